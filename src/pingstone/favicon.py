@@ -1,0 +1,53 @@
+"""A server's icon as it travels: a PNG in a data URI."""
+
+import binascii
+import string
+import struct
+
+PREFIX = "data:image/png;base64,"
+SIDE = 64
+
+_PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR"
+_PNG_END = b"IEND\xaeB`\x82"
+_USUAL_START = PREFIX + binascii.b2a_base64(_PNG_START[:15], newline=False).decode()
+_ALPHABET = (string.ascii_letters + string.digits + "+/").encode()
+_PREFIX_PUNCTUATION = PREFIX.encode().translate(None, _ALPHABET)
+
+
+def to_uri(png: bytes) -> str:
+    return PREFIX + binascii.b2a_base64(png, newline=False).decode()
+
+
+def to_png(uri: str) -> bytes:
+    return binascii.a2b_base64(uri[len(PREFIX) :])
+
+
+def png_size(png: bytes) -> tuple[int, int] | None:
+    """Width and height, if this starts and ends as a PNG does."""
+    if png.startswith(_PNG_START) and _PNG_END in png[24:]:
+        return struct.unpack_from(">II", png, len(_PNG_START))
+    return None
+
+
+def clean_uri(sent: str) -> str | None:
+    """The canonical URI of the PNG in `sent`, if there is one."""
+    if _is_clean(sent):
+        return sent
+    # Line breaks, no padding, a wrong media type or none at all: the PNG may still be there.
+    try:
+        png = binascii.a2b_base64("".join(sent.rpartition(",")[2].split()).rstrip("=") + "==")
+    except ValueError:
+        return None
+    return to_uri(png) if png_size(png) else None
+
+
+def _is_clean(uri: str) -> bool:
+    """The usual case, told without decoding the image."""
+    if not (uri.startswith(_USUAL_START) and uri.isascii() and len(uri) % 4 == len(PREFIX) % 4):
+        return False
+    padding = b"==" if uri.endswith("==") else b"=" if uri.endswith("=") else b""
+    return (
+        len(uri) > 80
+        and uri.encode().translate(None, _ALPHABET) == _PREFIX_PUNCTUATION + padding
+        and binascii.a2b_base64(uri[-16:]).endswith(_PNG_END)
+    )

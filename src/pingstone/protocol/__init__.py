@@ -1,0 +1,1 @@
+"""Bytes in, values out, for both roles. Nothing here touches a socket or a clock."""

@@ -1,0 +1,74 @@
+"""VarInts, strings and frames: the grammar of Java Edition's packets."""
+
+MAX_FRAME = 2_097_151
+MAX_STRING_UNITS = 32_767
+
+Buffer = bytes | bytearray
+
+
+class MalformedError(ValueError):
+    """These bytes break the grammar. Callers decide what that costs."""
+
+
+class IncompleteError(MalformedError):
+    """These bytes stop short; more of them might make sense."""
+
+
+def encode_varint(value: int) -> bytes:
+    value &= 0xFFFFFFFF
+    encoded = bytearray()
+    while value > 0x7F:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def read_varint(data: Buffer, position: int = 0) -> tuple[int, int]:
+    """The signed 32-bit value at `position`, and the position after it."""
+    try:
+        value = data[position]
+        if value < 0x80:
+            return value, position + 1
+        value &= 0x7F
+        for shift in (7, 14, 21, 28):
+            position += 1
+            byte = data[position]
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                return (value + 0x80000000 & 0xFFFFFFFF) - 0x80000000, position + 1
+    except IndexError:
+        raise IncompleteError("a number is cut short") from None
+    raise MalformedError("a VarInt runs past five bytes")
+
+
+def prefixed(data: bytes) -> bytes:
+    """`data` after its length, which makes a frame of a packet and a String of UTF-8."""
+    return encode_varint(len(data)) + data
+
+
+def encode_string(text: str) -> bytes:
+    return prefixed(text.encode(errors="replace"))
+
+
+def read_string(data: Buffer, position: int) -> tuple[str, int]:
+    size, start = read_varint(data, position)
+    if not 0 <= size <= len(data) - start:
+        raise IncompleteError("a string is cut short")
+    return data[start : start + size].decode(errors="replace"), start + size
+
+
+def frame_bounds(data: Buffer, position: int, limit: int) -> tuple[int, int] | None:
+    """Where the packet of the frame at `position` starts and ends, once its length is there."""
+    try:
+        size, start = read_varint(data, position)
+    except IncompleteError:
+        return None
+    if not 0 < size <= limit:
+        raise MalformedError(f"a packet claims {size:,} bytes, where 1 to {limit:,} are allowed")
+    return start, start + size
+
+
+def utf16_units(text: str) -> int:
+    """The length as Java counts it, in which an emoji is two."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -1,0 +1,105 @@
+"""The pings of Beta 1.8 to 1.6, which are answered with a kick packet."""
+
+import re
+from typing import Literal
+
+from pingstone.errors import rejection
+from pingstone.protocol import lenient
+from pingstone.protocol.framing import Buffer
+from pingstone.results import Players, Status
+from pingstone.text import Text, read_text
+
+PING, KICK, LOGIN = 0xFE, 0xFF, 0x02
+KICK_HEADER_SIZE = 3
+
+BETA_REQUEST = b"\xfe"
+REQUEST_1_4 = b"\xfe\x01"
+START_1_6 = b"\xfe\x01\xfa"
+
+_PROTOCOL_1_6 = 78
+_NO_LEGACY_PROTOCOL = 127  # what modern servers report: no old client can join them
+_MAX_UNITS, _MAX_BETA_UNITS = 256, 100
+_BETA_REPLY = re.compile(r"(.*)§(-?[0-9]+|\?\?\?)§(-?[0-9]+|\?\?\?)", re.DOTALL)
+
+
+def encode_request_1_6(host: str, port: int) -> bytes:
+    details = bytes([_PROTOCOL_1_6]) + _string(host) + port.to_bytes(4)
+    return START_1_6 + _string("MC|PingHost") + len(details).to_bytes(2) + details
+
+
+def decode_request_1_6(request: Buffer) -> tuple[str, int] | None:
+    """The host and protocol number, if the request is whole; many clients send just its start."""
+    details = request[29:]
+    if len(details) < 7 or len(details) < 7 + (size := 2 * int.from_bytes(details[1:3])):
+        return None
+    return details[3 : 3 + size].decode("utf-16-be", "replace"), details[0]
+
+
+def is_kick(start: Buffer) -> bool:
+    """Tell a kick from a modern frame that also starts with FF, whose packet id is then zero."""
+    return start[0] == KICK and start[1] < 0x80 and start[2] != 0
+
+
+def kick_size(header: Buffer) -> int:
+    return KICK_HEADER_SIZE + 2 * int.from_bytes(header[1:3])
+
+
+def encode_kick(text: str) -> bytes:
+    return bytes([KICK]) + _string(_cut(text, _MAX_UNITS))
+
+
+def encode_reply(
+    form: Literal["beta", "1.4"], motd: Text, version: str, online: int, maximum: int
+) -> bytes:
+    if form == "beta":
+        counts = f"§{online}§{maximum}"
+        return encode_kick(_cut(_first_line(motd.plain()), _MAX_BETA_UNITS - len(counts)) + counts)
+    head = f"§1\0{_NO_LEGACY_PROTOCOL}\0{_cut(version.replace(chr(0), ''), 64)}\0"
+    counts = f"\0{online}\0{maximum}"
+    room = _MAX_UNITS - len((head + counts).encode("utf-16-be")) // 2
+    return encode_kick(head + _cut(_first_line(motd.legacy()), room).removesuffix("§") + counts)
+
+
+def decode_reply(kick: Buffer) -> Status:
+    """Read a kick packet in either format, whichever request it answers."""
+    text = kick[KICK_HEADER_SIZE : kick_size(kick)].decode("utf-16-be", "replace")
+    warnings = ["the reply is cut short"] if len(kick) < kick_size(kick) else []
+    if text.startswith("§1\0"):
+        fields = text.split("\0")[1:]
+        while len(fields) > 5 and not fields[-1]:
+            fields.pop()
+        if len(fields) > 5:
+            fields[2:-2] = ["\0".join(fields[2:-2])]
+        if warnings:
+            fields.pop()  # half of a number is a wrong number
+        raw = dict(zip(("protocol", "version", "motd", "online", "max"), fields, strict=False))
+    elif match := _BETA_REPLY.fullmatch(text.rstrip("\0")):
+        raw = {"motd": match[1], "online": match[2], "max": "" if warnings else match[3]}
+    else:
+        raise rejection(read_text(text, []), "legacy")
+    return Status(
+        edition="java",
+        via="legacy",
+        motd=read_text(raw.get("motd", ""), warnings),
+        players=Players(
+            lenient.digits(raw.get("online"), "the player count", warnings),
+            lenient.digits(raw.get("max"), "the player limit", warnings),
+        ),
+        version=raw.get("version"),
+        protocol=lenient.digits(raw.get("protocol"), "the protocol number", warnings),
+        raw=raw,
+        warnings=tuple(warnings),
+    )
+
+
+def _string(text: str) -> bytes:
+    encoded = text.encode("utf-16-be", "replace")
+    return (len(encoded) // 2).to_bytes(2) + encoded
+
+
+def _cut(text: str, units: int) -> str:
+    return text.encode("utf-16-be", "replace")[: 2 * units].decode("utf-16-be", "ignore")
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

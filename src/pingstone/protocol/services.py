@@ -1,0 +1,29 @@
+"""Names what else may be listening on a game port, from its first bytes."""
+
+import re
+
+from pingstone.errors import ProtocolError
+from pingstone.protocol.framing import Buffer
+
+BANNER_SIZE = 5
+
+_BANNERS = {
+    re.compile(rb"HTTP/|<!DOC|<html", re.IGNORECASE): "an HTTP server",
+    re.compile(rb"SSH-"): "an SSH server",
+    re.compile(rb"[\x15\x16]\x03[\x00-\x04]"): "a TLS server",
+    re.compile(rb"220[ -]"): "an FTP or mail server",
+    re.compile(rb"RFB "): "a VNC server",
+    re.compile(rb"-ERR "): "a Redis or POP3 server",
+}
+
+
+class OtherServiceError(ProtocolError):
+    """What answered is a service that we can name."""
+
+
+def other_service(start: Buffer, step: str) -> ProtocolError:
+    for banner, name in _BANNERS.items():
+        if banner.match(start):
+            return OtherServiceError(f"{name} answered, not Minecraft; check the port", step)
+    shown = start[:BANNER_SIZE].hex(" ")
+    return ProtocolError(f"what answered is not Minecraft (it began {shown}); check the port", step)

@@ -1,0 +1,130 @@
+"""The outcome of a check, online or not, in one flat shape."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from pingstone.errors import Error, ErrorKind
+from pingstone.results import NO_MOTD, Edition, Mod, Player, Plugin, Status, Via
+from pingstone.text import Text, safe_json, well_formed
+
+FIELDS = (
+    *("address", "name", "line", "online", "edition", "via", "ip", "port", "latency_ms"),
+    *("motd", "motd_legacy", "motd_html", "version", "protocol"),
+    *("players_online", "players_max", "players", "players_complete"),
+    *("favicon", "enforces_secure_chat", "mods", "mods_truncated", "plugins"),
+    *("software", "map", "game_type", "game_id", "host_ip", "host_port", "warnings", "error"),
+)
+LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_legacy", "motd_html"))
+
+
+class Failure(msgspec.Struct, frozen=True, gc=False):
+    """Why a server did not answer."""
+
+    kind: ErrorKind
+    step: str
+    message: str
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
+    """What a check found. Fields mean what they do on `Status`; what is unknown is None."""
+
+    address: str
+    """As given."""
+    name: str | None = None
+    """From a list."""
+    line: int | None = None
+    """From a list."""
+    online: bool | None
+    """None after a `local` error, which says nothing of the server."""
+    edition: Edition | None = None
+    via: Via | None = None
+    ip: str | None = None
+    port: int | None = None
+    latency_ms: float | None = None
+    motd: str | None = None
+    """Plain text, its white space untouched."""
+    motd_text: Text | None = None
+    """The MOTD with its styles. Not part of the JSON."""
+    version: str | None = None
+    protocol: int | None = None
+    players_online: int | None = None
+    players_max: int | None = None
+    players: tuple[Player, ...] | None = None
+    players_complete: bool | None = None
+    """Whether `players` is everyone, rather than a sample or an advert."""
+    favicon: str | None = None
+    enforces_secure_chat: bool | None = None
+    mods: tuple[Mod, ...] | None = None
+    mods_truncated: bool | None = None
+    plugins: tuple[Plugin, ...] | None = None
+    software: str | None = None
+    map: str | None = None
+    game_type: str | None = None
+    game_id: str | None = None
+    host_ip: str | None = None
+    host_port: int | None = None
+    warnings: tuple[str, ...] = ()
+    error: Failure | None = None
+
+    @property
+    def motd_legacy(self) -> str | None:
+        """The MOTD with `§` codes."""
+        return None if self.motd_text is None else self.motd_text.legacy()
+
+    @property
+    def motd_html(self) -> str | None:
+        """The MOTD as escaped HTML."""
+        return None if self.motd_text is None else self.motd_text.html()
+
+    def to_json(self, fields: Sequence[str] = FIELDS) -> str:
+        """One line of JSON, as `--json` prints it."""
+        return safe_json({name: getattr(self, name) for name in fields})
+
+    def to_dict(self, fields: Sequence[str] = FIELDS) -> dict[str, Any]:
+        """The same as `to_json`, in dicts and lists."""
+        return msgspec.json.decode(self.to_json(fields), type=dict[str, Any])
+
+
+def report_of(address: str, status: Status) -> Report:
+    motd = None if status.motd is NO_MOTD else status.motd
+    players = status.players
+    knows_players = players.online is not None or players.sample is not None
+    return Report(
+        address=address,
+        online=True,
+        edition=status.edition,
+        via=status.via,
+        ip=status.ip,
+        port=status.port,
+        latency_ms=status.latency_ms,
+        motd=None if motd is None else motd.plain(),
+        motd_text=motd,
+        version=status.version,
+        protocol=status.protocol,
+        players_online=players.online,
+        players_max=players.max,
+        players=players.sample,
+        players_complete=players.complete if knows_players else None,
+        favicon=status.favicon,
+        enforces_secure_chat=status.enforces_secure_chat,
+        mods=status.mods,
+        mods_truncated=status.mods_truncated,
+        plugins=status.plugins,
+        software=status.software,
+        map=status.map,
+        game_type=status.game_type,
+        game_id=status.game_id,
+        host_ip=status.host_ip,
+        host_port=status.host_port,
+        warnings=status.warnings,
+    )
+
+
+def report_of_failure(address: str, error: Error) -> Report:
+    return Report(
+        address=well_formed(address),
+        online=None if error.kind == "local" else False,
+        error=Failure(error.kind, error.step, error.message),
+    )

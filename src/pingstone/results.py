@@ -1,0 +1,129 @@
+"""What a server said, whichever protocol it said it in."""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from pingstone.favicon import to_png
+from pingstone.text import Text
+
+Edition = Literal["java", "bedrock"]
+Via = Literal["status", "query", "legacy", "raknet", "nethernet"]
+
+NIL_UUID = "00000000-0000-0000-0000-000000000000"
+NO_MOTD = Text()
+"""The MOTD of a reply that has none, which a report tells from an empty one."""
+
+_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
+# Wider than Mojang's rule: offline mode and Bedrock bridges allow other scripts and prefixes.
+_JAVA_NAME = re.compile(r"[^\s§:/]{1,17}")
+_GAMERTAG = re.compile(r"[^\s§:/][^§:/]{0,16}")
+
+
+class Player(msgspec.Struct, frozen=True, gc=False):
+    """One entry of a player list."""
+
+    name: str
+    """As sent."""
+    id: str | None = None
+    """The UUID, as sent. Query has none."""
+
+    @property
+    def kind(self) -> Literal["player", "anonymous", "advert"]:
+        """A real player, one who opted out of listings, or a line of text for the tooltip."""
+        if self.name == "Anonymous Player":
+            return "anonymous"
+        if self.id is None:
+            return "player" if _GAMERTAG.fullmatch(self.name) else "advert"
+        has_account = self.id.strip("0-") and _UUID.fullmatch(self.id)
+        return "player" if has_account and _JAVA_NAME.fullmatch(self.name) else "advert"
+
+
+class Players(msgspec.Struct, frozen=True):
+    """Who is on. What the server left out is None."""
+
+    online: int | None = None
+    max: int | None = None
+    sample: tuple[Player, ...] | None = None
+    """The list as sent: a sample from Status, everyone from Query."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The real players in the list, without adverts and anonymous entries."""
+        return tuple([player.name for player in self.sample or () if player.kind == "player"])
+
+    @property
+    def complete(self) -> bool:
+        """Whether the list names everyone who is on, and nothing else."""
+        return len(self.sample or ()) == self.online == len(set(self.names))
+
+
+class Mod(msgspec.Struct, frozen=True, gc=False):
+    """A Forge mod. One that only the server needs has no version."""
+
+    id: str
+    version: str | None = None
+
+
+class Plugin(msgspec.Struct, frozen=True, gc=False):
+    """A server plugin, as Query lists it."""
+
+    name: str
+    version: str | None = None
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """A server's reply. What it did not give is None."""
+
+    edition: Edition
+    via: Via
+    """The protocol that answered."""
+    ip: str | None = None
+    """Where it answered. None only if a SOCKS proxy resolved the name."""
+    port: int = 0
+    latency_ms: float = 0.0
+    """The ping's round trip, or else that of the request."""
+    motd: Text = NO_MOTD
+    """The description in the server list; empty if there is none."""
+    players: Players = Players()
+    version: str | None = None
+    """The version's name, as sent."""
+    protocol: int | None = None
+    """The protocol number. Proxies often echo the one that we sent."""
+    favicon: str | None = None
+    """A clean `data:image/png;base64,` URI."""
+    enforces_secure_chat: bool | None = None
+    mods: tuple[Mod, ...] | None = None
+    mods_truncated: bool | None = None
+    """Whether the server cut its mod list."""
+    plugins: tuple[Plugin, ...] | None = None
+    software: str | None = None
+    map: str | None = None
+    game_type: str | None = None
+    game_id: str | None = None
+    host_ip: str | None = None
+    """Where Query says that the game listens."""
+    host_port: int | None = None
+    warnings: tuple[str, ...] = ()
+    """What was odd about the reply."""
+    raw: dict[str, Any] = {}
+    """The reply's own keys and values, those that we do not know included."""
+
+    @property
+    def icon(self) -> bytes | None:
+        """The favicon as the bytes of a PNG file."""
+        return to_png(self.favicon) if self.favicon else None
+
+    def __hash__(self) -> int:
+        return hash((self.via, self.ip, self.port, self.latency_ms, self.motd, self.players))
+
+    def __repr__(self) -> str:
+        # The icon and the raw document would bury the rest.
+        fields = (name for name in self.__struct_fields__ if name not in ("favicon", "raw"))
+        given = (name for name in fields if getattr(self, name) not in (None, ()))
+        return f"Status({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
+
+
+def with_warning(status: Status, warning: str) -> Status:
+    return msgspec.structs.replace(status, warnings=(*status.warnings, warning))

@@ -1,0 +1,72 @@
+"""Colours and formats."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+# In the order of their codes, §0 to §f.
+NAMED_COLORS = {
+    "black": "#000000",
+    "dark_blue": "#0000AA",
+    "dark_green": "#00AA00",
+    "dark_aqua": "#00AAAA",
+    "dark_red": "#AA0000",
+    "dark_purple": "#AA00AA",
+    "gold": "#FFAA00",
+    "gray": "#AAAAAA",
+    "dark_gray": "#555555",
+    "blue": "#5555FF",
+    "green": "#55FF55",
+    "aqua": "#55FFFF",
+    "red": "#FF5555",
+    "light_purple": "#FF55FF",
+    "yellow": "#FFFF55",
+    "white": "#FFFFFF",
+}
+FORMATS = ("bold", "italic", "underlined", "strikethrough", "obfuscated")
+
+_HEX_COLOR = re.compile(r"#[0-9a-fA-F]{1,6}")
+
+
+class Style(NamedTuple):
+    """How a run of text looks."""
+
+    color: str | None = None
+    """`#RRGGBB`, or None for the default colour."""
+    bold: bool = False
+    italic: bool = False
+    underlined: bool = False
+    strikethrough: bool = False
+    obfuscated: bool = False
+
+
+class Span(NamedTuple):
+    """A run of text in one style."""
+
+    text: str
+    style: Style
+
+
+PLAIN = Style()
+
+
+def parse_color(color: str) -> str | None:
+    if _HEX_COLOR.fullmatch(color):
+        # The game reads a number, so #F00 is #000F00 and not red.
+        return f"#{int(color[1:], 16):06X}"
+    return NAMED_COLORS.get(color.lower())
+
+
+def channels(color: str) -> bytes:
+    return bytes.fromhex(color[1:])
+
+
+@lru_cache(maxsize=1024)
+def nearest_named(color: str) -> int:
+    """The index of the closest of the sixteen named colours."""
+    wanted = channels(color)
+    distances = [
+        sum((ours - theirs) ** 2 for ours, theirs in zip(wanted, channels(named), strict=True))
+        for named in NAMED_COLORS.values()
+    ]
+    return distances.index(min(distances))

@@ -1,0 +1,133 @@
+"""`Text`, the type of every MOTD and message."""
+
+import json
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from pingstone.text import render
+from pingstone.text.codes import apply_codes, strip_codes
+from pingstone.text.components import Lineage, flatten, resolve_styles
+from pingstone.text.safety import safe_json, without_controls
+from pingstone.text.style import FORMATS, Span, parse_color
+
+
+class Text:
+    """Immutable styled text. Build one from a string, with or without `§` codes, and add them up:
+
+        Text("Back at ", color="gray") + Text("noon", color="#FFAA00", bold=True)
+
+    In every rendering, control characters and lone surrogates become U+FFFD.
+    """
+
+    __slots__ = ("_bedrock", "_lineages", "_pieces", "_spans")
+
+    def __init__(
+        self,
+        text: str = "",
+        *,
+        color: str | None = None,
+        bold: bool = False,
+        italic: bool = False,
+        underlined: bool = False,
+        strikethrough: bool = False,
+        obfuscated: bool = False,
+    ) -> None:
+        if color is not None and parse_color(color) is None:
+            raise ValueError(f"{color!r} is neither #RRGGBB nor one of the game's colour names")
+        formats = dict(
+            zip(FORMATS, (bold, italic, underlined, strikethrough, obfuscated), strict=True)
+        )
+        self._pieces = [text]
+        self._lineages: list[Lineage] = [({"color": color, **formats}, None)]
+        self._bedrock = False
+        self._spans: tuple[Span, ...] | None = None
+
+    @staticmethod
+    def from_json(document: str | bytes) -> "Text":
+        """Read a text component from JSON."""
+        try:
+            return read_text(json.loads(document), [])
+        except RecursionError:
+            raise ValueError("the JSON is nested too deeply to parse") from None
+
+    def plain(self) -> str:
+        """The characters alone."""
+        text = "".join(self._pieces)
+        if "§" in text:
+            text = "".join(map(strip_codes, self._pieces))
+        return without_controls(text)
+
+    def legacy(self) -> str:
+        """With Java Edition's `§` codes. A hex colour becomes the nearest named one."""
+        return render.to_legacy(self.spans())
+
+    def json(self) -> str:
+        """As a text component that every version of the game accepts."""
+        return safe_json(render.to_component(self.spans()))
+
+    def html(self) -> str:
+        """As escaped HTML, with inline styles."""
+        return render.to_html(self.spans())
+
+    def ansi(self, *, depth: render.ColorDepth | None = None) -> str:
+        """For a terminal with `depth` bits of colour; by default, what the environment says."""
+        return render.to_ansi(self.spans(), render.terminal_depth() if depth is None else depth)
+
+    def spans(self) -> tuple[Span, ...]:
+        """The runs of text with their styles, for a renderer of your own."""
+        if self._spans is None:
+            self._spans = _merge(
+                span
+                for piece, style in zip(self._pieces, resolve_styles(self._lineages), strict=True)
+                for span in apply_codes(without_controls(piece), style, self._bedrock)
+            )
+        return self._spans
+
+    def __add__(self, other: "Text | str") -> "Text":
+        other = Text(other) if isinstance(other, str) else other
+        if not isinstance(other, Text):
+            return NotImplemented
+        return _from_spans(_merge(self.spans() + other.spans()))
+
+    def __radd__(self, other: str) -> "Text":
+        return Text(other) + self if isinstance(other, str) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return self.spans() == other.spans() if isinstance(other, Text) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.spans())
+
+    def __bool__(self) -> bool:
+        return bool(self.plain())
+
+    def __str__(self) -> str:
+        return self.plain()
+
+    def __repr__(self) -> str:
+        return f"Text({self.legacy()!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_spans, (self.spans(),)
+
+
+def read_text(component: object, warnings: list[str], *, bedrock: bool = False) -> Text:
+    """The text of a decoded component, or of a string with `§` codes."""
+    text = Text.__new__(Text)
+    text._pieces, text._lineages = flatten(component, warnings)
+    text._bedrock = bedrock
+    text._spans = None
+    return text
+
+
+def _from_spans(spans: tuple[Span, ...]) -> Text:
+    text = Text("".join(span.text for span in spans))
+    text._spans = spans
+    return text
+
+
+def _merge(spans: Iterable[Span]) -> tuple[Span, ...]:
+    runs = groupby((span for span in spans if span.text), attrgetter("style"))
+    return tuple(Span("".join([span.text for span in run]), style) for style, run in runs)
