@@ -1,0 +1,46 @@
+"""Turns what the operating system reports into errors that name a cause."""
+
+import errno
+from collections.abc import Iterable
+
+from pingstone.errors import Error, LocalError, RefusedError, UnreachableError
+
+_OUR_OWN = {
+    getattr(errno, prefix + name)
+    for name in ("EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRINUSE", "EADDRNOTAVAIL", "EAGAIN")
+    for prefix in ("", "WSA")
+    if hasattr(errno, prefix + name)
+}
+_MOST_TELLING_FIRST = (
+    *("local", "rejected", "protocol", "closed", "proxy", "forbidden"),
+    *("refused", "timeout", "unreachable", "dns", "address"),
+)
+
+
+def local_failure(error: OSError, step: str) -> LocalError:
+    return LocalError(f"this machine could not make the check: {error.strerror or error}", step)
+
+
+def socket_failure(error: OSError, where: str, step: str, advice: str) -> Error:
+    """`advice` says what to try if the port is closed."""
+    # Windows reports a closed UDP port as a reset.
+    if isinstance(error, ConnectionRefusedError | ConnectionResetError):
+        return RefusedError(f"nothing listens on {where}; {advice}", step)
+    # On a machine without IPv6 there is no source address, which is no shortage of ours.
+    lacks_ipv6 = error.errno == errno.EADDRNOTAVAIL and where.startswith("[")
+    if error.errno in _OUR_OWN and not lacks_ipv6:
+        return local_failure(error, step)
+    reason = error.strerror or error
+    return UnreachableError(f"cannot reach {where} ({reason}); check the address", step)
+
+
+def most_telling(errors: Iterable[Error]) -> Error:
+    """Of several tries at one protocol, the failure that says the most."""
+    return min(errors, key=lambda error: _MOST_TELLING_FIRST.index(error.kind))
+
+
+def unless_outdone(favourite: Error, other: Error) -> Error:
+    """Of two protocols, the failure of the one we expected, unless only the other was answered."""
+    unanswered = favourite.kind in ("refused", "timeout", "unreachable", "dns")
+    heard_something = other.kind in ("rejected", "protocol") and favourite.step != "status"
+    return other if other.kind == "local" or (unanswered and heard_something) else favourite

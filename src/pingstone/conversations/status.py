@@ -1,0 +1,186 @@
+"""The server list ping: handshake, status, then ping."""
+
+from msgspec.structs import replace
+
+from pingstone.address import JAVA_PORT
+from pingstone.conversations.dial import dial
+from pingstone.conversations.route import Route
+from pingstone.conversations.steps import NOW, Close, Conversation
+from pingstone.conversations.stream import Stream
+from pingstone.errors import ClosedError, Error, ProtocolError, RejectedError, rejection
+from pingstone.protocol import legacy, lenient
+from pingstone.protocol.document import decode_status
+from pingstone.protocol.framing import MAX_FRAME, MalformedError, frame_bounds
+from pingstone.protocol.services import BANNER_SIZE, other_service
+from pingstone.protocol.status import (
+    CURRENT_PROTOCOL,
+    FALLBACK_PROTOCOL,
+    PING_ID,
+    PING_SIZE,
+    STATUS_ID,
+    STATUS_REQUEST,
+    decode_json_packet,
+    encode_handshake,
+    encode_ping,
+)
+from pingstone.results import Status, with_warning
+from pingstone.text import read_text
+
+NO_PONG = "the server sent no pong, so the latency is that of the status"
+WRONG_PONG = "the pong does not echo the ping, so the latency is that of the status"
+
+# The play state's disconnect, whose id has moved between versions. Confused proxies send it.
+_DISCONNECT_IDS = frozenset({0x17, 0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x20, 0x40})
+_SILENT_HANG_UP = "; it may be starting, or have enable-status=false"
+_SHORT_WAIT = 0.25
+
+
+class OldServerError(RejectedError):
+    """A server from before 1.7 took our handshake for a mistake, and said so."""
+
+
+def status(route: Route, deadline: float) -> Conversation[Status]:
+    stream = yield from request_status(route, deadline)
+    reply, stream = yield from read_or_retry(route, stream, deadline)
+    return (yield from ping(reply, stream, deadline)) if route.options.ping else reply
+
+
+def handshake(route: Route, protocol: int | None = None) -> bytes:
+    """With the host and port as typed, whatever an SRV record said."""
+    options, typed = route.options, route.address
+    if protocol is None:
+        protocol = CURRENT_PROTOCOL if options.protocol is None else options.protocol
+    host = typed.host if options.virtual_host is None else options.virtual_host
+    return encode_handshake(protocol, host, typed.port or JAVA_PORT)
+
+
+def request_status(
+    route: Route, deadline: float, protocol: int | None = None
+) -> Conversation[Stream]:
+    stream = yield from dial(route, deadline)
+    yield from stream.send(handshake(route, protocol) + STATUS_REQUEST)
+    return stream
+
+
+def read_or_retry(
+    route: Route, stream: Stream, deadline: float
+) -> Conversation[tuple[Status, Stream]]:
+    """Read the status. Some servers hang up on a protocol number that they do not know."""
+    try:
+        return (yield from read_status(stream, deadline)), stream
+    except ClosedError as error:
+        if stream.heard or route.options.protocol is not None:
+            raise
+        first_failure = error
+    yield Close(stream.link)
+    try:
+        stream = yield from request_status(route.via(stream.host), deadline, FALLBACK_PROTOCOL)
+        return (yield from read_status(stream, deadline)), stream
+    except Error as error:
+        if error.kind in ("rejected", "protocol", "local"):
+            raise
+    raise first_failure
+
+
+def read_status(stream: Stream, deadline: float) -> Conversation[Status]:
+    body = yield from read_response(stream, deadline)
+    latency = (yield NOW) - stream.sent_at
+    reply = body if isinstance(body, Status) else decode_status(body)
+    return replace(reply, ip=stream.ip, port=stream.port, latency_ms=milliseconds(latency))
+
+
+def read_response(stream: Stream, deadline: float) -> Conversation[bytearray | Status]:
+    """What follows the id in the status response, or the status that an old server sent instead."""
+    buffer = stream.buffer
+    while True:
+        if not (yield from stream.fill(legacy.KICK_HEADER_SIZE, deadline)):
+            raise stream.failure("status", _SILENT_HANG_UP)
+        if legacy.is_kick(buffer):
+            return (yield from _read_kick(stream, deadline))
+        try:
+            start, end = yield from _read_frame_start(stream, deadline)
+        except MalformedError as error:
+            raise ProtocolError(f"the reply is not a status: {error}", "status") from None
+        packet_id = buffer[start]
+        is_pong = packet_id == PING_ID and end - start == PING_SIZE
+        if not (packet_id == STATUS_ID or is_pong or packet_id in _DISCONNECT_IDS):
+            # Not waiting for the frame: its length is just the first letter of some banner.
+            yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _SHORT_WAIT))
+            raise other_service(buffer, "status")
+        if len(buffer) < end and not (yield from stream.fill(end, deadline)):
+            raise (
+                stream.failure("status")
+                if packet_id == STATUS_ID
+                else other_service(buffer, "status")
+            )
+        if packet_id in _DISCONNECT_IDS:
+            raise _disconnection(buffer, start, end)
+        body = buffer[start + 1 : end]
+        del buffer[:end]
+        if not is_pong:
+            return body
+
+
+def _read_frame_start(stream: Stream, deadline: float) -> Conversation[tuple[int, int]]:
+    """Read up to the next packet's id, and give the packet's bounds in the buffer."""
+    buffer = stream.buffer
+    while not (bounds := frame_bounds(buffer, 0, MAX_FRAME)) or len(buffer) <= bounds[0]:
+        if not (yield from stream.receive(deadline)):
+            raise stream.failure("status")
+    return bounds
+
+
+def _read_kick(stream: Stream, deadline: float) -> Conversation[Status]:
+    yield from stream.fill(legacy.kick_size(stream.buffer), deadline)
+    try:
+        return legacy.decode_reply(stream.buffer)
+    except RejectedError as kick:
+        error = OldServerError(f"{kick}; it is older than 1.7, so try a legacy ping", "status")
+        error.reason = kick.reason
+        raise error from None
+
+
+def _disconnection(buffer: bytearray, start: int, end: int) -> Error:
+    try:
+        component = lenient.load_json(decode_json_packet(buffer[start + 1 : end], []), [])
+    except MalformedError:
+        component = None
+    if isinstance(component, dict) and (reason := read_text(component, [])):
+        return rejection(reason, "status")
+    return other_service(buffer, "status")
+
+
+def ping(reply: Status, stream: Stream, deadline: float) -> Conversation[Status]:
+    """Measure the ping's round trip. Whatever goes wrong here costs no more than a warning."""
+    if reply.via != "status":
+        return reply
+    now = yield NOW
+    patience = min(max(0.5, 4 * reply.latency_ms / 1000), 1.5)
+    payload = int(now * 1000).to_bytes(8, signed=True)
+    yield from stream.send(encode_ping(payload))
+    echo = yield from read_pong(stream, min(deadline, now + patience))
+    if echo is None or not echo.startswith(payload):
+        return with_warning(reply, NO_PONG if echo is None else WRONG_PONG)
+    return replace(reply, latency_ms=milliseconds((yield NOW) - stream.sent_at))
+
+
+def read_pong(stream: Stream, until: float) -> Conversation[bytes | None]:
+    """The pong's payload. Padding and repeats of the status before it are passed over."""
+    while (yield from stream.fill(1, until)):
+        if stream.buffer[0] == 0:
+            stream.buffer[:] = stream.buffer.lstrip(b"\0")
+            continue
+        try:
+            start, end = yield from _read_frame_start(stream, until)
+        except (MalformedError, Error):
+            break
+        if not (yield from stream.fill(end, until)):
+            break
+        packet = stream.take(end)[start:]
+        if packet[0] == PING_ID:
+            return packet[1:]
+    return None
+
+
+def milliseconds(seconds: float) -> float:
+    return round(seconds * 1e6) / 1000

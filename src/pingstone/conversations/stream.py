@@ -1,0 +1,82 @@
+"""A TCP connection, as a conversation sees it."""
+
+from pingstone.address import is_ip, join_address
+from pingstone.conversations.failures import socket_failure
+from pingstone.conversations.steps import NOW, Connect, Conversation, Link, Receive, Send
+from pingstone.errors import ClosedError, Error, TimedOutError
+
+
+class Stream:
+    __slots__ = ("buffer", "ended", "heard", "host", "link", "port", "preamble", "sent_at")
+
+    def __init__(self, link: Link, host: str, port: int) -> None:
+        self.link = link
+        self.host = host
+        self.port = port
+        self.buffer = bytearray()
+        self.preamble = b""
+        """Goes out in one piece with the first request."""
+        self.heard = False
+        self.ended = False
+        self.sent_at = 0.0
+
+    @property
+    def ip(self) -> str | None:
+        return self.host if is_ip(self.host) else None
+
+    def send(self, data: bytes) -> Conversation[None]:
+        self.sent_at = yield NOW
+        data, self.preamble = self.preamble + data, b""
+        try:
+            yield Send(self.link, data)
+        except OSError:
+            return  # the next read finds the hang-up, after whatever the peer said first
+
+    def receive(self, until: float) -> Conversation[bool]:
+        """Add to the buffer. False if the peer hung up or the time ran out."""
+        try:
+            data = b"" if self.ended else (yield Receive(self.link, until))
+        except OSError:
+            data = b""
+        if data:
+            self.buffer += data
+            self.heard = True
+            return True
+        self.ended = data is not None
+        return False
+
+    def fill(self, size: int, until: float) -> Conversation[bool]:
+        """Receive until the buffer holds `size` bytes. False if they never come."""
+        while len(self.buffer) < size:
+            if not (yield from self.receive(until)):
+                return False
+        return True
+
+    def take(self, size: int) -> bytes:
+        data = bytes(self.buffer[:size])
+        del self.buffer[:size]
+        return data
+
+    def failure(self, step: str, advice: str = "") -> Error:
+        """Why the last read came up short. `advice` is for a peer that hung up in silence."""
+        where = join_address(self.host, self.port)
+        if self.ended and self.heard:
+            return ClosedError(f"{where} hung up in the middle of its reply", step)
+        if self.ended:
+            return ClosedError(f"{where} hung up without a word{advice}", step)
+        if self.heard:
+            return TimedOutError(f"{where} did not finish its reply in time", step)
+        advice = "it may be overloaded, or not a Minecraft server"
+        return TimedOutError(f"{where} took the connection but never answered; {advice}", step)
+
+
+def open_stream(ip: str, port: int, deadline: float) -> Conversation[Stream]:
+    try:
+        link = yield Connect(ip, port, deadline)
+    except OSError as error:
+        advice = "check that the server is running, and the port"
+        raise socket_failure(error, join_address(ip, port), "connect", advice) from None
+    if link is None:
+        advice = "the machine may be off, or a firewall may drop the port"
+        raise TimedOutError(f"no answer from {join_address(ip, port)} in time; {advice}", "connect")
+    return Stream(link, ip, port)

@@ -1,0 +1,97 @@
+"""The blocking driver: a loop of its own for each call."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, Self
+
+from pingstone.conversations.calls import QueryPoller
+from pingstone.conversations.failures import local_failure
+from pingstone.conversations.steps import Conversation, T
+from pingstone.net.loop import SelectorLoop
+from pingstone.net.resolver import Resolver
+from pingstone.net.task import Task
+from pingstone.options import DEFAULT_TIMEOUT, Options
+from pingstone.results import Status
+
+P = ParamSpec("P")
+
+
+def run(conversation: Conversation[T]) -> T:
+    try:
+        loop = SelectorLoop()
+    except OSError as error:
+        return abort(conversation, error)
+    resolver = Resolver(loop)
+    task = Task(conversation, loop, resolver)
+    try:
+        task.advance()
+        while not task.done:
+            loop.run_once()
+    finally:
+        task.cancel()
+        resolver.close()
+        loop.close()
+    return task.result()
+
+
+def abort(conversation: Conversation[T], error: OSError) -> T:
+    """End a conversation that we lack the means to run. It may return a report of that."""
+    try:
+        next(conversation)
+        while True:
+            conversation.throw(local_failure(error, "connect"))
+    except StopIteration as stop:
+        value: T = stop.value
+        return value
+
+
+def blocking(call: Callable[P, Conversation[T]]) -> Callable[P, T]:
+    @wraps(call)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        return run(call(*args, **kwargs))
+
+    return present(wrapper, "pingstone")
+
+
+def present(wrapper: Callable[P, T], module: str) -> Callable[P, T]:
+    """Make `help` and `pickle` see the public function, not the conversation inside it."""
+    wrapper.__module__ = module
+    annotations = wrapper.__wrapped__.__annotations__  # type: ignore[attr-defined]
+    wrapper.__annotations__ = annotations | {"return": annotations["return"].__args__[-1]}
+    return wrapper
+
+
+class BaseQueryClient:
+    def __init__(
+        self,
+        address: str,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        dns: str | None = None,
+        public_only: bool = False,
+    ) -> None:
+        options = Options(timeout=timeout, dns=dns, public_only=public_only)
+        self._poller = QueryPoller(address, options)
+
+    def close(self) -> None:
+        """Close the socket. The next query would open another."""
+        sock: Any = self._poller.release()
+        if sock:
+            sock.close()
+
+
+class QueryClient(BaseQueryClient):
+    """Polls one server through Query, keeping its socket and token. For one thread at a time."""
+
+    def query(self, *, full: bool = True) -> Status:
+        try:
+            return run(self._poller.poll(full))
+        except OSError:
+            self.close()  # the server may have moved
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
