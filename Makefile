@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NODE_PEERS := tests/interop/node
+FUZZ_SECONDS ?= 60
+
+.PHONY: demo test lint interop bench fuzz clean debian-peers
+
+demo: $(VENV)/.installed
+	@$(BIN)/pingstone demo
+
+test: $(VENV)/.developed
+	$(BIN)/pytest -n 6
+
+lint: $(VENV)/.developed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+interop: $(VENV)/.developed debian-peers $(NODE_PEERS)/node_modules/.installed
+	$(BIN)/pytest -n 2 -m interop
+
+bench: $(VENV)/.developed debian-peers $(NODE_PEERS)/node_modules/.installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+fuzz: $(VENV)/.developed
+	$(PIP) -r fuzz/requirements.txt
+	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(ONLY)
+
+clean:
+	rm -rf $(VENV) $(NODE_PEERS)/node_modules fuzz/corpus
+
+debian-peers:
+	@sh tests/interop/install-debian-peers.sh
+
+$(VENV)/.installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --constraint requirements-dev.txt --editable .
+	@touch $@
+
+$(VENV)/.developed: $(VENV)/.installed
+	$(PIP) --requirement requirements-dev.txt
+	@touch $@
+
+$(NODE_PEERS)/node_modules/.installed: $(NODE_PEERS)/package.json
+	cd $(NODE_PEERS) && npm install --ignore-scripts --no-package-lock --no-audit --no-fund
+	@touch $@

@@ -1,0 +1,96 @@
+"""Minecraft's Status and Query protocols, from both ends.
+
+What this module, `pingstone.aio` and `pingstone.testing` list in `__all__` is public and stays.
+Every other module is internal.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from pingstone.conversations import calls as _calls
+from pingstone.errors import (
+    AddressError,
+    ClosedError,
+    DNSError,
+    Error,
+    ForbiddenError,
+    LocalError,
+    ProtocolError,
+    ProxyError,
+    RefusedError,
+    RejectedError,
+    TimedOutError,
+    UnreachableError,
+)
+from pingstone.net.blocking import QueryClient
+from pingstone.net.blocking import blocking as _blocking
+from pingstone.net.many import check_many
+from pingstone.report import Failure, Report
+from pingstone.results import Mod, Player, Players, Plugin, Status
+from pingstone.server import Server
+from pingstone.text import Span, Style, Text
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "AddressError",
+    "ClosedError",
+    "DNSError",
+    "Diagnosis",
+    "Error",
+    "Failure",
+    "Finding",
+    "ForbiddenError",
+    "Listing",
+    "LocalError",
+    "Mod",
+    "Player",
+    "Players",
+    "Plugin",
+    "ProtocolError",
+    "ProxyError",
+    "QueryClient",
+    "RefusedError",
+    "RejectedError",
+    "Report",
+    "Request",
+    "Responder",
+    "Server",
+    "Span",
+    "Status",
+    "Style",
+    "Text",
+    "TimedOutError",
+    "UnreachableError",
+    "aio",
+    "check",
+    "check_many",
+    "diagnose",
+    "query",
+    "status",
+]
+
+status = _blocking(_calls.status)
+query = _blocking(_calls.query)
+check = _blocking(_calls.check)
+
+if TYPE_CHECKING:
+    from pingstone import aio
+    from pingstone.doctor import Diagnosis, Finding, diagnose
+    from pingstone.responder import Listing, Request, Responder
+else:
+    # Loaded on first use, so that a plain check does not pay for asyncio.
+    _LAZY = {
+        **dict.fromkeys(("Diagnosis", "Finding", "diagnose"), "pingstone.doctor"),
+        **dict.fromkeys(("Listing", "Request", "Responder"), "pingstone.responder"),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "aio":
+            return _import_module("pingstone.aio")
+        if name in _LAZY:
+            return getattr(_import_module(_LAZY[name]), name)
+        raise AttributeError(f"module 'pingstone' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,3 @@
+from pingstone.cli import main
+
+main()

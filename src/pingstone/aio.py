@@ -1,0 +1,17 @@
+"""The same calls for asyncio, on any event loop. Cancelling one closes its sockets."""
+
+# These two load on first use elsewhere. Here that would be in the middle of the caller's loop.
+import pingstone.conversations.tls
+import pingstone.net.ares  # noqa: F401
+from pingstone.conversations import calls as _calls
+from pingstone.doctor import examination as _examination
+from pingstone.net.asynchronous import QueryClient
+from pingstone.net.asynchronous import awaitable as _awaitable
+from pingstone.net.many_async import check_many
+
+__all__ = ["QueryClient", "check", "check_many", "diagnose", "query", "status"]
+
+status = _awaitable(_calls.status)
+query = _awaitable(_calls.query)
+check = _awaitable(_calls.check)
+diagnose = _awaitable(_examination.diagnose)

@@ -1,0 +1,133 @@
+"""One server as a card, like its entry in the game's server list."""
+
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+
+from rich.color import Color
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text as RichText
+
+from pingstone.address import join_address
+from pingstone.favicon import png_size, to_png
+from pingstone.report import Report
+from pingstone.text import Text, one_line, printable
+
+_ICON_SIDE = 16
+_LARGEST_ICON_SIDE = 1024
+_WIDEST = 92
+_MOST_NAMES, _MOST_LINES, _LONGEST_VALUE = 100, 8, 2000
+# The game's own thresholds for five bars down to two.
+_SIGNAL_STEPS = (150, 300, 600, 1000)
+
+
+def print_card(console: Console, report: Report) -> None:
+    if console.is_terminal and console.color_system:
+        console.print(_panel(report, min(console.width, _WIDEST), console.encoding))
+        return
+    print(one_line(report.address))
+    for line in _motd_lines(report.motd or ""):
+        print(f"  {line}")
+    for label, value in _details(report):
+        print(f"{label + ':':<10}{value}")
+
+
+def styled(text: Text) -> RichText:
+    return RichText.from_ansi(text.ansi(depth=24)[: 20 * _LONGEST_VALUE])
+
+
+def _motd_lines(motd: str) -> list[str]:
+    return printable(motd[:_LONGEST_VALUE]).splitlines()[:_MOST_LINES]
+
+
+def _panel(report: Report, width: int, encoding: str) -> Panel:
+    has_blocks = encoding.startswith("utf")
+    details = Table.grid(padding=(0, 2))
+    details.add_column(style="dim", no_wrap=True)
+    details.add_column(overflow="fold")
+    for label, value in _details(report):
+        cell = RichText(value, style="yellow" if label == "Warning" else "")
+        if label == "Latency" and has_blocks:
+            cell = _signal(report.latency_ms or 0) + " " + cell
+        details.add_row(label, cell)
+    motd = styled(report.motd_text or Text()).split()[:_MOST_LINES]
+    body: RenderableType = Group(*motd, "", details) if report.motd else details
+    if has_blocks and width >= 60 and (icon := _icon(report.favicon)):
+        columns = Table.grid(padding=(0, 2))
+        columns.add_column(width=_ICON_SIDE, no_wrap=True)
+        columns.add_row(icon, body)
+        body = columns
+    title = RichText(one_line(report.address), style="bold not dim")
+    return Panel(body, title=title, title_align="left", border_style="green", width=width)
+
+
+def _details(report: Report) -> Iterator[tuple[str, str]]:
+    counts = " / ".join(
+        "?" if n is None else f"{n:,}" for n in (report.players_online, report.players_max)
+    )
+    real = [player.name for player in report.players or () if player.kind == "player"]
+    adverts = [Text(p.name).plain().strip() for p in report.players or () if p.kind == "advert"]
+    protocol = f"(protocol {report.protocol})" if report.protocol is not None else ""
+    where = join_address(report.ip, report.port or 0) if report.ip else "through the proxy"
+    rows = {
+        "Players": counts,
+        "Online" if report.players_complete else "Sample": _listed(real),
+        "Tooltip": _listed([line for line in adverts if line], " · "),
+        "Version": f"{Text(report.version or '').plain()} {protocol}".strip(),
+        "Software": report.software,
+        "Plugins": _listed([f"{p.name} {p.version or ''}".strip() for p in report.plugins or ()]),
+        "Mods": _listed([f"{mod.id} {mod.version or ''}".strip() for mod in report.mods or ()])
+        + (" (list cut by the server)" if report.mods_truncated else ""),
+        "Map": report.map,
+        "Latency": milliseconds(report.latency_ms or 0),
+        "Server": f"{where} ({(report.edition or '').title()}, {report.via})",
+    }
+    for label, value in (*rows.items(), *(("Warning", warning) for warning in report.warnings)):
+        if value:
+            yield label, one_line(value[:_LONGEST_VALUE])
+
+
+def milliseconds(value: float) -> str:
+    return f"{value:.1f} ms" if value < 10 else f"{value:,.0f} ms"
+
+
+def _listed(items: Sequence[str], separator: str = ", ") -> str:
+    more = f" and {len(items) - _MOST_NAMES:,} more" if len(items) > _MOST_NAMES else ""
+    return separator.join(items[:_MOST_NAMES]) + more
+
+
+def _signal(latency_ms: float) -> RichText:
+    bars = 5 - sum(latency_ms >= step for step in _SIGNAL_STEPS)
+    color = "green" if bars > 3 else "yellow" if bars > 1 else "red"
+    return RichText.assemble(("▁▂▄▆█"[:bars], color), ("▁▂▄▆█"[bars:], "bright_black"))
+
+
+def _icon(favicon: str | None) -> RichText | None:
+    """Two pixels to a character cell, in half blocks."""
+    png = to_png(favicon) if favicon else b""
+    if not (size := png_size(png)) or max(size) > _LARGEST_ICON_SIDE:
+        return None
+    from PIL import Image
+
+    try:
+        with Image.open(BytesIO(png), formats=["PNG"]) as image:
+            pixels = image.convert("RGBA").resize((_ICON_SIDE,) * 2, Image.Resampling.BOX).tobytes()
+    except (OSError, ValueError, SyntaxError):
+        return None
+    colors = [
+        Color.from_rgb(*pixels[start : start + 3]) if pixels[start + 3] >= 128 else None
+        for start in range(0, len(pixels), 4)
+    ]
+    rows = [colors[start : start + _ICON_SIDE] for start in range(0, len(colors), _ICON_SIDE)]
+    return RichText("\n").join(
+        RichText.assemble(*map(_cell, upper, lower))
+        for upper, lower in zip(rows[::2], rows[1::2], strict=True)
+    )
+
+
+def _cell(upper: Color | None, lower: Color | None) -> tuple[str, Style]:
+    if upper:
+        return "▀", Style(color=upper, bgcolor=lower)
+    return "▄" if lower else " ", Style(color=lower)

@@ -1,0 +1,69 @@
+"""The made-up servers of the demo."""
+
+import random
+from io import BytesIO
+
+from PIL import Image
+
+from pingstone.responder import Listing
+from pingstone.results import Plugin
+from pingstone.text import Text
+
+_Color = tuple[int, int, int]
+
+
+def _block(top: _Color, side: _Color) -> bytes:
+    """An icon of a block seen from the side, with a ragged top layer."""
+    dice = random.Random(sum(top))
+    image = Image.new("RGB", (16, 16))
+    for x in range(16):
+        depth = dice.randint(3, 6)
+        for y in range(16):
+            shade = dice.uniform(0.78, 1.08)
+            color = top if y < depth else side
+            image.putpixel((x, y), tuple(min(255, int(channel * shade)) for channel in color))
+    image.save(png := BytesIO(), "PNG")
+    return png.getvalue()
+
+
+def _gradient(text: str, start: _Color, end: _Color) -> Text:
+    result = Text()
+    for index, letter in enumerate(text):
+        share = index / (len(text) - 1)
+        color = bytes(round(a + (b - a) * share) for a, b in zip(start, end, strict=True))
+        result += Text(letter, color=f"#{color.hex()}", bold=True)
+    return result
+
+
+LISTINGS = {
+    "Maple Hollow": Listing(
+        _gradient("Maple Hollow", (255, 190, 60), (255, 85, 85))
+        + " §8| §7a pingstone demo\n§aSeason two §7is open §8· §bno resets",
+        players=[f"player_{number}" for number in range(1, 6)],
+        players_max=40,
+        version="26.2",
+        icon=_block((106, 170, 64), (134, 96, 67)),
+        map="valley",
+        software="pingstone",
+        plugins=[Plugin("Lanterns", "2.4"), Plugin("Pathways", "0.9")],
+    ),
+    "Frostpeak": Listing(
+        _gradient("Frostpeak", (230, 250, 255), (85, 170, 255))
+        + " §8| §7demo\n§fHardcore survival",
+        players_max=120,
+        version="26.2",
+        icon=_block((236, 244, 248), (125, 125, 130)),
+    ),
+    "Ember Deep": Listing(
+        "§c§lEmber Deep §8| §7demo\n§6Parkour §7and §6minigames",
+        players_max=300,
+        version="1.21.11",
+        icon=_block((230, 120, 30), (111, 54, 53)),
+    ),
+    "Creative plots": Listing(
+        "§d§lCreative plots §8| §7demo\n§7This one goes down now and then",
+        players_max=24,
+        version="1.21.4",
+        icon=_block((150, 110, 190), (219, 207, 163)),
+    ),
+}

@@ -1,0 +1,130 @@
+"""Runs a list for `pingstone check`: results on standard output, progress on standard error."""
+
+import os
+import shutil
+import signal
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+
+from pingstone.cli import formats, output
+from pingstone.errors import LocalError
+from pingstone.lists import ListError
+from pingstone.net.bulk import Run
+from pingstone.net.many import Batches
+from pingstone.net.pacing import Pace
+from pingstone.options import Options
+from pingstone.report import Report
+from pingstone.server import Server
+
+_BAR_WIDTH = 24
+_READER_LEFT = 141  # what a shell reports for SIGPIPE
+
+
+class Tally:
+    """Counts rows in and reports out, and draws them as a bar on a terminal."""
+
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self._read = 0
+        self._read_all = False
+        self._started = monotonic()
+        self._is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+    def counted(self, servers: Iterable[str | Server]) -> Iterator[str | Server]:
+        for server in servers:
+            self._read += 1
+            yield server
+        self._read_all = True
+
+    def add(self, reports: Sequence[Report]) -> None:
+        self.outcomes.update(report.error.kind if report.error else "online" for report in reports)
+
+    def draw(self, expected: int | None) -> None:
+        if not self._is_live:
+            return
+        done = self.outcomes.total()
+        total = self._read if self._read_all else max(expected or 0, self._read)
+        filled = _BAR_WIDTH * done // max(total, 1)
+        bar = "━" * filled + "─" * (_BAR_WIDTH - filled)
+        of = f"{total:,}" if self._read_all or expected else f"{total:,}+"
+        line = f"{bar} {done:,} of {of}, {self.outcomes['online']:,} online"
+        print(line[: shutil.get_terminal_size().columns - 1], end="\r", file=sys.stderr, flush=True)
+
+    def erase(self) -> None:
+        if self._is_live:
+            print("\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def summary(self) -> str:
+        parts = [f"{self.outcomes['online']:,} online"]
+        parts += [f"{n:,} {kind}" for kind, n in self.outcomes.most_common() if kind != "online"]
+        took = monotonic() - self._started
+        return f"{self.outcomes.total():,} checked in {took:.1f} s: {', '.join(parts)}"
+
+
+def check_list(
+    servers: Iterable[str | Server],
+    options: Options,
+    pace: Pace,
+    format_name: str | None,
+    fields: Sequence[str] | None,
+    expected: int | None,
+) -> int:
+    """Check and write every row, and give the exit status."""
+    tally, format = Tally(), _choose_format(format_name, fields)
+    try:
+        batches = Batches(lambda on_output: Run(tally.counted(servers), options, pace, on_output))
+    except LocalError as error:
+        output.fail(error)
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        # Stopping between batches leaves whole lines. A second Ctrl-C is not so patient.
+        nonlocal interrupted
+        interrupted = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        batches.stop()
+
+    signal.signal(signal.SIGINT, interrupt)
+    header = format.header()
+    try:
+        for batch in batches:
+            tally.erase()
+            tally.add(batch)
+            print(header + format.rows(batch), end="", flush=True)
+            header = ""
+            tally.draw(expected)
+        print(header, end="", flush=True)
+    except BrokenPipeError:
+        return _READER_LEFT
+    except OSError as error:
+        output.fail(f"cannot write the results: {error.strerror}")
+    except ListError as error:
+        output.fail(error, output.WRONG_USAGE)
+    finally:
+        tally.erase()
+        batches.close()
+    print(("Interrupted. " if interrupted else "") + tally.summary(), file=sys.stderr)
+    if interrupted:
+        return output.INTERRUPTED
+    return 0 if set(tally.outcomes) <= {"online"} else output.NOT_ONLINE
+
+
+def _choose_format(name: str | None, fields: Sequence[str] | None) -> formats.Format:
+    on_terminal = sys.stdout.isatty()
+    if name == "table" or (name is None and on_terminal):
+        width = shutil.get_terminal_size().columns if on_terminal else 200
+        return formats.Table(fields, width, on_terminal and not os.environ.get("NO_COLOR"))
+    return formats.Csv(fields) if name == "csv" else formats.JsonLines(fields)
+
+
+def count_lines(path: str | None) -> int | None:
+    """About how many rows a file has, for the bar. A pipe can be read only once."""
+    if not (path and sys.stderr.isatty() and Path(path).is_file()) or path.endswith(".json"):
+        return None
+    with suppress(OSError), Path(path).open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+    return None

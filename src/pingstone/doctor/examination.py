@@ -1,0 +1,122 @@
+"""Walks the path that a player's game takes."""
+
+from collections.abc import Callable
+from math import inf
+
+from pingstone.address import JAVA_PORT, is_public, join_address, parse_address
+from pingstone.conversations.failures import most_telling
+from pingstone.conversations.route import Route, is_localhost
+from pingstone.conversations.steps import NOW, Conversation, Start, Wait
+from pingstone.doctor.causes import explain, legacy_only
+from pingstone.doctor.conformance import check_conformance
+from pingstone.doctor.extras import check_legacy, check_query
+from pingstone.doctor.findings import SEVERITIES, Diagnosis, Finding, cause, error, info, warning
+from pingstone.doctor.greeting import Greeting, greet
+from pingstone.doctor.names import find_route
+from pingstone.doctor.reply_rules import RULES
+from pingstone.doctor.visit import THROTTLE_CONNECTIONS, Progress, Visit
+from pingstone.errors import AddressError, Error, ForbiddenError, LocalError
+from pingstone.options import DEFAULT_TIMEOUT, Options
+from pingstone.text import well_formed
+
+
+def diagnose(
+    address: str,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    conformance: bool = False,
+    query_port: int | None = None,
+    dns: str | None = None,
+    public_only: bool = False,
+) -> Conversation[Diagnosis]:
+    """Say why a server shows offline, and what the game will make of its reply.
+
+    `timeout` bounds each probe, and ten times that the whole run. `conformance` adds the rules of
+    the protocols, for a server of your own.
+    """
+    options = Options(timeout=timeout, query_port=query_port, dns=dns, public_only=public_only)
+    return examine(address, options, conformance, lambda _: None)
+
+
+def examine(
+    typed: str, options: Options, conformance: bool, show: Callable[[Progress], None]
+) -> Conversation[Diagnosis]:
+    online: bool | None = False
+    try:
+        visit = Visit(options, (yield NOW), show)
+        yield from _walk(visit, typed, conformance)
+        online, findings = visit.online, visit.findings
+    except AddressError as failure:
+        findings = [
+            error("address-invalid", f"{failure}.", "Write HOST, HOST:PORT or [IPV6]:PORT.")
+        ]
+    except ForbiddenError as failure:
+        findings = [error("address-forbidden", f"{failure}.", "Give a public address.")]
+    except LocalError as failure:
+        fix = "Check this machine's network and resolver, or try --dns."
+        message = f"Nothing is known of the server, because {cause(failure)}."
+        online, findings = None, [error("local-failure", message, fix)]
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    return Diagnosis(well_formed(typed), online, tuple(findings))
+
+
+def _walk(visit: Visit, typed: str, conformance: bool) -> Conversation[None]:
+    address = parse_address(typed)
+    visit.show(Progress("Address", "ok", join_address(address.host, address.port or JAVA_PORT)))
+    if (route := (yield from find_route(visit, address))) is None:
+        return
+    if (greeting := (yield from _reach(visit, route))) is None:
+        return
+    visit.online = True
+    if greeting.status.via == "legacy":
+        visit.findings.append(legacy_only(greeting.status))
+        return
+    visit.findings += filter(None, (rule(greeting) for rule in RULES))
+    if finding := (yield from check_query(visit, greeting)):
+        visit.findings.append(finding)
+    if conformance:
+        yield from check_conformance(visit, greeting)
+    if finding := (yield from check_legacy(visit, greeting)):
+        visit.findings.append(finding)
+
+
+def _reach(visit: Visit, route: Route) -> Conversation[Greeting | None]:
+    """Try every address. If none gives a status, find out why."""
+    outcomes: dict[str, Greeting | Error] = {}
+    # A few at a time: the addresses may all be one proxy, with one throttle.
+    for start in range(0, len(route.ips), THROTTLE_CONNECTIONS):
+        children = {}
+        for ip in route.ips[start : start + THROTTLE_CONNECTIONS]:
+            children[ip] = yield Start(greet(visit, route.via(ip)))
+        for ip, child in children.items():
+            yield Wait([child], inf)
+            outcomes[ip] = child.result()
+    failures = {ip: outcome for ip, outcome in outcomes.items() if isinstance(outcome, Error)}
+    if greeting := next((o for o in outcomes.values() if isinstance(o, Greeting)), None):
+        if not is_localhost(route.address.host):
+            visit.findings += (_dead_address(route, *failure) for failure in failures.items())
+        return greeting
+    connected = [failure for failure in failures.values() if failure.step != "connect"]
+    telling = most_telling(connected or failures.values())
+    ip = next(ip for ip, failure in failures.items() if failure is telling)
+    finding, greeting = yield from explain(visit, route.via(ip), telling)
+    visit.findings.append(finding)
+    return greeting
+
+
+def _dead_address(route: Route, ip: str, failure: Error) -> Finding:
+    is_ipv6 = ":" in ip
+    if is_ipv6 and failure.kind == "unreachable" and is_public(ip):
+        return info(
+            "address-untested",
+            f"There is no route to {ip}. This machine probably has no IPv6.",
+            "Run the doctor from a network with IPv6 to try that address.",
+        )
+    # The game takes one address, and prefers IPv4.
+    return (warning if is_ipv6 else error)(
+        "address-dead",
+        f"{route.address.host} has several addresses, and {ip} fails: {cause(failure)}. "
+        "Players whose game picks it cannot connect.",
+        f"Remove that {'AAAA' if is_ipv6 else 'A'} record, or make the server answer there: leave "
+        "server-ip empty, and open the port in the firewall.",
+    )

@@ -1,0 +1,93 @@
+"""What a healthy server may or may not offer: Query, and the legacy ping."""
+
+import re
+
+from pingstone.conversations.dial import dial
+from pingstone.conversations.legacy import ask_legacy
+from pingstone.conversations.query import open_session
+from pingstone.conversations.route import Route
+from pingstone.conversations.steps import Conversation
+from pingstone.doctor.findings import Finding, info, warning
+from pingstone.doctor.greeting import Greeting, summary
+from pingstone.doctor.visit import Visit
+from pingstone.errors import Error
+from pingstone.protocol.legacy import encode_request_1_6
+from pingstone.results import Status
+from pingstone.text import Text
+
+PATIENCE = 1.5
+
+
+def query_route(greeting: Greeting) -> Route:
+    return greeting.route.via(None, greeting.route.options.query_port)
+
+
+def check_query(visit: Visit, greeting: Greeting) -> Conversation[Finding | None]:
+    route = query_route(greeting)
+    outcome = yield from visit.probe(
+        "Query",
+        lambda until: open_session(route, True, until),
+        lambda outcome: summary(outcome[0]),
+        optional=True,
+        at_most=PATIENCE,
+    )
+    if isinstance(outcome, Error):
+        return info(
+            "query-off",
+            f"Query gives no stat on UDP port {route.port}. Players do not need it; some server "
+            "lists and bots do.",
+            "To offer it, set enable-query=true and query.port, and open that UDP port. If it is "
+            "on another port, give --query-port.",
+        )
+    # One difference is ordinary: ports get forwarded, and plugins rewrite the status alone.
+    if len(differences := _differences(greeting, outcome[0])) < 2:
+        return None
+    return warning(
+        "query-mismatch",
+        f"Query on UDP port {route.port} seems to be another server's: it gives "
+        f"{', '.join(differences)}. A plugin that rewrites the status can also cause this.",
+        "Give each server on the machine its own query.port; it is 25565 whatever server-port is.",
+    )
+
+
+def _differences(greeting: Greeting, stat: Status) -> list[str]:
+    status, differences = greeting.status, []
+    if stat.host_port not in (None, greeting.route.port):
+        differences.append(f"game port {stat.host_port}")
+    if (
+        None not in (stat.players.max, status.players.max)
+        and stat.players.max != status.players.max
+    ):
+        differences.append(f"{stat.players.max} slots against {status.players.max}")
+    if stat.version and status.version and stat.version not in status.version:
+        differences.append(f"version {stat.version[:40]!r}")
+    if not _is_same_motd(status.motd, stat.motd):
+        differences.append(f"the MOTD {stat.motd.plain()[:60]!r}")
+    return differences
+
+
+def _is_same_motd(shown: Text, queried: Text) -> bool:
+    """Query garbles other scripts into stray letters, and proxies send it the first line alone."""
+    letters = iter(queried.plain().lower())
+    first_line = shown.plain().partition("\n")[0].lower()
+    return all(letter in letters for letter in re.findall(r"[a-z0-9]", first_line))
+
+
+def check_legacy(visit: Visit, greeting: Greeting) -> Conversation[Finding | None]:
+    route = greeting.route
+
+    def ask(until: float) -> Conversation[Status]:
+        request = encode_request_1_6(route.address.host, route.port)
+        return (yield from ask_legacy((yield from dial(route, until)), request, until))
+
+    if not (yield from visit.stay_under_throttle()):
+        return None
+    yield from visit.note_connection()
+    outcome = yield from visit.probe("Legacy ping", ask, summary, optional=True, at_most=PATIENCE)
+    if isinstance(outcome, Status):
+        return None
+    return info(
+        "legacy-off",
+        "The ping from before 1.7 gets no status. Only old games and old tools use it.",
+        "Nothing, unless a tool that you use relies on it.",
+    )

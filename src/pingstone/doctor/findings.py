@@ -1,0 +1,53 @@
+"""What the doctor can find. docs/doctor.md describes each code."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from pingstone.text import one_line, safe_json
+
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+class Finding(msgspec.Struct, frozen=True):
+    code: str
+    severity: Severity
+    """An error keeps players from seeing or joining the server."""
+    message: str
+    """What was seen."""
+    fix: str
+    """What to do."""
+
+
+class Diagnosis(msgspec.Struct, frozen=True):
+    address: str
+    online: bool | None
+    """Whether any status came back. None if our own machine failed."""
+    findings: tuple[Finding, ...]
+    """Worst first."""
+
+    def to_json(self) -> str:
+        """One line of JSON, as `--json` prints it."""
+        return safe_json(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as `to_json`, in dicts and lists."""
+        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+
+
+def error(code: str, message: str, fix: str) -> Finding:
+    return Finding(code, "error", one_line(message), one_line(fix))
+
+
+def warning(code: str, message: str, fix: str) -> Finding:
+    return Finding(code, "warning", one_line(message), one_line(fix))
+
+
+def info(code: str, message: str, fix: str) -> Finding:
+    return Finding(code, "info", one_line(message), one_line(fix))
+
+
+def cause(failure: Exception) -> str:
+    """An error's message without its advice, which a finding gives in more detail."""
+    return str(failure).partition("; ")[0]

@@ -1,0 +1,83 @@
+"""What the game does on one address: connect, ask for the status, and ping."""
+
+from typing import Literal
+
+import msgspec
+
+from pingstone.address import join_address
+from pingstone.conversations.dial import dial
+from pingstone.conversations.route import Route
+from pingstone.conversations.status import handshake, read_pong, read_response
+from pingstone.conversations.steps import Close, Conversation
+from pingstone.conversations.stream import Stream
+from pingstone.doctor.visit import Visit
+from pingstone.errors import Error, ProtocolError
+from pingstone.protocol.document import decode_status
+from pingstone.protocol.status import STATUS_REQUEST, encode_ping
+from pingstone.results import Status
+
+# The high bit and the low ones set, to catch a server that passes it through a float.
+PAYLOAD = bytes.fromhex("81a2b3c4d5e6f709")
+PONG_PATIENCE = 2.0
+
+
+class Greeting(msgspec.Struct, frozen=True):
+    route: Route
+    """The address and options that worked."""
+    status: Status
+    body: bytes
+    """The response packet, after its id."""
+    pong: Literal["echo", "wrong", "missing"]
+
+
+def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting | Error]:
+    """`retry` names what is different about this try; it is then shown as one step."""
+    yield from visit.note_connection()
+    where = join_address(route.ips[0], route.port)
+    streams: list[Stream] = []
+
+    def connect(until: float) -> Conversation[None]:
+        streams.append((yield from dial(route, until)))
+
+    def ask(until: float) -> Conversation[tuple[Status, bytes]]:
+        if not streams:
+            yield from connect(until)
+        yield from streams[0].send(handshake(route) + STATUS_REQUEST)
+        body = yield from read_response(streams[0], until)
+        return (body, b"") if isinstance(body, Status) else (decode_status(body), bytes(body))
+
+    if not retry and (failure := (yield from visit.probe("Connect", connect, lambda _: where))):
+        return failure
+    answer = yield from visit.probe(
+        retry or "Status", ask, lambda answer: summary(answer[0]), optional=bool(retry)
+    )
+    if isinstance(answer, Error):
+        outcome: Greeting | Error = answer
+    elif answer[0].via == "legacy":
+        outcome = Greeting(route, *answer, "missing")
+    else:
+        outcome = Greeting(route, *answer, (yield from _ping(visit, streams[0])))
+    for stream in streams:
+        yield Close(stream.link)
+    return outcome
+
+
+def _ping(visit: Visit, stream: Stream) -> Conversation[Literal["echo", "wrong", "missing"]]:
+    echo = None
+
+    def ask(until: float) -> Conversation[None]:
+        nonlocal echo
+        yield from stream.send(encode_ping(PAYLOAD))
+        if (echo := (yield from read_pong(stream, until))) != PAYLOAD:
+            raise ProtocolError("no pong" if echo is None else "the pong has another payload")
+
+    yield from visit.probe("Pong", ask, lambda _: "echoed", at_most=PONG_PATIENCE)
+    if echo is None:
+        return "missing"
+    visit.refund_connection()
+    return "echo" if echo == PAYLOAD else "wrong"
+
+
+def summary(status: Status) -> str:
+    online, maximum = ("?" if n is None else n for n in (status.players.online, status.players.max))
+    return f"{(status.version or 'no version')[:60]}, {online}/{maximum} players"

@@ -1,0 +1,105 @@
+"""The first steps of the walk: SRV, then the addresses."""
+
+from pingstone.address import JAVA_PORT, Address, is_ip, is_public, join_address
+from pingstone.conversations.route import Route, is_localhost, look_up_srv, resolve
+from pingstone.conversations.steps import NOW, Conversation
+from pingstone.doctor.findings import cause, error, info, warning
+from pingstone.doctor.visit import Progress, Visit
+from pingstone.errors import Error, ForbiddenError
+
+_MOST_ADDRESSES = 6
+
+
+def find_route(visit: Visit, address: Address) -> Conversation[Route | None]:
+    host, port = address.host, address.port or JAVA_PORT
+    srv = None
+    if not address.is_ip and port == JAVA_PORT and not is_localhost(host):
+        srv = yield from _find_srv(visit, host)
+    target, port = srv or (host, port)
+    ips = (
+        [target] if address.is_ip else (yield from _find_addresses(visit, host, target, bool(srv)))
+    )
+    if not ips:
+        return None
+    if visit.options.public_only and not (ips := [ip for ip in ips if is_public(ip)]):
+        raise ForbiddenError(f"{host} does not lead to a public address", "connect")
+    if not any(map(is_public, ips)):
+        visit.findings.append(
+            info(
+                "private-address",
+                f"{ips[0]} is not public, so only its own machine or network can reach it.",
+                "For players elsewhere, forward the port and give them your public address.",
+            )
+        )
+    return Route(address, tuple(ips[:_MOST_ADDRESSES]), port, visit.options)
+
+
+def _find_srv(visit: Visit, host: str) -> Conversation[tuple[str, int] | None]:
+    name, started = f"_minecraft._tcp.{host}", (yield NOW)
+    records = yield from look_up_srv(host, visit.options, (yield from visit.deadline()))
+    took = ((yield NOW) - started) * 1000
+    if records is None or records.outcome in ("failed", "unavailable"):
+        reason = records.detail if records else "it timed out"
+        visit.show(Progress("SRV", "failed", f"the look-up failed: {reason}", took))
+        visit.findings.append(
+            warning(
+                "srv-failed",
+                f"The look-up of the SRV record {name} failed ({reason}). The game waits for it, "
+                "then uses the plain name.",
+                "The domain's name servers or this machine's resolver may be at fault; try --dns.",
+            )
+        )
+        return None
+    if not records.found:
+        visit.show(Progress("SRV", "note", "no record, so the plain name is used", took))
+        return None
+    target, port = records.found[0]
+    visit.show(Progress("SRV", "ok", join_address(target, port), took))
+    if len(records.found) > 1:
+        visit.findings.append(
+            info(
+                "srv-several",
+                f"{name} has {len(records.found)} SRV records. The game takes whichever comes "
+                "first, ignoring priority and weight.",
+                "Make sure that every one of them works, or keep just one.",
+            )
+        )
+    if is_ip(target):
+        visit.findings.append(
+            error(
+                "srv-target-invalid",
+                f"The SRV record {name} points at {target}, an IP address. It must be a name.",
+                f"Add an A record for {target}, and make that record's name the SRV target.",
+            )
+        )
+    return target, port
+
+
+def _find_addresses(visit: Visit, host: str, target: str, via_srv: bool) -> Conversation[list[str]]:
+    ips = yield from visit.probe(
+        "DNS", lambda until: resolve(target, visit.options, until), ", ".join
+    )
+    if not isinstance(ips, Error):
+        return list(ips)
+    # Whatever became of the SRV look-up is the same trouble.
+    visit.findings[:] = [finding for finding in visit.findings if finding.code != "srv-failed"]
+    if via_srv:
+        finding = error(
+            "srv-target-invalid",
+            f"The SRV record _minecraft._tcp.{host} points at {target}, but {cause(ips)}.",
+            f"Correct the SRV record's target, or add an A record for {target}.",
+        )
+    elif "look-up" in ips.message:
+        finding = error(
+            "dns-failed",
+            f"The name does not resolve: {cause(ips)}.",
+            "The domain may have lapsed, its name servers be down, or its DNSSEC be broken.",
+        )
+    else:
+        finding = error(
+            "dns-missing",
+            f"{host} has no A or AAAA record.",
+            "Check the spelling, or add an A record. A new record can take a while to spread.",
+        )
+    visit.findings.append(finding)
+    return []

@@ -1,0 +1,165 @@
+"""Judges a status as the current game would. Each rule is a function in `RULES`."""
+
+import base64
+import re
+from collections.abc import Callable
+
+import msgspec
+
+from pingstone import favicon
+from pingstone.doctor.findings import Finding, error, info, warning
+from pingstone.doctor.greeting import Greeting
+from pingstone.doctor.motd_rules import first_fault
+from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
+
+_DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_BLAME = "The plugin or proxy that sets it is at fault."
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def length(greeting: Greeting) -> Finding | None:
+    size, start = read_varint(greeting.body)
+    encoded, document = greeting.body[start:], greeting.status.raw
+    if size != len(encoded):
+        return error(
+            "status-malformed",
+            f"The status claims {size:,} bytes of JSON, but its packet holds {len(encoded):,}.",
+            "The server's software must count UTF-8 bytes, and send nothing after the JSON.",
+        )
+    if (units := utf16_units(encoded.decode(errors="replace"))) <= MAX_STRING_UNITS:
+        return None
+
+    def share(*keys: str) -> str:
+        parts = (msgspec.json.encode(document[key]).decode() for key in keys if key in document)
+        taken = sum(map(utf16_units, parts))
+        return f"{taken:,} ({taken / units:.0%})"
+
+    return error(
+        "status-too-long",
+        f"The status has {units:,} characters; the game refuses more than {MAX_STRING_UNITS:,}. "
+        f"The icon takes {share('favicon')}, mods {share('forgeData', 'modinfo')} "
+        f"and the MOTD {share('description')}.",
+        "Shrink the largest part: save server-icon.png with fewer colours and no metadata, or "
+        "shorten the mod list or the MOTD.",
+    )
+
+
+def description(greeting: Greeting) -> Finding | None:
+    value = greeting.status.raw.get("description")
+    if value is None or not (fault := first_fault(value)):
+        return None
+    return warning(
+        "motd-invalid",
+        f"The current game shows an empty MOTD, because {fault}.",
+        f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_BLAME}",
+    )
+
+
+def players(greeting: Greeting) -> Finding | None:
+    value = greeting.status.raw.get("players")
+    if value is None:
+        return info(
+            "players-missing",
+            "The status has no player counts, so the game shows ???.",
+            "If that is not meant, look for a plugin that hides them.",
+        )
+    fields = value if isinstance(value, dict) else {}
+    if bad := [key for key in ("online", "max") if not _is_number(fields.get(key))]:
+        return warning(
+            "players-invalid",
+            f"The game shows no counts, because players.{bad[0]} is missing or not a number.",
+            f"Send players.online and players.max as numbers, without quotes. {_BLAME}",
+        )
+    if not (fault := _sample_fault(fields.get("sample"))):
+        return None
+    return warning(
+        "sample-invalid",
+        f"The game drops the whole player list, because players.sample{fault}.",
+        f"Give every entry a name and a dashed UUID; all zeros will do for plain text. {_BLAME}",
+    )
+
+
+def _sample_fault(sample: object) -> str | None:
+    if not isinstance(sample, list):
+        return None if sample is None else " is not a list"
+    for index, entry in enumerate(sample):
+        if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
+            return f"[{index}].name is missing or not a string"
+        if not (isinstance(uuid := entry.get("id"), str) and _DASHED_UUID.fullmatch(uuid)):
+            return f"[{index}].id is not a UUID with dashes"
+    return None
+
+
+def version(greeting: Greeting) -> Finding | None:
+    value = greeting.status.raw.get("version")
+    if value is None:
+        fault = "version is missing"
+    elif not (isinstance(value, dict) and isinstance(value.get("name"), str)):
+        fault = "version.name is missing or not a string"
+    elif not _is_number(value.get("protocol")):
+        fault = "version.protocol is missing or not a number"
+    else:
+        return None
+    return warning(
+        "version-invalid",
+        f"The game marks the server as old, because {fault}.",
+        f"Send version.name as a string and version.protocol as a number. {_BLAME}",
+    )
+
+
+def icon(greeting: Greeting) -> Finding | None:
+    value = greeting.status.raw.get("favicon")
+    if value is None:
+        return None
+    fix = "Save server-icon.png as a real 64×64 PNG, and restart the server."
+    try:
+        size = _icon_size(value)
+    except ValueError as fault:
+        return warning("favicon-invalid", f"The game shows no icon, because favicon {fault}.", fix)
+    if size == (favicon.SIDE, favicon.SIDE):
+        return None
+    message = f"The icon in favicon is {size[0]}×{size[1]}, and the game draws only 64×64."
+    return warning("favicon-size", message, fix)
+
+
+def _icon_size(value: object) -> tuple[int, int]:
+    if not (isinstance(value, str) and value.startswith(favicon.PREFIX)):
+        raise ValueError(f"does not start with {favicon.PREFIX!r}")
+    encoded = value.removeprefix(favicon.PREFIX).replace("\n", "")
+    try:
+        png = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        raise ValueError("is not valid base64") from None
+    if not (size := favicon.png_size(png)):
+        raise ValueError("does not hold a whole PNG")
+    return size
+
+
+def pong(greeting: Greeting) -> Finding | None:
+    if greeting.pong == "missing":
+        return warning(
+            "pong-missing",
+            "The server sends its status but no pong, so the game shows no signal bars.",
+            "The server, or a proxy or filter in front of it, must answer the ping.",
+        )
+    if greeting.pong == "wrong":
+        return warning(
+            "pong-mismatch",
+            "The pong does not repeat the ping's eight bytes. The game does not mind, but many "
+            "tools and server lists report the server as offline.",
+            "The server's software must echo the payload unchanged.",
+        )
+    return None
+
+
+RULES: tuple[Callable[[Greeting], Finding | None], ...] = (
+    length,
+    description,
+    players,
+    version,
+    icon,
+    pong,
+)

@@ -1,0 +1,122 @@
+"""The rules of Status, for people who write servers. Each takes a connection of its own."""
+
+from collections.abc import Callable
+
+from pingstone.conversations.status import handshake, read_pong, read_status
+from pingstone.conversations.steps import NOW, Conversation, Wait
+from pingstone.conversations.stream import Stream
+from pingstone.doctor.findings import Finding, info, warning
+from pingstone.doctor.greeting import PAYLOAD, Greeting
+from pingstone.errors import Error
+from pingstone.protocol.status import STATUS_REQUEST, encode_ping
+
+Rule = Callable[[Stream, Greeting, float], Conversation[Finding | None]]
+
+_SPLIT_PAUSE = 0.02
+_LAST_1_7_PROTOCOL = 5
+
+
+def _gives_status(stream: Stream, until: float) -> Conversation[bool]:
+    try:
+        yield from read_status(stream, until)
+    except Error:
+        return False
+    return True
+
+
+def split_packets(stream: Stream, greeting: Greeting, until: float) -> Conversation[Finding | None]:
+    request = handshake(greeting.route) + STATUS_REQUEST
+    for piece in (request[:1], request[1:4], request[4:-1], request[-1:]):
+        yield from stream.send(piece)
+        yield Wait((), (yield NOW) + _SPLIT_PAUSE)
+    if (yield from _gives_status(stream, until)):
+        yield from stream.send(encode_ping(PAYLOAD))  # which BungeeCord's throttle rewards
+        yield from read_pong(stream, until)
+        return None
+    return warning(
+        "conformance-split",
+        "A request that arrives in several pieces gets no status.",
+        "Buffer the input until a whole frame is there: TCP may split it anywhere.",
+    )
+
+
+def exact_echo(stream: Stream, greeting: Greeting, until: float) -> Conversation[Finding | None]:
+    yield from stream.send(handshake(greeting.route) + STATUS_REQUEST)
+    if greeting.pong != "echo" or not (yield from _gives_status(stream, until)):
+        return None  # already reported
+    payload = b"\x00\xff" * 4
+    yield from stream.send(encode_ping(payload))
+    if (yield from read_pong(stream, until)) != payload:
+        return warning(
+            "conformance-echo",
+            f"The ping {payload.hex()} is not echoed exactly.",
+            "Treat the payload as eight opaque bytes.",
+        )
+    if (yield from stream.fill(1, until)) or not stream.ended:
+        return info(
+            "conformance-stays-open",
+            "The connection stays open after the pong. Vanilla has closed it since 1.8.",
+            "Close after the pong, so that idle clients hold nothing.",
+        )
+    return None
+
+
+def pipelined_packets(
+    stream: Stream, greeting: Greeting, until: float
+) -> Conversation[Finding | None]:
+    if greeting.pong == "missing":
+        return None
+    yield from stream.send(handshake(greeting.route) + STATUS_REQUEST + encode_ping(PAYLOAD))
+    if (yield from _gives_status(stream, until)) and (yield from read_pong(stream, until)):
+        return None
+    return info(
+        "conformance-pipelined",
+        "A ping sent together with the request does not get a status and then a pong. Vanilla "
+        "manages that; BungeeCord and Velocity may not.",
+        "Handle every frame in the buffer, in order.",
+    )
+
+
+def ping_without_request(
+    stream: Stream, greeting: Greeting, until: float
+) -> Conversation[Finding | None]:
+    if greeting.pong == "missing":
+        return None
+    yield from stream.send(handshake(greeting.route) + encode_ping(PAYLOAD))
+    if (yield from read_pong(stream, until)):
+        return None
+    return info(
+        "conformance-bare-ping",
+        "A ping with no status request before it gets no pong. Vanilla answers it; BungeeCord "
+        "does not.",
+        "Answer it, for tools that only measure latency.",
+    )
+
+
+def second_request(
+    stream: Stream, greeting: Greeting, until: float
+) -> Conversation[Finding | None]:
+    yield from stream.send(handshake(greeting.route) + STATUS_REQUEST)
+    if not (yield from _gives_status(stream, until)):
+        return None
+    yield from stream.send(STATUS_REQUEST)
+    answered = yield from _gives_status(stream, until)
+    if stream.ended and not answered:
+        return None
+    # Vanilla 1.7 answers again.
+    is_allowed = not answered or greeting.status.protocol in range(_LAST_1_7_PROTOCOL + 1)
+    return (info if is_allowed else warning)(
+        "conformance-second-request",
+        f"A second status request on one connection is {'answered' if answered else 'ignored'}.",
+        "Close the connection instead: two bytes should not buy another whole status.",
+    )
+
+
+# Each with whether a server that keeps it has completed a ping. Those that have go first.
+RULES: tuple[tuple[str, Rule, bool], ...] = (
+    ("Split packets", split_packets, True),
+    ("Exact echo", exact_echo, True),
+    ("Pipelining", pipelined_packets, True),
+    ("Bare ping", ping_without_request, True),
+    ("Second request", second_request, False),
+)

@@ -1,0 +1,125 @@
+"""One monitored server: what we remember of it, and what each check changes. No I/O."""
+
+from collections import Counter
+from hashlib import sha256
+from typing import Literal
+
+import msgspec
+
+from pingstone.options import EditionChoice
+from pingstone.report import Report
+from pingstone.results import Edition
+from pingstone.server import Server
+from pingstone.text import Text, one_line
+
+State = Literal["up", "down", "unknown"]
+
+_LONGEST_MOTD, _LONGEST_VERSION, _LARGEST_FAVICON = 1000, 64, 100_000
+
+
+class Outage(msgspec.Struct):
+    start: float
+    end: float
+    """When it was up again or, if we never saw that, when it was last seen down."""
+    kind: str
+    message: str
+
+
+class Memory(msgspec.Struct):
+    """Stored as JSON, so a new field needs a default."""
+
+    state: State = "unknown"
+    checked_at: float | None = None
+    # The last that it told us, kept while it is down.
+    edition: Edition | None = None
+    version: str = ""
+    motd: str | None = None
+    """A text component."""
+    icon: str | None = None
+    """The icon's digest."""
+    record_players: int | None = None
+    record_at: float | None = None
+    names: list[str] | None = None
+    """Who was on, if that was everyone."""
+    outage: Outage | None = None
+    failures: int = 0
+    down_seconds: float = 0
+    alerted: bool = False
+
+
+class Check(msgspec.Struct, frozen=True):
+    """A report, and what it meant for its server."""
+
+    report: Report
+    time: float
+    state: State
+    seconds: float
+    """The stretch of time that it stands for."""
+    outage: Outage | None
+    """One that it began, prolonged or ended."""
+    new_icon: str | None
+
+
+class Watched:
+    __slots__ = ("due", "edition", "failures", "id", "in_flight", "latest", "memory", "server")
+
+    def __init__(self, server: Server, edition: EditionChoice) -> None:
+        self.server = server
+        self.edition = edition
+        self.id = sha256(f"{edition} {server.address}".encode()).hexdigest()[:12]
+        self.memory = Memory()
+        self.latest: tuple[bool | None, float | None, int | None, int | None] = (None,) * 4
+        """Online, latency, players and their limit, as last seen by this process."""
+        self.failures: Counter[str] = Counter()
+        self.due = 0.0
+        self.in_flight = False
+
+    @property
+    def title(self) -> str:
+        return self.server.name or self.server.address
+
+    def observe(self, report: Report, time: float, interval: float, longest_gap: float) -> Check:
+        memory, error = self.memory, report.error
+        # If our proxy fails, we know as little of the server as if our own machine had.
+        state: State = (
+            "up" if not error else "unknown" if error.kind in ("local", "proxy") else "down"
+        )
+        gap = None if memory.checked_at is None else time - memory.checked_at
+        is_continuous = gap is not None and 0 <= gap <= longest_gap and memory.state != "unknown"
+        seconds = gap if gap is not None and is_continuous else interval
+        outage = memory.outage if is_continuous and state != "unknown" else None
+        if outage:
+            outage.end = time
+            memory.down_seconds += seconds
+        elif state == "down" and error:
+            outage = Outage(time, time, error.kind, error.message)
+        memory.outage = outage if state == "down" else None
+        memory.state, memory.checked_at = state, time
+        online = None if state == "unknown" else report.online
+        self.latest = online, report.latency_ms, report.players_online, report.players_max
+        if error:
+            self.failures[error.kind] += 1
+        new_icon = None if error else self._remember(report, time)
+        return Check(report, time, state, seconds, outage, new_icon)
+
+    def _remember(self, report: Report, time: float) -> str | None:
+        memory = self.memory
+        # The first edition to answer stays, so that a live Bedrock port cannot hide a dead Java.
+        memory.edition = memory.edition or report.edition
+        memory.version = version_label(report) or memory.version
+        motd = report.motd or ""
+        text = report.motd_text if len(motd) <= _LONGEST_MOTD else Text(motd[:_LONGEST_MOTD])
+        memory.motd = None if text is None else text.json()
+        players = report.players_online
+        if players is not None and (
+            memory.record_players is None or players > memory.record_players
+        ):
+            memory.record_players, memory.record_at = players, time
+        favicon = report.favicon if len(report.favicon or "") <= _LARGEST_FAVICON else None
+        previous = memory.icon
+        memory.icon = sha256(favicon.encode()).hexdigest()[:32] if favicon else None
+        return favicon if memory.icon != previous else None
+
+
+def version_label(report: Report) -> str:
+    return one_line((report.version or "")[:_LONGEST_VERSION])

@@ -1,0 +1,53 @@
+"""What a responder says of its server."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from pingstone.responder.icon import fit_icon
+from pingstone.responder.replies import Replies
+from pingstone.results import Player, Plugin
+from pingstone.text import Text
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A server's entry in the list. Raises `ValueError` if the game would not accept it.
+
+    Its replies are encoded once, so keep a listing for as long as it holds, and use
+    `dataclasses.replace` to change it.
+    """
+
+    motd: str | Text = "A Minecraft Server"
+    """A string may hold `§` codes."""
+    _: KW_ONLY
+    players: Sequence[str | Player] = ()
+    """Status shows the first twelve, and Query as many as fit in a datagram."""
+    players_online: int | None = None
+    """By default, the number of `players`."""
+    players_max: int = 20
+    version: str = "pingstone"
+    protocol: int | None = None
+    """By default each client's own, so that none sees "outdated"."""
+    icon: bytes | None = field(default=None, repr=False)
+    """An image file's bytes. Any other size or format is converted to a 64×64 PNG."""
+    enforces_secure_chat: bool = False
+    map: str = "world"
+    software: str = ""
+    plugins: Sequence[Plugin] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    """More keys for the status document, such as `forgeData`."""
+    _replies: Replies = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.players, str):
+            raise TypeError("players is a sequence of names, not one name")
+        for name in ("players_online", "players_max", "protocol"):
+            number = getattr(self, name)
+            if number is not None and not (type(number) is int and -(2**31) <= number < 2**31):
+                raise ValueError(f"{name} must be a whole number that fits in 32 bits")
+        set_field = object.__setattr__
+        set_field(self, "players", tuple(self.players))
+        set_field(self, "plugins", tuple(self.plugins))
+        set_field(self, "icon", None if self.icon is None else fit_icon(bytes(self.icon)))
+        set_field(self, "_replies", Replies(self))

@@ -1,0 +1,31 @@
+"""Notices edits to files."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+_POLL = 0.25
+
+
+def edits(paths: Sequence[Path]) -> AsyncIterator[None]:
+    """Yields after each edit from now on, once it has settled: a half-written file is no edit."""
+
+    async def watch(known: list[object]) -> AsyncIterator[None]:
+        previous = known
+        while True:
+            await asyncio.sleep(_POLL)
+            current = list(map(_fingerprint, paths))
+            if current == previous != known:
+                known = current
+                yield
+            previous = current
+
+    return watch(list(map(_fingerprint, paths)))
+
+
+def _fingerprint(path: Path) -> object:
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_mtime_ns, stat.st_size, stat.st_ino
