@@ -13,9 +13,6 @@ EDITIONS = get_args(EditionChoice)
 
 DEFAULT_TIMEOUT = 5.0
 LONGEST_TIMEOUT = 86_400
-# Kept here, so that the command line can show them without loading the responder or the monitor.
-MAX_CONNECTIONS, MAX_PER_ADDRESS = 10_000, 32
-MONITOR_PORT = 8765
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,6 +1,8 @@
 """The outcome of a check, online or not, in one flat shape."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -80,11 +82,18 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
 
     def to_json(self, fields: Sequence[str] = FIELDS) -> str:
         """One line of JSON, as `--json` prints it."""
-        return safe_json({name: getattr(self, name) for name in fields})
+        return safe_json(dict(zip(fields, _getter(*fields)(self), strict=False)))
 
     def to_dict(self, fields: Sequence[str] = FIELDS) -> dict[str, Any]:
         """The same as `to_json`, in dicts and lists."""
         return msgspec.json.decode(self.to_json(fields), type=dict[str, Any])
+
+
+@lru_cache(maxsize=32)
+def _getter(*fields: str) -> Callable[[Report], tuple[Any, ...]]:
+    if unknown := [name for name in fields if name not in FIELDS]:
+        raise ValueError(f"there is no field {unknown[0]!r}; choose from {', '.join(FIELDS)}")
+    return attrgetter(*fields, "address", "address")  # with fewer than two, it gives no tuple
 
 
 def report_of(address: str, status: Status) -> Report:

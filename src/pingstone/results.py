@@ -1,6 +1,8 @@
 """What a server said, whichever protocol it said it in."""
 
 import re
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal
 
 import msgspec
@@ -15,10 +17,11 @@ NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NO_MOTD = Text()
 """The MOTD of a reply that has none, which a report tells from an empty one."""
 
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
-# Wider than Mojang's rule: offline mode and Bedrock bridges allow other scripts and prefixes.
-_JAVA_NAME = re.compile(r"[^\s§:/]{1,17}")
-_GAMERTAG = re.compile(r"[^\s§:/][^§:/]{0,16}")
+# Matches "<id> <name>". Wider than Mojang's rule for names: offline mode and Bedrock bridges allow
+# other scripts and prefixes, and a gamertag from Query, which has no ids, may hold spaces.
+_is_real = re.compile(
+    r"(?![0-]++ )[0-9a-fA-F-]{32,36} [^\s§:/]{1,17}|None (?!Anonymous Player)[^\s§:/][^§:/]{0,16}"
+).fullmatch
 
 
 class Player(msgspec.Struct, frozen=True, gc=False):
@@ -34,10 +37,7 @@ class Player(msgspec.Struct, frozen=True, gc=False):
         """A real player, one who opted out of listings, or a line of text for the tooltip."""
         if self.name == "Anonymous Player":
             return "anonymous"
-        if self.id is None:
-            return "player" if _GAMERTAG.fullmatch(self.name) else "advert"
-        has_account = self.id.strip("0-") and _UUID.fullmatch(self.id)
-        return "player" if has_account and _JAVA_NAME.fullmatch(self.name) else "advert"
+        return "player" if _is_real(f"{self.id} {self.name}") else "advert"
 
 
 class Players(msgspec.Struct, frozen=True):
@@ -51,7 +51,7 @@ class Players(msgspec.Struct, frozen=True):
     @property
     def names(self) -> tuple[str, ...]:
         """The real players in the list, without adverts and anonymous entries."""
-        return tuple([player.name for player in self.sample or () if player.kind == "player"])
+        return tuple([p.name for p in self.sample or () if _is_real(f"{p.id} {p.name}")])
 
     @property
     def complete(self) -> bool:
@@ -73,7 +73,7 @@ class Plugin(msgspec.Struct, frozen=True, gc=False):
     version: str | None = None
 
 
-class Status(msgspec.Struct, frozen=True, kw_only=True):
+class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """A server's reply. What it did not give is None."""
 
     edition: Edition
@@ -107,8 +107,12 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     host_port: int | None = None
     warnings: tuple[str, ...] = ()
     """What was odd about the reply."""
-    raw: dict[str, Any] = {}
-    """The reply's own keys and values, those that we do not know included."""
+    _raw: dict[str, Any] | Callable[[], dict[str, Any]] = dict
+
+    @cached_property
+    def raw(self) -> dict[str, Any]:
+        """The reply's own keys and values, those that we do not know included."""
+        return self._raw() if callable(self._raw) else self._raw
 
     @property
     def icon(self) -> bytes | None:
@@ -120,7 +124,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         # The icon and the raw document would bury the rest.
-        fields = (name for name in self.__struct_fields__ if name not in ("favicon", "raw"))
+        fields = (name for name in self.__struct_fields__ if name not in ("favicon", "_raw"))
         given = (name for name in fields if getattr(self, name) not in (None, ()))
         return f"Status({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
 

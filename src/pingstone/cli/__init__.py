@@ -1,44 +1,42 @@
-"""The `pingstone` command.
-
-Each command imports what it needs when it runs, so that none pays for another's start-up.
-"""
+"""The `pingstone` command."""
 
 import io
 import os
 import sys
-from typing import Annotated
+from importlib import import_module
 
-import typer
+import click
 
 from pingstone import __version__
-from pingstone.cli import ask, check, demo, doctor, lan, monitor, serve
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+_COMMANDS = ("status", "query", "check", "doctor", "serve", "monitor", "lan", "demo")
+
+
+class _Commands(click.Group):
+    """Imports a command's module only to run it, so that none pays for another's start-up."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"pingstone.cli.{name}"), name)
+        return command
+
+    def invoke(self, context: click.Context) -> None:
+        try:
+            super().invoke(context)
+        except KeyboardInterrupt:
+            sys.exit(130)  # click would say 1, which here means "not online"
+
+
+@click.group(
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (
-    *(ask.status, ask.query, check.check, doctor.doctor),
-    *(serve.serve, monitor.monitor, lan.lan, demo.demo),
-):
-    app.command()(_command)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"pingstone {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _pingstone(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="pingstone %(version)s")
+def pingstone() -> None:
     """Is that Minecraft server up, who is on it, and why is it down?"""
 
 
@@ -48,7 +46,7 @@ def main() -> None:
             # JSON and CSV are UTF-8 whatever the locale; a terminal keeps its own encoding.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
-        app(prog_name="pingstone")
+        pingstone(prog_name="pingstone")
     finally:
         try:
             sys.stdout.flush()

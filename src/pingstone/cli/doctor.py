@@ -1,44 +1,37 @@
 """`pingstone doctor`."""
 
-from typing import TYPE_CHECKING, Annotated
+import sys
+from typing import Any
 
-import typer
-from typer import Option
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from pingstone.cli import flags, output
+from pingstone.cli.card import milliseconds
+from pingstone.doctor import Diagnosis
+from pingstone.doctor.examination import examine
+from pingstone.doctor.visit import Progress
 from pingstone.net.blocking import run
-from pingstone.options import DEFAULT_TIMEOUT
 from pingstone.text import one_line
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from pingstone.doctor import Diagnosis
-    from pingstone.doctor.visit import Progress
 
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "dim")}
 _COLORS = {"error": "red", "warning": "yellow", "info": "cyan"}
 _WIDEST = 100
 
 
-def doctor(
-    context: typer.Context,
-    address: flags.Address,
-    conformance: Annotated[
-        bool, Option("--conformance", help="Also try the protocols' rules, on your own server.")
-    ] = False,
-    json: flags.Json = False,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", help="For each probe; a run takes ten times that at most.")
-    ] = DEFAULT_TIMEOUT,
-    query_port: flags.QueryPort = None,
-    dns: flags.Dns = None,
-    public_only: flags.PublicOnly = False,
-) -> None:
-    """Say why a server shows offline, and what to do."""
-    from pingstone.doctor.examination import examine
+@click.command()
+@click.argument("address")
+@flags.switch("--conformance", help="Also try the protocols' rules, on a server of your own.")
+@flags.json
+@flags.shared("timeout", "query_port", "dns", "public_only")
+def doctor(address: str, conformance: bool, json: bool, **given: Any) -> None:
+    """Say why a server shows offline, and what to do.
 
-    options = flags.options_from(context)
+    --timeout bounds each probe, and ten times that the whole run.
+    """
+    options, _ = flags.options_and_pace(given)
     if json:
         diagnosis = run(examine(address, options, conformance, lambda _: None))
         print(diagnosis.to_json())
@@ -48,14 +41,10 @@ def doctor(
         progress.print()
         _conclude(output.console(), diagnosis)
     if any(finding.severity == "error" for finding in diagnosis.findings):
-        raise typer.Exit(output.NOT_ONLINE)
+        sys.exit(output.NOT_ONLINE)
 
 
-def _show(console: "Console", step: "Progress") -> None:
-    from rich.table import Table
-    from rich.text import Text
-
-    from pingstone.cli.card import milliseconds
+def _show(console: Console, step: Progress) -> None:
 
     took = "" if step.milliseconds is None else milliseconds(step.milliseconds)
     row = Table.grid(padding=(0, 1))
@@ -67,9 +56,7 @@ def _show(console: "Console", step: "Progress") -> None:
     console.print(row, width=min(console.width, _WIDEST))
 
 
-def _conclude(console: "Console", diagnosis: "Diagnosis") -> None:
-    from rich.table import Table
-    from rich.text import Text
+def _conclude(console: Console, diagnosis: Diagnosis) -> None:
 
     for finding in diagnosis.findings:
         color = _COLORS[finding.severity]

@@ -1,44 +1,68 @@
-"""The flags that several commands share, each declared once."""
+"""The flags that several commands share, each declared once and named as in the library."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from functools import partial
+from typing import Any, TypeVar
 
-import typer
-from typer import Argument, Option
+import click
 
 from pingstone.errors import Error
-from pingstone.options import EditionChoice, Options
+from pingstone.net.pacing import Pace
+from pingstone.options import DEFAULT_TIMEOUT, EDITIONS, Options
 
-Address = Annotated[str, Argument(metavar="ADDRESS", help="HOST, HOST:PORT or [IPV6]:PORT.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Timeout = Annotated[float, Option(metavar="SECONDS", help="The deadline of each check.")]
-Dns = Annotated[str | None, Option(metavar="IP[:PORT]", help="The name server to ask.")]
-Edition = Annotated[EditionChoice, Option(help="Which edition to look for.")]
-Ping = Annotated[bool, Option(help="Measure latency with a ping after the status.")]
-Protocol = Annotated[int | None, Option(metavar="NUMBER", help="The protocol number to send.")]
-VirtualHost = Annotated[
-    str | None, Option(metavar="HOST", help="The host to name in the handshake.")
-]
-Query = Annotated[bool, Option("--query", help="Add Query's full player list, plugins and map.")]
-QueryPort = Annotated[
-    int | None, Option(metavar="PORT", help="Query's UDP port, if it is not the game's.")
-]
-Wait = Annotated[float, Option(metavar="SECONDS", help="Keep trying this long until it is up.")]
-ProxyProtocol = Annotated[int | None, Option(metavar="1|2", help="Send a PROXY header first.")]
-Socks = Annotated[
-    str | None, Option(metavar="URL", help="Go through socks5://[USER:PASSWORD@]HOST[:PORT].")
-]
-PublicOnly = Annotated[
-    bool, Option("--public-only", help="Refuse loopback, private and other special addresses.")
-]
-Concurrency = Annotated[
-    int | None, Option(metavar="N", help="Checks in flight; by default, what descriptors allow.")
-]
-PerServer = Annotated[
-    int | None, Option(metavar="N", help="Checks in flight to one IP address and port.")
-]
-Rate = Annotated[float | None, Option(metavar="N", help="Checks started each second.")]
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PORT = click.IntRange(0, 0xFFFF)
+POSITIVE = click.IntRange(min=1)
+
+option = partial(click.option, show_default=True)
+switch = partial(click.option, is_flag=True)
+seconds = partial(option, type=float, metavar="SECONDS")
+
+json = switch("--json", help="Print JSON.")
+dashboard_port = option(
+    "--port", type=PORT, metavar="PORT", default=8765, help="The dashboard's port."
+)
+
+_SHARED = {
+    "timeout": seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each check."),
+    "edition": option(
+        "--edition", type=click.Choice(EDITIONS), default="auto", help="What to look for."
+    ),
+    "ping": option("--ping/--no-ping", default=True, help="Measure latency with a ping."),
+    "protocol": option("--protocol", type=int, metavar="N", help="The protocol number to send."),
+    "virtual_host": option("--virtual-host", metavar="HOST", help="The host in the handshake."),
+    "query": switch("--query", help="Add Query's full player list, plugins and map."),
+    "query_port": option(
+        "--query-port", type=int, metavar="PORT", help="Query's port, if it is not the game's."
+    ),
+    "wait": seconds("--wait", default=0.0, help="Keep trying this long until it is up."),
+    "dns": option("--dns", metavar="IP[:PORT]", help="The name server to ask."),
+    "proxy_protocol": option(
+        "--proxy-protocol", type=int, metavar="1|2", help="Send a PROXY header first."
+    ),
+    "socks": option("--socks", metavar="URL", help="socks5://[USER:PASSWORD@]HOST[:PORT]"),
+    "public_only": switch("--public-only", help="Refuse private and other special addresses."),
+    "concurrency": option(
+        "--concurrency", type=int, metavar="N", help="Checks in flight; fitted to the machine."
+    ),
+    "per_server": option(
+        "--per-server", type=int, metavar="N", help="Checks in flight to one IP address and port."
+    ),
+    "rate": option("--rate", type=float, metavar="N", help="Checks started each second."),
+}
+
+
+def shared(*names: str) -> Callable[[Command], Command]:
+    """Add these flags to a command; by default, all those of a list's checks."""
+
+    def add(command: Command) -> Command:
+        for name in reversed(names or _SHARED):
+            command = _SHARED[name](command)
+        return command
+
+    return add
 
 
 @contextmanager
@@ -50,14 +74,11 @@ def usage_errors() -> Iterator[None]:
         raise
     except ValueError as error:
         name, _, rest = str(error).partition(" ")
-        is_flag = rest.startswith(("must ", "needs "))
-        raise typer.BadParameter(
-            f"--{name.replace('_', '-')} {rest}" if is_flag else str(error)
-        ) from None
+        message = f"--{name.replace('_', '-')} {rest}" if name in _SHARED else str(error)
+        raise click.UsageError(message) from None
 
 
-def options_from(context: typer.Context) -> Options:
-    """The options of a check, from whichever of those flags the command has."""
-    given: dict[str, Any] = context.params
+def options_and_pace(given: dict[str, Any]) -> tuple[Options, Pace]:
+    pace = {name: given.pop(name, None) for name in Pace.__struct_fields__}
     with usage_errors():
-        return Options(**{name: given[name] for name in Options.__struct_fields__ if name in given})
+        return Options(**given), Pace(**pace)

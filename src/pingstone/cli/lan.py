@@ -1,32 +1,25 @@
 """`pingstone lan`."""
 
 import sys
-from typing import Annotated
 
-from typer import Option
+import click
 
 from pingstone.address import join_address
 from pingstone.cli import flags, output
+from pingstone.conversations.lan import find_games
 from pingstone.errors import Error
 from pingstone.net.blocking import run
-from pingstone.options import DEFAULT_TIMEOUT, Options
+from pingstone.options import DEFAULT_TIMEOUT
 from pingstone.text import Text, one_line, safe_json
 
 
-def lan(
-    json: flags.Json = False,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", help="How long to listen.")
-    ] = DEFAULT_TIMEOUT,
-    interface: Annotated[
-        str | None, Option(metavar="IP", help="The IPv4 address of the interface to listen on.")
-    ] = None,
-) -> None:
+@click.command()
+@flags.json
+@flags.seconds("--timeout", default=DEFAULT_TIMEOUT, help="How long to listen.")
+@flags.option("--interface", metavar="IP", help="The IPv4 address of the interface to listen on.")
+def lan(json: bool, timeout: float, interface: str | None) -> None:
     """List the games that are open to the local network."""
-    from pingstone.conversations.lan import find_games
-
-    with flags.usage_errors():
-        Options(timeout=timeout)
+    flags.options_and_pace({"timeout": timeout})
 
     def show(ip: str, port: int, motd: Text) -> None:
         address = join_address(ip, port)

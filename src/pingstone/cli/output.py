@@ -2,11 +2,13 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
-
-from pingstone.report import Report
+from pingstone.cli.flags import usage_errors
+from pingstone.errors import Error
+from pingstone.report import Report, report_of, report_of_failure
+from pingstone.results import Status
 from pingstone.text import one_line
 
 if TYPE_CHECKING:
@@ -30,7 +32,15 @@ def console(*, stderr: bool = False) -> "Console":
 
 def fail(message: object, status: int = NOT_ONLINE) -> NoReturn:
     print(f"pingstone: {one_line(str(message))}", file=sys.stderr)
-    raise typer.Exit(status)
+    sys.exit(status)
+
+
+def ask(call: Callable[..., Status], address: str, **options: Any) -> Report:
+    try:
+        with usage_errors():
+            return report_of(address, call(address, **options))
+    except Error as error:
+        return report_of_failure(address, error)
 
 
 def show(report: Report, as_json: bool) -> None:
@@ -49,4 +59,4 @@ def show(report: Report, as_json: bool) -> None:
 
         print_card(console(), report)
     if not report.online:
-        raise typer.Exit(NOT_ONLINE)
+        sys.exit(NOT_ONLINE)

@@ -1,110 +1,75 @@
 """`pingstone serve`."""
 
+import asyncio
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
 
 from pingstone.address import parse_address
 from pingstone.cli import flags, output
+from pingstone.cli.flags import PORT, POSITIVE, option, seconds, switch
+from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
-from pingstone.options import DEFAULT_TIMEOUT, MAX_CONNECTIONS, MAX_PER_ADDRESS, Options
-
-if TYPE_CHECKING:
-    import asyncio
+from pingstone.options import DEFAULT_TIMEOUT
+from pingstone.responder.server import JOIN_MESSAGE, MAX_CONNECTIONS, MAX_PER_ADDRESS
+from pingstone.responder.service import Mirror, Service
+from pingstone.responder.settings import Source
 
 SOMEONE_JOINED = 10
 
 _STARTING = "The server is starting. Try again in a minute."
+_RESPONDER_FLAGS = ("proxy_protocol", "timeout", "max_connections", "max_per_address")
 
 
+def _text(value: str) -> str:
+    return value.replace("\\n", "\n")
+
+
+@click.command()
+@click.argument("directory", type=Path, required=False)
+@option("--host", metavar="IP", help="The address to listen on.  [default: all]")
+@option("--port", type=PORT, metavar="PORT", help="[default: 25565]")
+@option("--query/--no-query", default=None, help="Answer Query.  [default: no]")
+@option("--query-port", type=PORT, metavar="PORT", help="Answer Query on this UDP port.")
+@option("--status/--no-status", default=None, help="Answer Status.  [default: yes]")
+@option("--motd", type=_text, metavar="TEXT", help="With § codes; \\n ends a line.")
+@option("--icon", type=Path, metavar="FILE", help="An image of any size.")
+@option("--player", "players", multiple=True, metavar="NAME", help="One to list; repeatable.")
+@option("--players-online", type=int, metavar="N", help="The player count.")
+@option("--players-max", "--max-players", type=int, metavar="N", help="The player limit.")
+@option("--version", metavar="NAME", help="The version's name.")
+@option("--protocol", type=int, metavar="N", help="Report this, not each client's own.")
+@option("--map", metavar="NAME", help="The map that Query names.")
+@option("--join-message", type=_text, metavar="TEXT", help="What a player who joins is told.")
+@switch("--exit-on-join", help=f"Free the port on a join, and exit with status {SOMEONE_JOINED}.")
+@option("--mirror", metavar="ADDRESS", help="Repeat this server's status.")
+@seconds("--mirror-interval", type=click.FloatRange(min=0.1), default=5.0, help="Between asks.")
+@flags.shared("dns")
+@switch("--proxy-protocol", help="Require a PROXY header, v1 or v2.")
+@seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each connection.")
+@option("--max-connections", type=POSITIVE, metavar="N", default=MAX_CONNECTIONS, help="In all.")
+@option("--max-per-address", type=POSITIVE, metavar="N", default=MAX_PER_ADDRESS, help="From one.")
 def serve(
-    directory: Annotated[
-        Path | None,
-        Argument(metavar="[DIRECTORY]", help="With server.properties and server-icon.png."),
-    ] = None,
-    host: Annotated[
-        str | None, Option(metavar="IP", help="The address to listen on; by default, all.")
-    ] = None,
-    port: Annotated[
-        int | None, Option("--port", min=0, max=65535, metavar="PORT", help="By default 25565.")
-    ] = None,
-    query: Annotated[bool | None, Option(help="Answer Query.", show_default=False)] = None,
-    query_port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="PORT", help="Answer Query on this UDP port.")
-    ] = None,
-    status: Annotated[bool | None, Option(help="Answer Status.", show_default=False)] = None,
-    motd: Annotated[
-        str | None, Option(metavar="TEXT", help="With § codes; \\n ends a line.")
-    ] = None,
-    icon: Annotated[Path | None, Option(metavar="FILE", help="An image of any size.")] = None,
-    players: Annotated[
-        list[str] | None, Option("--player", metavar="NAME", help="A player to list; repeatable.")
-    ] = None,
-    players_online: Annotated[int | None, Option(metavar="N", help="The player count.")] = None,
-    players_max: Annotated[
-        int | None, Option("--players-max", "--max-players", metavar="N", help="The player limit.")
-    ] = None,
-    version: Annotated[str | None, Option(metavar="NAME", help="The version's name.")] = None,
-    protocol: Annotated[
-        int | None, Option(metavar="NUMBER", help="Report this, not each client's own.")
-    ] = None,
-    map: Annotated[str | None, Option(metavar="NAME", help="The map that Query names.")] = None,
-    join_message: Annotated[
-        str | None, Option(metavar="TEXT", help="What a player who joins is told.")
-    ] = None,
-    exit_on_join: Annotated[
-        bool, Option("--exit-on-join", help=f"Exit with status {SOMEONE_JOINED} on a join.")
-    ] = False,
-    mirror: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Repeat this server's status.")
-    ] = None,
-    mirror_interval: Annotated[
-        float, Option(min=0.1, metavar="SECONDS", help="How often to ask it.")
-    ] = 5.0,
-    dns: flags.Dns = None,
-    proxy_protocol: Annotated[
-        bool, Option("--proxy-protocol", help="Require a PROXY header, v1 or v2.")
-    ] = False,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", help="The deadline of each connection.")
-    ] = DEFAULT_TIMEOUT,
-    max_connections: Annotated[
-        int, Option(min=1, metavar="N", help="Open connections in all.")
-    ] = MAX_CONNECTIONS,
-    max_per_address: Annotated[
-        int, Option(min=1, metavar="N", help="Open connections from one address.")
-    ] = MAX_PER_ADDRESS,
+    directory: Path | None,
+    join_message: str | None,
+    exit_on_join: bool,
+    mirror: str | None,
+    mirror_interval: float,
+    dns: str | None,
+    **given: Any,
 ) -> None:
-    """Answer for a server that is away. Flags override its files."""
-    from pingstone.cli.running import run_until_stopped
-    from pingstone.responder.server import JOIN_MESSAGE
-    from pingstone.responder.service import Mirror, Service
-    from pingstone.responder.settings import Source
+    """Answer for a server that is away.
 
-    with flags.usage_errors():
-        Options(timeout=timeout, dns=dns)
-    overrides = {
-        "host": host,
-        "port": port,
-        "query": query,
-        "query_port": query_port,
-        "status": status,
-        "motd": motd and motd.replace("\\n", "\n"),
-        "icon": icon,
-        "players": players or None,
-        "players_online": players_online,
-        "players_max": players_max,
-        "version": version,
-        "protocol": protocol,
-        "map": map,
-    }
-    given = {name: value for name, value in overrides.items() if value is not None}
-    message = join_message or (_STARTING if exit_on_join else JOIN_MESSAGE)
+    DIRECTORY holds server.properties and server-icon.png. Flags override them.
+    """
+    options, _ = flags.options_and_pace({"timeout": given["timeout"], "dns": dns})
+    limits = {name: given.pop(name) for name in _RESPONDER_FLAGS}
+    overrides = {name: value for name, value in given.items() if value not in (None, ())}
     joined = False
 
-    async def main(stop: "asyncio.Event") -> None:
+    async def main(stop: asyncio.Event) -> None:
         def wake(_: object) -> None:
             nonlocal joined
             joined = True
@@ -113,14 +78,11 @@ def serve(
         if mirror:
             parse_address(mirror)
         service = Service(
-            Source(directory, given),
-            Mirror(mirror, mirror_interval, timeout, dns) if mirror else None,
-            join_message=message.replace("\\n", "\n"),
+            Source(directory, overrides),
+            Mirror(mirror, mirror_interval, options.timeout, dns) if mirror else None,
+            join_message=join_message or (_STARTING if exit_on_join else JOIN_MESSAGE),
             on_join=wake if exit_on_join else None,
-            proxy_protocol=proxy_protocol,
-            timeout=timeout,
-            max_connections=max_connections,
-            max_per_address=max_per_address,
+            **limits,
         )
         await service.run(stop)
 
@@ -131,4 +93,4 @@ def serve(
     except Error as error:
         output.fail(error)
     if joined:
-        raise typer.Exit(SOMEONE_JOINED)
+        sys.exit(SOMEONE_JOINED)

@@ -184,7 +184,7 @@ def _throttled() -> Finding:
 def _choosy(status: Status) -> Finding:
     return warning(
         "protocol-rejected",
-        f"The server hangs up on protocol {CURRENT_PROTOCOL}, though it answers {FALLBACK_PROTOCOL} "
+        f"The server hangs up on protocol {CURRENT_PROTOCOL}, but answers {FALLBACK_PROTOCOL} "
         f"({summary(status)}). The current game shows it as offline rather than outdated.",
         "Update the server's software, or have it answer a status request from any version.",
     )

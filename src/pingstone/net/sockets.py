@@ -31,10 +31,16 @@ def socket_address(ip: str, port: int) -> Any:
     return ip, port
 
 
-def start_connecting(sock: Socket, ip: str, port: int) -> None:
+def start_connecting(sock: Socket, ip: str, port: int) -> bool:
+    """Whether it is connected already, as it is when the server is on this machine."""
     code = sock.connect_ex(socket_address(ip, port))
     if code and code not in _IN_PROGRESS:
         raise OSError(code, os.strerror(code))
+    try:
+        # Windows names the peer of a socket that is still connecting.
+        return sys.platform != "win32" and bool(sock.getpeername())
+    except OSError:
+        return False
 
 
 def finish_connecting(sock: Socket) -> Socket:

@@ -173,7 +173,8 @@ class Task(Generic[T]):
 
     def _connect(self, step: steps.Connect) -> object:
         sock = self._open(step.ip, sockets.TCP)
-        sockets.start_connecting(sock, step.ip, step.port)
+        if sockets.start_connecting(sock, step.ip, step.port):
+            return sock
         return self._wait_for_socket(sock, True, sockets.finish_connecting, step.until)
 
     def _open_datagrams(self, step: steps.OpenDatagrams) -> Socket:

@@ -55,7 +55,7 @@ def decode_pong(datagram: bytes) -> Status:
         protocol=lenient.digits(raw.get("protocol"), "the protocol number", warnings),
         map=raw.get("level") or None,
         game_type=raw.get("game_mode") or None,
-        raw=raw,
+        _raw=raw,
         warnings=tuple(warnings),
     )
 
@@ -108,6 +108,6 @@ def decode_nethernet(body: bytes) -> Status:
         protocol=lenient.integer(document.get("protocol"), "protocol", warnings),
         map=lenient.string(document.get("level"), "level", warnings),
         game_type=_GAME_MODES[mode] if mode in (0, 1, 2) else None,
-        raw=document,
+        _raw=document,
         warnings=tuple(warnings),
     )

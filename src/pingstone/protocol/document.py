@@ -1,6 +1,9 @@
-"""Reads the JSON of a status response. A bad field costs that field, never the result."""
+"""Reads the JSON of a status response. A bad field costs that field, never the result.
 
-from typing import Any
+A well-formed document decodes straight into `_Document`. Any other is mended into one.
+"""
+
+from typing import Annotated, Any
 
 import msgspec
 
@@ -12,56 +15,96 @@ from pingstone.protocol.framing import Buffer, MalformedError
 from pingstone.protocol.status import decode_json_packet
 from pingstone.results import Player, Players, Status
 from pingstone.text import read_text
+from pingstone.text.components import Component
 
 _STATUS_KEYS = frozenset({"description", "players", "version", "favicon"})
 _MESSAGE_KEYS = frozenset({"text", "translate", "extra"})
+
+_Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
+
+
+class _Version(msgspec.Struct, frozen=True, gc=False):
+    name: str | None = None
+    protocol: _Int32 | None = None
+
+
+class _Players(msgspec.Struct, frozen=True, gc=False):
+    online: _Int32 | None = None
+    max: _Int32 | None = None
+    sample: tuple[Player, ...] | None = None
+
+
+class _Document(msgspec.Struct, frozen=True, gc=False, rename="camel"):
+    description: Component | str
+    version: _Version = _Version()
+    players: _Players = _Players()
+    favicon: str | None = None
+    enforces_secure_chat: bool | None = None
+    forge_data: Any = None
+    modinfo: Any = None
+
+
+_decode_well_formed = msgspec.json.Decoder(_Document).decode
+
+
+class _Raw(msgspec.Struct, frozen=True, gc=False):
+    """Decodes the whole document if someone asks for it."""
+
+    encoded: Buffer
+
+    def __call__(self) -> dict[str, Any]:
+        try:
+            return lenient.mapping(lenient.load_json(self.encoded, []), "", [])
+        except MalformedError:
+            return {}  # nested to the very edge of what the caller's stack allows
 
 
 def decode_status(body: Buffer) -> Status:
     """Read a status response, given what follows its packet id."""
     warnings: list[str] = []
-    document = _load_document(body, warnings)
-    version = document.get("version")
-    if isinstance(version, str):
-        warnings.append("version is a string, not an object")
-        version = {"name": version}
-    version = lenient.mapping(version, "version", warnings)
-    secure_chat = document.get("enforcesSecureChat")
-    mods, mods_truncated = read_mods(document, warnings)
+    try:
+        encoded = decode_json_packet(body, warnings)
+        try:
+            document = _decode_well_formed(encoded)
+        except (ValueError, RecursionError):
+            document = _mend(_load_object(encoded, warnings), warnings)
+    except MalformedError as error:
+        raise ProtocolError(f"the reply is not a status: {error}", "status") from None
+    favicon = clean_uri(document.favicon) if document.favicon else None
+    if document.favicon and not favicon:
+        warnings.append("favicon is not a PNG")
+    mods, mods_truncated = read_mods(document.forge_data, document.modinfo, warnings)
+    players = document.players
     return Status(
         edition="java",
         via="status",
-        motd=read_text(document.get("description", ""), warnings),
-        players=_players(document.get("players"), warnings),
-        version=lenient.string(version.get("name"), "version.name", warnings),
-        protocol=lenient.integer(version.get("protocol"), "version.protocol", warnings),
-        favicon=_favicon(document.get("favicon"), warnings),
-        enforces_secure_chat=bool(lenient.boolean(secure_chat, "enforcesSecureChat", warnings)),
+        motd=read_text(document.description, warnings),
+        players=Players(players.online, players.max, players.sample),
+        version=document.version.name,
+        protocol=document.version.protocol,
+        favicon=favicon,
+        enforces_secure_chat=bool(document.enforces_secure_chat),
         mods=mods,
         mods_truncated=mods_truncated,
-        raw=document,
         warnings=tuple(dict.fromkeys(warnings)) if warnings else (),
+        _raw=_Raw(encoded),
     )
 
 
-def _load_document(body: Buffer, warnings: list[str]) -> dict[str, Any]:
-    try:
-        encoded = decode_json_packet(body, warnings)
-        if encoded[:1] != b"{" and (message := _bare_message(encoded)):
-            raise message
-        document = lenient.load_json(encoded, warnings)
-    except MalformedError as error:
-        raise ProtocolError(f"the reply is not a status: {error}", "status") from None
+def _load_object(encoded: Buffer, warnings: list[str]) -> dict[str, Any]:
+    if encoded[:1] != b"{" and (message := _bare_message(encoded)):
+        raise message
+    document = lenient.load_json(encoded, warnings)
     if isinstance(document, dict):
         if not _STATUS_KEYS.isdisjoint(document) or _MESSAGE_KEYS.isdisjoint(document):
             return document
     elif not (isinstance(document, str | list) and read_text(document, [])):
-        raise ProtocolError("the reply is not a status: its JSON is not an object", "status")
+        raise MalformedError("its JSON is not an object")
     # A login's disconnect has the same packet id, and servers that are starting up send it.
     raise rejection(read_text(document, []), "status")
 
 
-def _bare_message(encoded: Buffer) -> RejectedError | ProtocolError | None:
+def _bare_message(encoded: Buffer) -> RejectedError | MalformedError | None:
     """The error for a reply that does not even try to be JSON."""
     text = encoded.decode(errors="replace").strip("\ufeff\0 \t\r\n")
     if text.startswith(("{", "[", '"', "'", "/", "#")):
@@ -69,38 +112,45 @@ def _bare_message(encoded: Buffer) -> RejectedError | ProtocolError | None:
     is_prose = text.replace("\n", "").isprintable() and "\ufffd" not in text
     if is_prose and any(map(str.isalpha, text)) and text not in ("null", "true", "false"):
         return rejection(read_text(text, []), "status")
-    return ProtocolError("the reply is not a status: it is not a JSON object", "status")
+    return MalformedError("it is not a JSON object")
 
 
-def _players(value: object, warnings: list[str]) -> Players:
-    players = lenient.mapping(value, "players", warnings)
-    return Players(
-        lenient.integer(players.get("online"), "players.online", warnings),
-        lenient.integer(players.get("max"), "players.max", warnings),
-        _sample(players.get("sample"), warnings),
+def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
+    version = document.get("version")
+    if isinstance(version, str):
+        warnings.append("version is a string, not an object")
+        version = {"name": version}
+    version = lenient.mapping(version, "version", warnings)
+    players = lenient.mapping(document.get("players"), "players", warnings)
+    return _Document(
+        document.get("description", ""),  # `read_text` takes whatever this is
+        _Version(
+            lenient.string(version.get("name"), "version.name", warnings),
+            lenient.integer(version.get("protocol"), "version.protocol", warnings),
+        ),
+        _Players(
+            lenient.integer(players.get("online"), "players.online", warnings),
+            lenient.integer(players.get("max"), "players.max", warnings),
+            _mend_sample(players.get("sample"), warnings),
+        ),
+        lenient.string(document.get("favicon"), "favicon", warnings),
+        lenient.boolean(document.get("enforcesSecureChat"), "enforcesSecureChat", warnings),
+        document.get("forgeData"),
+        document.get("modinfo"),
     )
 
 
-def _sample(value: object, warnings: list[str]) -> tuple[Player, ...] | None:
+def _mend_sample(value: object, warnings: list[str]) -> tuple[Player, ...] | None:
     if (entries := lenient.sequence(value, "players.sample", warnings)) is None:
         return None
-    try:
-        return msgspec.convert(entries, tuple[Player, ...])
-    except msgspec.ValidationError:
-        warnings.append("players.sample has malformed entries")
     sample = []
+    is_sound = True
     for entry in entries:
         fields = entry if isinstance(entry, dict) else {"name": entry}
         name, uuid = fields.get("name"), fields.get("id")
+        is_sound &= fields is entry and isinstance(name, str) and isinstance(uuid, str | None)
         if isinstance(name, str):
             sample.append(Player(name, uuid if isinstance(uuid, str) else None))
+    if not is_sound:
+        warnings.append("players.sample has malformed entries")
     return tuple(sample)
-
-
-def _favicon(value: object, warnings: list[str]) -> str | None:
-    if value is None or value == "":
-        return None
-    uri = clean_uri(value) if isinstance(value, str) else None
-    if uri is None:
-        warnings.append("favicon is not a PNG")
-    return uri

@@ -1,7 +1,5 @@
 """The mod lists that Forge adds to a status."""
 
-from typing import Any
-
 from pingstone.protocol import lenient
 from pingstone.protocol.framing import IncompleteError, MalformedError, read_string, read_varint
 from pingstone.results import Mod
@@ -13,16 +11,16 @@ ModList = tuple[tuple[Mod, ...] | None, bool | None]
 """The mods, and whether the server cut the list."""
 
 
-def read_mods(document: dict[str, Any], warnings: list[str]) -> ModList:
-    if "forgeData" in document:
-        forge = lenient.mapping(document["forgeData"], "forgeData", warnings)
+def read_mods(forge_data: object, modinfo: object, warnings: list[str]) -> ModList:
+    if forge_data is not None:
+        forge = lenient.mapping(forge_data, "forgeData", warnings)
         if packed := lenient.string(forge.get("d"), "forgeData.d", warnings):
             return _read_packed(packed, forge.get("fmlNetworkVersion"), warnings)
         if (mods := _read_listed(forge.get("mods"), "modId", "modmarker", warnings)) is not None:
             return mods, lenient.boolean(forge.get("truncated"), "forgeData.truncated", warnings)
-    if "modinfo" in document:
-        modinfo = lenient.mapping(document["modinfo"], "modinfo", warnings)
-        return _read_listed(modinfo.get("modList"), "modid", "version", warnings), None
+    if modinfo is not None:
+        listed = lenient.mapping(modinfo, "modinfo", warnings).get("modList")
+        return _read_listed(listed, "modid", "version", warnings), None
     return None, None
 
 

@@ -87,7 +87,7 @@ def decode_reply(kick: Buffer) -> Status:
         ),
         version=raw.get("version"),
         protocol=lenient.digits(raw.get("protocol"), "the protocol number", warnings),
-        raw=raw,
+        _raw=raw,
         warnings=tuple(warnings),
     )
 

@@ -46,7 +46,7 @@ def decode_stat(body: bytes) -> Status:
         game_id=values.get("game_id") or None,
         host_ip=values.get("hostip") or None,
         host_port=lenient.digits(values.get("hostport"), "hostport", warnings),
-        raw=values,
+        _raw=values,
         warnings=tuple(warnings),
     )
 

@@ -10,7 +10,7 @@ from typing import Self
 from pingstone.address import JAVA_PORT
 from pingstone.errors import LocalError
 from pingstone.net.sockets import descriptor_limit
-from pingstone.options import DEFAULT_TIMEOUT, MAX_CONNECTIONS, MAX_PER_ADDRESS
+from pingstone.options import DEFAULT_TIMEOUT
 from pingstone.responder.binding import bind
 from pingstone.responder.connection import Connection
 from pingstone.responder.crowd import Crowd
@@ -20,6 +20,8 @@ from pingstone.responder.replies import encode_disconnect
 from pingstone.text import Text
 
 JOIN_MESSAGE = "This server is not open right now."
+MAX_CONNECTIONS = 10_000
+MAX_PER_ADDRESS = 32
 
 # asyncio accepts a whole backlog before we see any of it, so that must fit in the spare.
 _ACCEPT_BATCH, _SPARE_DESCRIPTORS = 8, 96

@@ -1,12 +1,14 @@
 """Flattens a tree of text components, within limits.
 
-Most callers want only the characters, so flattening just notes which components style each piece,
-and `resolve_styles` works the styles out when someone asks.
+Most callers want only the characters, so flattening just notes what styles each piece, and
+`Flat.styles` works the styles out when someone asks.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
+
+import msgspec
 
 from pingstone.text.style import FORMATS, PLAIN, Style, parse_color
 
@@ -15,54 +17,92 @@ MAX_LENGTH = 262_144
 # Templates can multiply components that hold no characters, so work needs a limit of its own.
 _MAX_WORK = 2 * MAX_LENGTH
 
-Lineage: TypeAlias = "tuple[dict[str, Any], Lineage] | None"
-"""A component, and the lineage of its parent."""
-
 _PLACEHOLDER = re.compile(r"%(?:([0-9]{1,9})\$)?(.?)", re.DOTALL)
 _CONTENT_TYPES = {"text": "text", "translatable": "translate", "keybind": "keybind"}
 
 
-def flatten(root: object, warnings: list[str]) -> tuple[list[str], list[Lineage]]:
-    """The pieces of text in the order shown, and the lineage of each."""
-    pieces: list[str] = []
-    lineages: list[Lineage] = []
+class Component(msgspec.Struct, frozen=True, gc=False):
+    """A well-formed component of plain text, into which JSON decodes directly."""
+
+    text: str
+    extra: "Sequence[Component | str]" = ()
+    color: str | None = None
+    bold: bool | None = None
+    italic: bool | None = None
+    underlined: bool | None = None
+    strikethrough: bool | None = None
+    obfuscated: bool | None = None
+    type: None = None
+    """Any value makes decoding fail, since it could select other content."""
+
+
+Lineage: TypeAlias = "tuple[Component, Lineage] | None"
+"""A component, and the lineage of its parent."""
+
+
+class Flat(msgspec.Struct, frozen=True):
+    """The pieces of a text in the order shown, and the runs of siblings that they came from."""
+
+    pieces: list[str]
+    runs: list[tuple[Sequence[Component | str], Lineage]]
+
+    def styles(self) -> Iterator[Style]:
+        known: dict[int, Style] = {id(None): PLAIN}
+        for siblings, lineage in self.runs:
+            unresolved = []
+            while lineage is not None and id(lineage) not in known:
+                unresolved.append(lineage)
+                lineage = lineage[1]
+            style = known[id(lineage)]
+            for descendant in reversed(unresolved):
+                style = known[id(descendant)] = _inherit(descendant[0], style)
+            for sibling in siblings:
+                yield style if isinstance(sibling, str) else _inherit(sibling, style)
+
+
+def _inherit(node: Component, parent: Style) -> Style:
+    color = parent.color
+    if node.color:
+        color = None if node.color == "reset" else parse_color(node.color) or color
+    formats = zip((getattr(node, key) for key in FORMATS), parent[1:], strict=True)
+    return Style(color, *(bool(inherited) if own is None else own for own, inherited in formats))
+
+
+def flatten(root: object, warnings: list[str]) -> Flat:
+    """`root` is a `Component`, or any value from JSON."""
+    flat = Flat([], [])
     length = work = 0
     too_deep = False
-    text: Any
     # A stack of our own: the depth of Python's is the caller's to spend.
-    stack: list[tuple[Iterator[Any], Lineage, int]] = [(iter((root,)), None, 1)]
+    stack: list[tuple[Sequence[Any], Lineage, int]] = [((root,), None, 1)]
     while stack and length <= MAX_LENGTH and work <= _MAX_WORK:
-        siblings, parent, depth = stack[-1]
-        for node in siblings:
-            lineage = parent
-            if type(node) is dict:
-                lineage, text = (node, parent), node.get("text")
-                is_leaf = type(text) is str and "extra" not in node and "type" not in node
-            else:
-                text, is_leaf = node, type(node) is str
-            if is_leaf:
-                pieces.append(text)
-                lineages.append(lineage)
-                length += len(text)
-                continue
-            groups, cost = _expand(node, lineage)
-            work += cost
-            for children, inherited, nested in reversed(groups):
-                if depth + nested <= MAX_DEPTH:
-                    stack.append((iter(children), inherited, depth + nested))
-                    work += len(children)
-                else:
-                    too_deep = True
-            break
+        siblings, parent, depth = stack.pop()
+        work += len(siblings) + 1
+        if depth > MAX_DEPTH:
+            too_deep = too_deep or bool(siblings)
+            continue
+        leaves = [
+            node.text if type(node) is Component else node
+            for node in siblings
+            if (not node.extra if type(node) is Component else type(node) is str)
+        ]
+        if len(leaves) == len(siblings):
+            flat.pieces.extend(leaves)
+            flat.runs.append((siblings, parent))
+            length += sum(map(len, leaves))
+        elif len(siblings) > 1:
+            stack += [((node,), parent, depth) for node in reversed(siblings)]
         else:
-            stack.pop()
+            lineage, content, children, cost = _open(siblings[0], parent)
+            is_nested = any(isinstance(part, dict | list) for part in content)
+            stack += (children, lineage, depth + 1), (content, lineage, depth + is_nested)
+            work += cost
     if too_deep:
         warnings.append(f"the text is nested more than {MAX_DEPTH} deep; the rest was dropped")
-    if length > MAX_LENGTH or work > _MAX_WORK:
+    if length > MAX_LENGTH or stack:
         warnings.append(f"the text expands past the limit of {MAX_LENGTH:,} characters; it was cut")
-        pieces = list(_cut(pieces))
-        del lineages[len(pieces) :]
-    return pieces, lineages
+        flat.pieces[:] = list(_cut(flat.pieces))
+    return flat
 
 
 def _cut(pieces: list[str]) -> Iterator[str]:
@@ -73,23 +113,31 @@ def _cut(pieces: list[str]) -> Iterator[str]:
             return
 
 
-def _expand(node: object, lineage: Lineage) -> tuple[list[tuple[list[Any], Lineage, bool]], int]:
-    """What `node` shows, as groups of (components, lineage, whether nested), and the work done."""
+def _open(node: object, parent: Lineage) -> tuple[Lineage, Sequence[Any], Sequence[Any], int]:
+    """A node's lineage, its own content, its children, and the work that finding them took."""
+    if isinstance(node, Component):
+        return (node, parent), (node.text,), node.extra, 0
     if isinstance(node, dict):
         content, cost = _content(node)
-        groups = [(content, lineage, any(isinstance(part, dict | list) for part in content))]
-        if (extra := node.get("extra")) not in (None, []):
-            groups.append((extra if isinstance(extra, list) else [extra], lineage, True))
-        return groups, cost
+        extra = node.get("extra")
+        children = extra if isinstance(extra, list) else () if extra is None else (extra,)
+        return (_style_of(node), parent), content, children, cost + len(FORMATS)
     if isinstance(node, list):
         # The first element is the parent of the rest.
         head: object = node
-        cost = 0
+        cost = len(node)
         while isinstance(head, list) and head:
             head, cost = head[0], cost + 1
-        inherited = (head, lineage) if isinstance(head, dict) else lineage
-        return [(node[:1], lineage, True), (node[1:], inherited, True)], cost + len(node)
-    return [([_scalar(node)], lineage, False)], 0
+        lineage = (_style_of(head), parent) if isinstance(head, dict) else parent
+        return lineage, node[:1], node[1:], cost
+    return parent, (_scalar(node),), (), 0
+
+
+def _style_of(node: dict[str, Any]) -> Component:
+    color = node.get("color")
+    # Older versions of the game took "true" for a boolean.
+    flags = [None if (flag := node.get(key)) is None else flag in (True, "true") for key in FORMATS]
+    return Component("", (), color[:20] if isinstance(color, str) else None, *flags)  # type: ignore[arg-type]
 
 
 def _content(node: dict[str, Any]) -> tuple[list[Any], int]:
@@ -129,29 +177,3 @@ def _scalar(value: object) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(value) if isinstance(value, str | int | float) else ""
-
-
-def resolve_styles(lineages: Iterable[Lineage]) -> Iterator[Style]:
-    known: dict[int, Style] = {id(None): PLAIN}
-    for lineage in lineages:
-        unresolved = []
-        while lineage is not None and id(lineage) not in known:
-            unresolved.append(lineage)
-            lineage = lineage[1]
-        style = known[id(lineage)]
-        for descendant in reversed(unresolved):
-            style = known[id(descendant)] = _inherit(descendant[0], style)
-        yield style
-
-
-def _inherit(node: dict[str, Any], parent: Style) -> Style:
-    color = parent.color
-    if isinstance(name := node.get("color"), str):
-        color = None if name == "reset" else parse_color(name) or color
-    formats = zip(FORMATS, parent[1:], strict=True)
-    return Style(color, *(_flag(node.get(key), bool(inherited)) for key, inherited in formats))
-
-
-def _flag(value: object, inherited: bool) -> bool:
-    # Older versions of the game took "true" for a boolean.
-    return inherited if value is None else value in (True, "true")

@@ -8,9 +8,9 @@ from typing import Any
 
 from pingstone.text import render
 from pingstone.text.codes import apply_codes, strip_codes
-from pingstone.text.components import Lineage, flatten, resolve_styles
+from pingstone.text.components import Component, Flat, flatten
 from pingstone.text.safety import safe_json, without_controls
-from pingstone.text.style import FORMATS, Span, parse_color
+from pingstone.text.style import Span, parse_color
 
 
 class Text:
@@ -21,7 +21,7 @@ class Text:
     In every rendering, control characters and lone surrogates become U+FFFD.
     """
 
-    __slots__ = ("_bedrock", "_lineages", "_pieces", "_spans")
+    __slots__ = ("_bedrock", "_flat", "_spans")
 
     def __init__(
         self,
@@ -36,11 +36,8 @@ class Text:
     ) -> None:
         if color is not None and parse_color(color) is None:
             raise ValueError(f"{color!r} is neither #RRGGBB nor one of the game's colour names")
-        formats = dict(
-            zip(FORMATS, (bold, italic, underlined, strikethrough, obfuscated), strict=True)
-        )
-        self._pieces = [text]
-        self._lineages: list[Lineage] = [({"color": color, **formats}, None)]
+        component = Component(text, (), color, bold, italic, underlined, strikethrough, obfuscated)
+        self._flat = Flat([text], [((component,), None)])
         self._bedrock = False
         self._spans: tuple[Span, ...] | None = None
 
@@ -54,9 +51,9 @@ class Text:
 
     def plain(self) -> str:
         """The characters alone."""
-        text = "".join(self._pieces)
+        text = "".join(self._flat.pieces)
         if "§" in text:
-            text = "".join(map(strip_codes, self._pieces))
+            text = "".join(map(strip_codes, self._flat.pieces))
         return without_controls(text)
 
     def legacy(self) -> str:
@@ -80,7 +77,7 @@ class Text:
         if self._spans is None:
             self._spans = _merge(
                 span
-                for piece, style in zip(self._pieces, resolve_styles(self._lineages), strict=True)
+                for piece, style in zip(self._flat.pieces, self._flat.styles(), strict=False)
                 for span in apply_codes(without_controls(piece), style, self._bedrock)
             )
         return self._spans
@@ -116,7 +113,7 @@ class Text:
 def read_text(component: object, warnings: list[str], *, bedrock: bool = False) -> Text:
     """The text of a decoded component, or of a string with `§` codes."""
     text = Text.__new__(Text)
-    text._pieces, text._lineages = flatten(component, warnings)
+    text._flat = flatten(component, warnings)
     text._bedrock = bedrock
     text._spans = None
     return text
