@@ -19,6 +19,7 @@ LONGEST_LINE = 65_536
 LARGEST_JSON = 32 * 2**20
 
 _MOST_TITLE_LINES = 20
+_LONGEST_QUOTE = 4096
 _DELIMITERS = ",;\t|"
 # In order of preference, for a table that has several.
 _ADDRESS_COLUMNS = ("address", "serveraddress", "host", "hostname", "ip", "ipaddress", "serverip")
@@ -46,7 +47,7 @@ def read_list(path: str) -> Iterator[Server]:
         # The descriptor rather than `sys.stdin`, whose lock a blocked thread would hold at exit.
         source = sys.stdin.fileno() if path == "-" else Path(path)
         with open(source, encoding="utf-8-sig", closefd=path != "-") as file:
-            yield from _read(file)
+            yield from read_rows(file)
     except OSError as error:
         raise ListError(f"cannot read {name}: {error.strerror or error}") from None
     except UnicodeDecodeError:
@@ -55,7 +56,7 @@ def read_list(path: str) -> Iterator[Server]:
         raise ListError(f"cannot read {name}: {error}") from None
 
 
-def _read(file: TextIO) -> Iterator[Server]:
+def read_rows(file: TextIO) -> Iterator[Server]:
     # Hold back only what might be a title, so that a list of addresses streams from its first line.
     held: list[str] = []
     while len(held) < _MOST_TITLE_LINES and (line := file.readline(LONGEST_LINE + 1)):
@@ -120,21 +121,33 @@ def _read_table(
     wanted: list[str | None] = [next(name for name in _ADDRESS_COLUMNS if name in names)]
     wanted += [next((n for n in (key, f"server{key}") if n in names), None) for key in _DETAILS]
     columns = [names.index(name) if name else None for name in wanted]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     number = header_line + 1
-    try:
-        for row in reader:
+    for row, text in _records(lines, delimiter):
+        if row is None:
+            yield BadRow(text[0].strip()[:200], None, None, number, "a quote in this row never ends")
+        elif any(map(str.strip, row)):
             cells = [row[i].strip() if i is not None and i < len(row) else "" for i in columns]
-            is_comment = (
-                bool(row) and row[0].startswith("#") and not _is_surely_an_address(cells[0])
-            )
-            if any(map(str.strip, row)) and not is_comment and _word(cells[0]) != wanted[0]:
+            # In a table, a server's name may start with # too.
+            is_comment = row[0].startswith("#") and not _is_surely_an_address(cells[0])
+            if not is_comment and cells[0].lower() != wanted[0]:  # joined files repeat the header
                 yield _server(number, *cells)
-                if reader.line_num + header_line > number and "\n" in cells[0] + cells[1]:
-                    raise ValueError(f"line {number} opens a quote that swallows the rows after it")
-            number = header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"line {number}: {error}") from None
+        number += len(text)
+
+
+def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str] | None, list[str]]]:
+    """Each row and its lines. A quote that is left open costs its own line, not all that follow."""
+    pending: list[str] = []
+    for line in chain(lines, [""]):
+        pending += [line] if line else []
+        while pending:
+            reader = csv.reader([*pending, ""], delimiter=delimiter, skipinitialspace=True)
+            row = next(reader)
+            is_closed = reader.line_num <= len(pending)
+            if not is_closed and line and sum(map(len, pending)) < _LONGEST_QUOTE:
+                break
+            size = reader.line_num if is_closed else 1
+            yield row if is_closed else None, pending[:size]
+            del pending[:size]
 
 
 def _server(line: int, address: str, port: str, name: str, edition: str) -> Server:

@@ -73,9 +73,11 @@ class Run:
         self._announce_at: float | None = None
         self._hungry = self._blocked = self._input_ended = self._stopping = self._ended = False
         self._failure: BaseException | None = None
-        self._checker = threading.Thread(target=self._check_all, name="pingstone", daemon=True)
+        self._checker = threading.Thread(target=self._check_all, name="pingstone-list", daemon=True)
         self._checker.start()
-        threading.Thread(target=self._read, args=(servers,), name="pingstone", daemon=True).start()
+        threading.Thread(
+            target=self._read, args=(servers,), name="pingstone-list", daemon=True
+        ).start()
 
     # The consumer's side
 

@@ -14,6 +14,8 @@ _KNOWN_KEYS = frozenset(
     | {"server_engine", "whitelist"}
 )
 _KEY = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+# What follows the MOTD is more likely the rest of it, so it must look more like a key.
+_KEY_AFTER_MOTD = re.compile(r"[a-z][a-z0-9_]{2,}")
 _BASIC_TAIL = re.compile(rb"\0(-?[0-9]++)\0(-?[0-9]++)\0(..)([^\0]*+)\0*+\Z", re.DOTALL)
 _PLUGIN_VERSION = re.compile(r" (?=[vVb#]?[0-9])")
 
@@ -110,7 +112,8 @@ def _realign(fields: list[str], warnings: list[str]) -> dict[str, str]:
         while end < len(fields) and fields[end] not in _KNOWN_KEYS:
             end += 1
         key, value, between = fields[start], fields[start + 1], fields[start + 2 : end]
-        if len(between) % 2 == 0 and all(map(_KEY.fullmatch, between[::2])):
+        looks_like_key = (_KEY_AFTER_MOTD if key == "hostname" else _KEY).fullmatch
+        if len(between) % 2 == 0 and all(map(looks_like_key, between[::2])):
             pairs = [(key, value), *zip(between[::2], between[1::2], strict=True)]
         else:
             pairs = [(key, "\0".join([value, *between]))]

@@ -126,7 +126,7 @@ def _open(node: object, parent: Lineage) -> tuple[Lineage, Sequence[Any], Sequen
         # The first element is the parent of the rest.
         head: object = node
         cost = len(node)
-        while isinstance(head, list) and head:
+        while isinstance(head, list) and head and cost < len(node) + MAX_DEPTH:
             head, cost = head[0], cost + 1
         lineage = (_style_of(head), parent) if isinstance(head, dict) else parent
         return lineage, node[:1], node[1:], cost

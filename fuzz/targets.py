@@ -1,0 +1,166 @@
+"""One function for each parser. Given any bytes, it may raise nothing but our own errors.
+
+The fuzzer runs them, and so do the property tests.
+"""
+
+import io
+import json
+from contextlib import suppress
+
+from pingstone import Error, Text
+from pingstone.address import is_public, parse_address
+from pingstone.conversations import steps
+from pingstone.conversations.check import check
+from pingstone.conversations.route import Route
+from pingstone.conversations.socks import open_tunnel
+from pingstone.conversations.nethernet import nethernet_status
+from pingstone.doctor.greeting import Greeting
+from pingstone.doctor.reply_rules import RULES
+from pingstone.lists import read_rows
+from pingstone.options import Options
+from pingstone.protocol import bedrock, document, forge, lan, legacy, query, query_reply
+from pingstone.protocol.framing import MalformedError, prefixed
+from pingstone.protocol.visitor import Visitor
+from pingstone.report import report_of
+
+ADDRESS = parse_address("127.0.0.1:1")
+ROUTE = Route(ADDRESS, ("127.0.0.1",), 1, Options())
+
+
+def play(conversation, chunks):
+    """Run a conversation with no sockets: its peer sends these chunks, and then hangs up."""
+    chunks, value = iter(chunks), None
+    try:
+        while True:
+            match conversation.send(value):
+                case steps.Now():
+                    value = 0.0
+                case steps.Receive():
+                    value = next(chunks, b"")
+                case steps.Start(child):
+                    value = _Finished(child, chunks)
+                case steps.Wait(children):
+                    value = children[0]
+                case steps.LoadTrust():
+                    raise Error("no TLS here")
+                case _:
+                    value = object()
+    except StopIteration as stop:
+        return stop.value
+
+
+class _Finished:
+    def __init__(self, conversation, chunks):
+        self._value = self._error = None
+        try:
+            self._value = play(conversation, chunks)
+        except Error as error:
+            self._error = error
+
+    def result(self):
+        if self._error:
+            raise self._error
+        return self._value
+
+
+def _render(status):
+    json.loads(report_of("", status).to_json().encode())
+    json.dumps(status.raw, ensure_ascii=False).encode()
+    status.motd.ansi(depth=8).encode()
+    assert status.icon is None or status.icon.startswith(b"\x89PNG")
+
+
+def java_stream(data):
+    play(check("127.0.0.1:1", Options(edition="java")), [data] if data else []).to_json()
+
+
+def status_json(data):
+    with suppress(Error):
+        status = document.decode_status(prefixed(data))
+        _render(status)
+        for rule in RULES:
+            rule(Greeting(ROUTE, status, prefixed(data), "echo"))
+
+
+def text(data):
+    try:
+        value = Text.from_json(data)
+    except ValueError:
+        value = Text(data.decode(errors="surrogateescape"))
+    assert Text.from_json(value.json()) == value
+    assert "".join(span.text for span in value.spans()) == value.plain()
+    assert "<script" not in value.html()
+
+
+def packed_mods(data):
+    bits = int.from_bytes(data, "little")
+    units = [len(data) & 0x7FFF, 0, *(bits >> n & 0x7FFF for n in range(0, len(data) * 8, 15))]
+    for packed in ("".join(map(chr, units)), data.decode(errors="replace")):
+        forge.read_mods({"d": packed}, None, [])
+
+
+def query_stat(data):
+    query.decode_challenge(data)
+    for body in (data, query.FULL_START + data):
+        with suppress(Error):
+            _render(query_reply.decode_stat(body))
+
+
+def legacy_reply(data):
+    with suppress(Error):
+        _render(legacy.decode_reply(data))
+
+
+def raknet_pong(data):
+    bedrock.pong_serial(data)
+    _render(bedrock.decode_pong(bytes(33) + min(len(data), 0xFFFF).to_bytes(2) + data))
+
+
+def nethernet(data):
+    with suppress(Error):
+        _render(bedrock.decode_nethernet(data))
+    with suppress(Error):
+        play(nethernet_status(ROUTE, 1.0), [data] if data else [])
+
+
+def socks(data):
+    with suppress(Error):
+        options = Options(socks="socks5://a:b@127.0.0.1")
+        play(open_tunnel("127.0.0.1", 1, options, 1.0), [data] if data else [])
+
+
+def announcement(data):
+    if game := lan.decode_announcement(data):
+        game[0].plain().encode()
+
+
+def visitor(data):
+    for proxy_protocol in (False, True):
+        reader = Visitor(proxy_protocol)
+        reader.feed(data)
+        with suppress(MalformedError):
+            for _ in range(3):
+                reader.next_event()
+            reader.event_if_quiet()
+
+
+def address(data):
+    with suppress(Error):
+        parsed = parse_address(data.decode(errors="surrogateescape"))
+        assert parsed.host.isascii()
+        if parsed.is_ip:
+            is_public(parsed.host)
+
+
+def server_list(data):
+    with suppress(ValueError):  # which `read_list` words as a `ListError`
+        list(read_rows(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")))
+
+
+TARGETS = {
+    target.__name__: target
+    for target in (
+        java_stream, status_json, text, packed_mods, query_stat, legacy_reply, raknet_pong,
+        nethernet, socks, announcement, visitor, address, server_list,
+    )
+}  # fmt: skip

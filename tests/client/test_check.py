@@ -1,0 +1,164 @@
+import ssl
+import threading
+
+import pytest
+import trustme
+
+import pingstone
+from tests.support import servers, wire
+
+NETHERNET = servers.says(wire.http())
+
+
+def nethernet_only(peer):
+    if peer.some().startswith(b"GET /v1/join HTTP/1.1\r\n"):
+        peer.write(wire.http(), chunk=40)
+
+
+@pytest.mark.parametrize(
+    ("java", "bedrock", "via"),
+    [
+        ({"tcp": servers.java()}, {}, "status"),
+        ({"tcp": servers.old_java()}, {}, "legacy"),
+        ({"tcp": servers.old_java(otherwise="Protocol error")}, {}, "legacy"),
+        ({}, {"udp": servers.raknet()}, "raknet"),
+        ({}, {"tcp": nethernet_only}, "nethernet"),
+        ({}, {"tcp": nethernet_only, "udp": servers.drops}, "nethernet"),
+    ],
+)
+def test_a_bare_address_finds_any_server_within_a_second(api, start, own_ip, java, bedrock, via):
+    start(**java, host=own_ip, port=25565)
+    start(**bedrock, host=own_ip, port=19132)
+    report = api.check(own_ip, timeout=1)
+    assert (report.online, report.via, report.players_online) == (True, via, 3)
+    assert bool(bedrock) == any("Java did not: nothing listens" in w for w in report.warnings)
+
+
+def test_a_healthy_java_server_costs_one_connection(api, start):
+    server = start(servers.java(pong="silent"), servers.raknet())
+    assert api.check(server.address, timeout=1.6).edition == "java"
+    assert (server.connections, server.datagrams) == (1, [])
+
+
+def test_java_wins_within_a_second_of_bedrock(api, start):
+    assert api.check(start(servers.java(delay=1.3), servers.raknet()).address).edition == "java"
+    late = api.check(start(servers.java(delay=4), servers.raknet()).address)
+    assert late.edition == "bedrock" and "Java did not" in late.warnings[0]
+
+
+def test_an_old_server_that_waits_for_more(start):
+    assert (
+        pingstone.check(start(servers.old_java(otherwise="idle")).address, timeout=2).via
+        == "legacy"
+    )
+
+
+def test_an_edition_can_be_chosen(start):
+    both = start(servers.java(), servers.raknet()).address
+    assert pingstone.check(both, edition="bedrock").via == "raknet"
+    assert (
+        pingstone.check(start(udp=servers.raknet()).address, edition="java").error.kind == "refused"
+    )
+
+
+def test_a_stale_srv_record_does_not_hide_bedrock(start, name_server, own_ip):
+    start(udp=servers.raknet(), host=own_ip, port=19132)
+    dns = name_server({"_minecraft._tcp.mc.test SRV": ["0 5 1 gone.test."], "mc.test A": [own_ip]})
+    assert pingstone.check("mc.test", dns=dns.address).via == "raknet"
+
+
+@pytest.mark.parametrize(
+    ("scripts", "kind"),
+    [
+        ({}, "refused"),
+        ({"udp": servers.drops}, "refused"),
+        ({"tcp": servers.silent}, "timeout"),
+        ({"tcp": servers.hangs_up, "udp": servers.drops}, "closed"),
+        ({"tcp": servers.says(wire.http(b"", "404 Not Found"))}, "protocol"),
+    ],
+)
+def test_the_most_telling_error(api, start, scripts, kind):
+    report = api.check(start(**scripts).address, timeout=0.6).to_dict()
+    assert report.pop("error")["kind"] == kind and report.pop("online") is False
+    assert [name for name, value in report.items() if value not in (None, [])] == ["address"]
+
+
+def test_a_malformed_address_is_a_report(api):
+    assert api.check("a\udc80:b").to_dict()["error"]["kind"] == "address"
+
+
+def test_an_empty_pong_is_online_and_invents_nothing(start):
+    report = pingstone.check(start(udp=lambda _: [wire.pong()[:33]]).address, edition="bedrock")
+    assert (report.online, report.motd, report.players_online) == (True, None, None)
+    assert "empty" in report.warnings[0]
+
+
+def test_a_lost_ping_is_sent_again_and_junk_ignored(start):
+    server = start(udp=lambda d: [b"junk"] if len(server.datagrams) < 2 else servers.raknet()(d))
+    assert pingstone.status(server.address, bedrock=True).map == "Valley"
+
+
+def test_query_is_merged_in(api, start):
+    players = {"online": 2, "max": 20, "sample": [{"name": "player_one", "id": wire.UUID}]}
+    server = start(servers.java(players=players), servers.drops)
+    other = start(udp=servers.query(wire.full_stat(plugins="Paper: A 1")))
+    report = api.check(server.address, query_port=other.port)
+    assert [player.name for player in report.players] == ["player_one", "player_two"]
+    assert (report.players_complete, report.software, report.via) == (True, "Paper", "status")
+    silent = api.check(server.address, query=True, timeout=30)
+    assert (silent.online, silent.players_complete) == (
+        True,
+        False,
+    ) and "enable-query" in silent.warnings[0]
+
+
+def test_query_alone_shows_that_a_server_without_status_is_up(start):
+    assert (
+        pingstone.check(start(servers.hangs_up, servers.query()).address, query=True).via == "query"
+    )
+
+
+def test_wait_retries_until_the_server_is_up(api, start):
+    up = threading.Event()
+    server = start(lambda peer: (servers.java() if up.is_set() else servers.hangs_up)(peer))
+    assert api.check(server.address, wait=0.1).error.kind == "closed"
+    threading.Timer(0.3, up.set).start()
+    assert api.check(server.address, wait=30).online
+
+
+def test_nethernet_over_verified_https(api, start, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+
+    def https(peer):
+        peer.sock.settimeout(5)
+        peer.sock = context.wrap_socket(peer.sock, server_side=True)
+        nethernet_only(peer)
+
+    server = start(https)
+    with pytest.raises(pingstone.ProtocolError, match="untrusted certificate"):
+        api.status(server.address, bedrock=True)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    assert api.status(server.address, bedrock=True).game_type == "Creative"
+    with pytest.raises(pingstone.ProtocolError, match="mismatch"):
+        api.status(f"localhost:{server.port}", bedrock=True)
+
+
+def test_nethernet_follows_no_redirect_and_reads_a_bounded_body(start):
+    elsewhere = start(NETHERNET)
+    moved = wire.http(b"", "302 Found", f"Location: http://{elsewhere.address}/v1/join\r\n")
+    for reply, words in ((moved, "302"), (wire.http(b" " * 3_000_000), "over 2,097,151")):
+        with pytest.raises(pingstone.ProtocolError, match=words):
+            pingstone.status(start(servers.says(reply)).address, bedrock=True)
+    assert elsewhere.connections == 0
+
+
+def test_udp_never_goes_around_the_socks_proxy(api, start):
+    server, proxy = start(udp=servers.query()), start()
+    socks = f"socks5://{proxy.address}"
+    for ask, options in ((api.query, {}), (api.status, {"bedrock": True})):
+        with pytest.raises(pingstone.ProxyError, match="UDP"):
+            ask(server.address, socks=socks, **options)
+    assert api.check(server.address, socks=socks).error.kind == "proxy"
+    assert server.datagrams == []

@@ -1,0 +1,118 @@
+"""One deadline, cancellation, and every kind of event loop."""
+
+import asyncio
+import gc
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+import uvloop
+
+import pingstone
+from tests.support import servers, wire
+
+
+def drips(peer):
+    peer.write(wire.response(), chunk=1, pause=0.5)
+
+
+@pytest.mark.parametrize("what", ["silent", "drips", "resolver"])
+def test_one_deadline_covers_everything(api, start, what):
+    address, options = "mc.test", {"dns": start(udp=servers.drops).address}
+    if what != "resolver":
+        address = start(drips if what == "drips" else servers.silent).address
+    started = time.monotonic()
+    with pytest.raises(TimeoutError):
+        api.status(address, timeout=1, **options)
+    assert 0.99 <= time.monotonic() - started < 1.2
+
+
+@pytest.mark.parametrize(
+    "call", ["pingstone.check(*a, **k)", "asyncio.run(pingstone.aio.check(*a, **k))"]
+)
+def test_a_hanging_system_resolver_does_not_hold_up_exit(call):
+    code = "import asyncio, pingstone, socket, time; socket.getaddrinfo = lambda *a, **k: time.sleep(600)"
+    code += f"; a, k = ['mc.test:1'], dict(timeout=0.2); print({call}.error.step)"
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"dns\n"
+
+
+class LoopLikeWindows(asyncio.SelectorEventLoop):
+    def add_reader(self, *_):
+        raise NotImplementedError
+
+    add_writer = add_reader
+
+
+@pytest.fixture(params=[asyncio.SelectorEventLoop, uvloop.new_event_loop, LoopLikeWindows])
+def run(request):
+    with asyncio.Runner(loop_factory=request.param) as runner:
+        yield runner.run
+
+
+def test_any_loop_and_none_is_blocked(run, start, name_server):
+    server = start(servers.java(delay=0.2), servers.query())
+    dns = name_server({"mc.test A": ["127.0.0.1"]}).address
+
+    async def main():
+        check = asyncio.create_task(
+            pingstone.aio.check(f"mc.test:{server.port}", dns=dns, query=True)
+        )
+        await asyncio.sleep(0.01)
+        assert not check.done()
+        return await check
+
+    assert run(main()).map == "world"
+
+
+def test_cancelling_leaks_no_socket(run, daemon, start):
+    # A stopped process: its sockets stay open and silent, and none of them is ours.
+    server = daemon("serve", "--host", "127.0.0.1", "--port", 0, "--query")
+    server.process.send_signal(19)
+    aio = pingstone.aio
+
+    async def cancel_all():
+        calls = [
+            aio.status(server.address),
+            aio.query(server.address),
+            aio.diagnose(server.address),
+        ]
+        calls += [aio.check(server.address, timeout=0.4), aio.status("mc.test", dns=server.address)]
+        tasks = [asyncio.create_task(call) for call in calls]
+        await asyncio.sleep(0.25)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    gc.collect()
+    gc.disable()  # which would close what we leaked
+    try:
+        run(cancel_all())
+        time.sleep(0.1)
+        before = len(os.listdir("/dev/fd"))
+        run(cancel_all())
+        servers.eventually(lambda: len(os.listdir("/dev/fd")) <= before, 3)
+    finally:
+        gc.enable()
+        server.process.kill()
+
+
+def test_no_descriptors_is_our_fault(start):
+    code = f"""
+import os, pingstone, resource
+pingstone.check({start().address!r})
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+held = []
+try:
+    while True: held.append(os.dup(0))
+except OSError: pass
+for _ in range(4):
+    report = pingstone.check({start(servers.java()).address!r})
+    print(report.online, report.error.kind)
+    os.close(held.pop())
+"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", code], stdin=subprocess.DEVNULL, text=True
+    )
+    assert output == "None local\n" * 4

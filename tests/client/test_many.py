@@ -1,0 +1,162 @@
+import asyncio
+import itertools
+import json
+import subprocess
+import threading
+import time
+
+import pytest
+
+import pingstone
+from pingstone import Server
+from pingstone.testing import FakeServer
+from tests.support import servers
+from tests.support.commands import limited
+from tests.support.names import questions, zone
+
+
+@pytest.fixture
+def fake():
+    with FakeServer() as server:
+        yield server.address
+
+
+@pytest.fixture(params=["blocking", "asyncio"])
+def check_all(request):
+    async def collect(rows, **options):
+        async def feed():
+            for row in rows:
+                yield row
+
+        return [report async for report in pingstone.aio.check_many(feed(), **options)]
+
+    if request.param == "asyncio":
+        return lambda rows, **options: asyncio.run(collect(rows, **options))
+    return lambda rows, **options: list(pingstone.check_many(rows, **options))
+
+
+def test_one_report_for_every_row(check_all, fake, start):
+    bedrock = Server(start(servers.java(), servers.raknet()).address, "Both", "bedrock", 7)
+    reports = check_all([*[fake] * 1500, start().address, "a b", bedrock], ping=False, timeout=20)
+    assert len(reports) == 1503 and sum(bool(report.online) for report in reports) == 1501
+    assert {report.error.kind for report in reports if report.error} == {"refused", "address"}
+    assert [(r.name, r.line, r.via) for r in reports if r.name] == [("Both", 7, "raknet")]
+    assert check_all([]) == []
+
+
+def test_an_error_in_the_input_comes_after_what_was_done(check_all, fake):
+    def rows():
+        yield fake
+        raise KeyError("the database went away")
+
+    with pytest.raises(KeyError):
+        check_all(rows())
+    reports = pingstone.check_many(rows())
+    assert next(reports).online
+
+
+def test_arguments_are_checked_at_the_call(fake):
+    with pytest.raises(TypeError, match="use check"):
+        pingstone.check_many(fake)
+    with pytest.raises(ValueError, match="concurrency"):
+        pingstone.aio.check_many([], concurrency=0)
+
+
+def test_reports_come_while_the_input_is_still_open(fake):
+    got_one = threading.Event()
+
+    def rows():
+        yield fake
+        assert got_one.wait(20)
+        yield fake
+
+    for report in pingstone.check_many(rows()):
+        assert report.online
+        got_one.set()
+
+
+def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
+    read = itertools.count()
+    reports = pingstone.check_many((fake for _ in read), concurrency=20, timeout=1)
+    next(reports)
+    time.sleep(1.5)
+    assert next(read) < 3000
+    assert all(
+        report.online and report.latency_ms < 1000 for report in itertools.islice(reports, 600)
+    )
+    reports.close()
+    servers.eventually(
+        lambda: not any(t.name.startswith("pingstone-list") for t in threading.enumerate())
+    )
+
+
+def test_a_consumer_that_hogs_the_interpreter_causes_no_timeouts(daemon):
+    address = daemon("serve", "--host", "127.0.0.1", "--port", 0).address
+    for index, report in enumerate(pingstone.check_many([address] * 300, timeout=0.5)):
+        assert report.online
+        busy_until = time.monotonic() + (1 if index == 0 else 0)
+        while time.monotonic() < busy_until:
+            pass
+
+
+@pytest.mark.parametrize("limit", [{"per_server": 3}, {"concurrency": 3}])
+def test_waiting_for_a_turn_is_not_part_of_the_deadline(start, name_server, limit):
+    inside, counts = [], []
+
+    def script(peer):
+        inside.append(peer)
+        counts.append(len(inside))
+        peer.sleep(0.15)
+        inside.remove(peer)
+        servers.java()(peer)
+
+    server = start(script)
+    dns = name_server({f"{n}.test A": ["127.0.0.1"] for n in "abc"}).address
+    rows = [f"{name}.test:{server.port}" for name in "abc" * 10]
+    assert all(
+        r.online for r in pingstone.check_many(rows, dns=dns, timeout=1, edition="java", **limit)
+    )
+    assert max(counts) == 3
+
+
+def test_rate(fake):
+    started = time.monotonic()
+    assert len(list(pingstone.check_many([fake] * 11, rate=20))) == 11
+    assert time.monotonic() - started >= 0.49
+
+
+@pytest.mark.parametrize(("ttl", "look_ups"), [(60, 1), (0, 2)])
+def test_names_are_looked_up_once_for_their_ttl(fake, name_server, ttl, look_ups):
+    dns = name_server({"mc.test A": ["127.0.0.1"]}, ttl=ttl)
+    rows = [fake.replace("127.0.0.1", "mc.test"), "gone.test:1"]
+    assert len(list(pingstone.check_many(rows * 2, dns=dns.address, concurrency=1))) == 4
+    assert (questions(dns).count("mc.test A"), questions(dns).count("gone.test A")) == (look_ups, 1)
+
+
+def test_identical_names_in_flight_share_a_look_up(fake, start):
+    answer = zone({"mc.test A": ["127.0.0.1"]}, ttl=0)
+    dns = start(udp=lambda datagram: time.sleep(0.1) or answer(datagram))
+    rows = [fake.replace("127.0.0.1", "mc.test")] * 50
+    assert all(report.online for report in pingstone.check_many(rows, dns=dns.address))
+    assert questions(dns).count("mc.test A") < 5
+
+
+@pytest.mark.parametrize("script", [servers.drops, None])
+def test_a_dead_resolver_is_our_own_trouble(start, script):
+    (report,) = pingstone.check_many(["mc.test"], dns=start(udp=script).address, timeout=0.3)
+    assert (report.online, report.error.kind) == (None, "local")
+
+
+def test_running_out_of_descriptors_is_waited_out(start):
+    # A slow server makes each check open its fallbacks too, so 64 descriptors cannot be enough.
+    rows = f"{start(servers.java(delay=0.6), servers.drops).address}\n" * 70
+    command = [
+        *limited("RLIMIT_NOFILE", 64),
+        "check",
+        "-f",
+        "-",
+        "--concurrency=5000",
+        "--timeout=2",
+    ]
+    done = subprocess.run(command, input=rows, capture_output=True, text=True, timeout=90)
+    assert [json.loads(line)["online"] for line in done.stdout.splitlines()] == [True] * 70

@@ -1,0 +1,65 @@
+import pickle
+
+import pytest
+
+import pingstone
+from pingstone.address import is_public, parse_address
+from pingstone.errors import rejection
+
+
+@pytest.mark.parametrize(
+    ("typed", "host", "port", "is_ip"),
+    [
+        (" mc.test ", "mc.test", None, False),
+        ("my_host.:1", "my_host.", 1, False),
+        ("127.0.0.1:25566", "127.0.0.1", 25566, True),
+        ("::1", "::1", None, True),
+        ("[::1]", "::1", None, True),
+        ("[fe80::1%lo]:5", "fe80::1%lo", 5, True),
+        ("Bücher.test:7", "xn--bcher-kva.test", 7, False),
+        ("Straße.test", "strasse.test", None, False),
+    ],
+)
+def test_forms(typed, host, port, is_ip):
+    address = parse_address(typed)
+    assert (address.host, address.port, address.is_ip) == (host, port, is_ip)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["", ":1", "a:", "a:0", "a:65536", "a:-1", "a:１", "a b", "a..b", "[::1", "[a]:1", "a:1:2",
+     "http://a", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64, "a." * 10**5],
+    ids=lambda typed: ascii(typed[:12]),
+)  # fmt: skip
+def test_malformed(typed):
+    with pytest.raises(pingstone.AddressError):
+        parse_address(typed)
+
+
+@pytest.mark.parametrize(
+    "ip",
+    ["0.0.0.0", "10.1.1.1", "100.64.0.1", "127.0.0.1", "169.254.1.1", "172.31.0.1", "192.0.0.8",
+     "192.0.2.1", "192.168.0.1", "198.19.0.1", "224.0.2.60", "240.0.0.1", "255.255.255.255", "::",
+     "::1", "::ffff:127.0.0.1", "::ffff:a00:1", "::10.0.0.1", "64:ff9b::a00:1", "64:ff9b:1::1",
+     "2002:a00:1::", "2001::1", "2001:db8::1", "fc00::1", "fe80::1%lo", "fec0::1", "ff0e::1"],
+)  # fmt: skip
+def test_special_ranges_are_not_public(ip):
+    assert not is_public(ip)
+
+
+@pytest.mark.parametrize(
+    "ip", ["11.0.0.1", "172.32.0.1", "::ffff:11.0.0.1", "64:ff9b::b00:1", "2a00::1"]
+)
+def test_ordinary_addresses_are_public(ip):
+    assert is_public(ip)
+
+
+def test_errors_are_what_callers_of_other_libraries_expect():
+    assert issubclass(pingstone.Error, OSError)
+    assert issubclass(pingstone.TimedOutError, TimeoutError)
+    assert issubclass(pingstone.AddressError, ValueError)
+    for kind in pingstone.Error.__subclasses__():
+        copy = pickle.loads(pickle.dumps(kind("why", "connect")))
+        assert (type(copy), str(copy), copy.step) == (kind, "why", "connect")
+    reason = pingstone.Text("§cWait")
+    assert pickle.loads(pickle.dumps(rejection(reason, "status"))).reason == reason
