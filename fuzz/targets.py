@@ -11,9 +11,9 @@ from pingstone import Error, Text
 from pingstone.address import is_public, parse_address
 from pingstone.conversations import steps
 from pingstone.conversations.check import check
+from pingstone.conversations.nethernet import nethernet_status
 from pingstone.conversations.route import Route
 from pingstone.conversations.socks import open_tunnel
-from pingstone.conversations.nethernet import nethernet_status
 from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.reply_rules import RULES
 from pingstone.lists import read_rows

@@ -124,7 +124,9 @@ def _read_table(
     number = header_line + 1
     for row, text in _records(lines, delimiter):
         if row is None:
-            yield BadRow(text[0].strip()[:200], None, None, number, "a quote in this row never ends")
+            yield BadRow(
+                text[0].strip()[:200], None, None, number, "a quote in this row never ends"
+            )
         elif any(map(str.strip, row)):
             cells = [row[i].strip() if i is not None and i < len(row) else "" for i in columns]
             # In a table, a server's name may start with # too.

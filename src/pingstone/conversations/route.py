@@ -18,6 +18,10 @@ _ADDRESS_STAGGER = 0.25  # RFC 8305
 _SRV_PATIENCE = 2.0
 
 
+class LookUpFailedError(DNSError):
+    """The domain's name servers failed, which is not the same as saying "no such name"."""
+
+
 class Route(msgspec.Struct, frozen=True):
     """Where a server is, and how to approach it."""
 
@@ -102,7 +106,9 @@ def resolve(host: str, options: Options, deadline: float) -> Conversation[Sequen
     if records.outcome == "unavailable":
         raise LocalError(f"our resolver could not look up {host}: {records.detail}", "dns")
     if records.outcome == "failed":
-        raise DNSError(f"the look-up of {host} failed ({records.detail}); check its DNS", "dns")
+        raise LookUpFailedError(
+            f"the look-up of {host} failed ({records.detail}); check its DNS", "dns"
+        )
     if not (ips := list(dict.fromkeys(ip for ip, _ in records.found))):
         raise DNSError(f"{host} has no address; check the spelling and its DNS records", "dns")
     families = [ip for ip in ips if ":" not in ip], [ip for ip in ips if ":" in ip]

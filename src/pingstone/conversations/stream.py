@@ -6,6 +6,14 @@ from pingstone.conversations.steps import NOW, Connect, Conversation, Link, Rece
 from pingstone.errors import ClosedError, Error, TimedOutError
 
 
+class CutShortError(ClosedError):
+    """The peer began a reply, and hung up."""
+
+
+class UnfinishedError(TimedOutError):
+    """The peer began a reply, and went quiet."""
+
+
 class Stream:
     __slots__ = ("buffer", "ended", "heard", "host", "link", "port", "preamble", "sent_at")
 
@@ -61,11 +69,11 @@ class Stream:
         """Why the last read came up short. `advice` is for a peer that hung up in silence."""
         where = join_address(self.host, self.port)
         if self.ended and self.heard:
-            return ClosedError(f"{where} hung up in the middle of its reply", step)
+            return CutShortError(f"{where} hung up in the middle of its reply", step)
         if self.ended:
             return ClosedError(f"{where} hung up without a word{advice}", step)
         if self.heard:
-            return TimedOutError(f"{where} did not finish its reply in time", step)
+            return UnfinishedError(f"{where} did not finish its reply in time", step)
         advice = "it may be overloaded, or not a Minecraft server"
         return TimedOutError(f"{where} took the connection but never answered; {advice}", step)
 

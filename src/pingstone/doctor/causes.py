@@ -11,11 +11,12 @@ from pingstone.conversations.nethernet import nethernet_status
 from pingstone.conversations.route import Route
 from pingstone.conversations.status import OldServerError
 from pingstone.conversations.steps import Conversation
+from pingstone.conversations.stream import CutShortError, UnfinishedError
 from pingstone.doctor.findings import Finding, cause, error, info, warning
 from pingstone.doctor.greeting import Greeting, greet, summary
 from pingstone.doctor.visit import Visit
-from pingstone.errors import Error, RejectedError
-from pingstone.protocol.services import OtherServiceError
+from pingstone.errors import Error, ProtocolError, RejectedError
+from pingstone.protocol.services import NotMinecraftError, OtherServiceError
 from pingstone.protocol.status import CURRENT_PROTOCOL, FALLBACK_PROTOCOL
 from pingstone.results import Status
 
@@ -24,6 +25,8 @@ Verdict = tuple[Finding, Greeting | None]
 
 _MODERN_VERSION = re.compile(r"\b(?:1\.(?:[7-9]|[1-9][0-9])|[2-9][0-9]\.[0-9])")
 _BEDROCK_PATIENCE = 2.0
+_OR_HIDDEN = " It may also still be starting, or have a plugin that hides it."
+_OR_THROTTLED = " Or it is throttling us, which a longer --timeout leaves time to rule out."
 
 
 def explain(visit: Visit, route: Route, failure: Error) -> Conversation[Verdict]:
@@ -32,9 +35,9 @@ def explain(visit: Visit, route: Route, failure: Error) -> Conversation[Verdict]
         return (yield from _bedrock(visit, route, where)) or _no_connection(where, failure), None
     if isinstance(failure, RejectedError) and not isinstance(failure, OldServerError):
         return _rejected(failure), None
-    if failure.kind == "protocol" and "the reply is not a status" not in failure.message:
+    if isinstance(failure, NotMinecraftError):
         return (yield from _bedrock(visit, route, where)) or _not_minecraft(failure), None
-    if failure.kind == "protocol" or "its reply" in failure.message:
+    if isinstance(failure, ProtocolError | CutShortError | UnfinishedError):
         return _broken_reply(failure), None
     return (yield from _explain_silence(visit, route, where, failure))
 
@@ -59,7 +62,7 @@ def _explain_silence(
         if again := (yield from _retry(visit, route, "Again")):
             return _throttled(), again
         is_modern = old.protocol == 127 and _MODERN_VERSION.search(old.version or "")
-        return _disabled(where, "certain") if hung_up and is_modern else legacy_only(old), None
+        return _disabled(where) if hung_up and is_modern else legacy_only(old), None
     if isinstance(failure, RejectedError):
         return _rejected(failure), None
     web = yield from visit.probe(
@@ -74,9 +77,9 @@ def _explain_silence(
     if not hung_up:
         return _silent(where), None
     if not (yield from visit.outwait_throttle()):
-        return _disabled(where, "unsure"), None
+        return _disabled(where, _OR_HIDDEN + _OR_THROTTLED), None
     again = yield from _retry(visit, route, "Again")
-    return (_throttled(), again) if again else (_disabled(where, "likely"), None)
+    return (_throttled(), again) if again else (_disabled(where, _OR_HIDDEN), None)
 
 
 def _retry(visit: Visit, route: Route, name: str, **changes: int) -> Conversation[Greeting | None]:
@@ -158,17 +161,11 @@ def _rejected(failure: RejectedError) -> Finding:
     )
 
 
-def _disabled(where: str, confidence: str) -> Finding:
-    others = {
-        "certain": "",
-        "likely": " It may also still be starting, or have a plugin that hides it.",
-        "unsure": " It may also still be starting, have a plugin that hides it, or be throttling "
-        "us, which a longer --timeout leaves time to rule out.",
-    }
+def _disabled(where: str, alternatives: str = "") -> Finding:
     return error(
         "status-disabled",
         f"{where} hangs up after the handshake, so the server list shows it as offline.",
-        f"Set enable-status=true in server.properties.{others[confidence]}",
+        f"Set enable-status=true in server.properties.{alternatives}",
     )
 
 

@@ -1,7 +1,13 @@
 """The first steps of the walk: SRV, then the addresses."""
 
 from pingstone.address import JAVA_PORT, Address, is_ip, is_public, join_address
-from pingstone.conversations.route import Route, is_localhost, look_up_srv, resolve
+from pingstone.conversations.route import (
+    LookUpFailedError,
+    Route,
+    is_localhost,
+    look_up_srv,
+    resolve,
+)
 from pingstone.conversations.steps import NOW, Conversation
 from pingstone.doctor.findings import cause, error, info, warning
 from pingstone.doctor.visit import Progress, Visit
@@ -89,7 +95,7 @@ def _find_addresses(visit: Visit, host: str, target: str, via_srv: bool) -> Conv
             f"The SRV record _minecraft._tcp.{host} points at {target}, but {cause(ips)}.",
             f"Correct the SRV record's target, or add an A record for {target}.",
         )
-    elif "look-up" in ips.message:
+    elif isinstance(ips, LookUpFailedError):
         finding = error(
             "dns-failed",
             f"The name does not resolve: {cause(ips)}.",

@@ -14,7 +14,7 @@ from pingstone.protocol import query
 # High bits set, which a server that masks would lose; below 0x80, which vanilla needs.
 SESSION = bytes.fromhex("1a2b3c4d")
 
-_BASIC_LAYOUT = re.compile(rb".*\0[^\0]+\0[^\0]*\0-?[0-9]+\0-?[0-9]+\0..[^\0]*\0", re.DOTALL)
+_BASIC_LAYOUT = re.compile(rb".*\0[A-Z]+\0[^\0]*\0-?[0-9]+\0-?[0-9]+\0..[^\0]*\0", re.DOTALL)
 _NAMES_LAYOUT = re.compile(rb"(?:[^\0]++\0)*+\0")
 _REQUIRED_KEYS = (
     *("hostname", "gametype", "game_id", "version", "plugins"),

@@ -17,13 +17,19 @@ _BANNERS = {
 }
 
 
-class OtherServiceError(ProtocolError):
+class NotMinecraftError(ProtocolError):
+    """What answered does not even frame its packets as the game does."""
+
+
+class OtherServiceError(NotMinecraftError):
     """What answered is a service that we can name."""
 
 
-def other_service(start: Buffer, step: str) -> ProtocolError:
+def other_service(start: Buffer, step: str) -> NotMinecraftError:
     for banner, name in _BANNERS.items():
         if banner.match(start):
             return OtherServiceError(f"{name} answered, not Minecraft; check the port", step)
     shown = start[:BANNER_SIZE].hex(" ")
-    return ProtocolError(f"what answered is not Minecraft (it began {shown}); check the port", step)
+    return NotMinecraftError(
+        f"what answered is not Minecraft (it began {shown}); check the port", step
+    )

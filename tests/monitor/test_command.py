@@ -1,0 +1,229 @@
+import json
+import resource
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from xml.etree import ElementTree
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support import commands, servers, wire
+from tests.support.servers import eventually
+
+
+@pytest.fixture
+def monitor(daemon, tmp_path):
+    def monitor(rows, *flags, **options):
+        (tmp_path / "list").write_text("\n".join(rows))
+        flags = ("--db", tmp_path / "db", "--port", 0, "--interval", 0.2, *flags)
+        return daemon("monitor", tmp_path / "list", *flags, **options)
+
+    return monitor
+
+
+def switchable(start, udp=None):
+    server = start(lambda peer: (servers.java() if server.is_up else servers.hangs_up)(peer), udp)
+    server.is_up = True
+    return server
+
+
+def checked(monitor, state=None):
+    def settled():
+        listed = monitor.json("/api/servers")["servers"]
+        return all(s["checked_at"] and state in (None, s["state"]) for s in listed) and listed
+
+    return eventually(settled)
+
+
+def metrics(monitor, path="/metrics"):
+    families = text_string_to_metric_families(monitor.text(path))
+    return {sample.name: sample for family in families for sample in family.samples}
+
+
+def test_the_api(monitor, start):
+    up = start(servers.java(favicon=wire.data_uri(wire.image()))).address
+    running = monitor(
+        ["name,address", f"Down,{start().address}", f"Ünder,{up}", f"Twice,{up}", "Bad,a b"]
+    )
+    down, online = checked(running)
+    assert (down["online"], down["error"]["kind"], down["uptime"]) == (False, "refused", 0)
+    assert (online["name"], online["motd"], online["uptime"]) == ("Ünder", "Maple Hollow", 1)
+    assert "skipping line 5" in running.log
+
+    def names(query):
+        return [server["name"] for server in running.json(f"/api/servers?{query}")["servers"]]
+
+    assert (
+        names("search=maple")
+        == names("search=%C3%BCnder")
+        == names("per_page=1&page=2")
+        == ["Ünder"]
+    )
+    assert names("sort=players") == names("sort=uptime") == ["Ünder", "Down"]
+    assert names("search=%25%27") == names("page=9") == []
+    base = f"/api/servers/{online['id']}"
+    times = eventually(lambda: [p["time"] for p in running.json(f"{base}/history")["points"]][2:])
+    assert times == sorted(times) and running.get(f"{base}/icon.png")[1] == wire.image()
+    assert running.json(f"/api/servers/{down['id']}/outages")["outages"][0]["end"] is None
+    assert running.json("/health") == {"storage_healthy": True}
+    for path, status in {
+        "/probe?target=a": 404,
+        "/api/servers/nope": 404,
+        "/?page=0": 400,
+        "/?sort=x": 400,
+        f"{base}/history?range=x": 400,
+    }.items():
+        assert running.get(path)[0] == status
+    assert running.stop() == 0
+
+
+def test_hostile_text_stays_text(monitor, start):
+    text = wire.HOSTILE + '"\\\n'
+    players = {"online": 1, "max": 1, "sample": [{"name": "<script>", "id": wire.UUID}]}
+    up = start(
+        servers.java(description=text, version={"name": text, "protocol": 1}, players=players)
+    )
+    down = start(servers.java(wire.response({"text": text})))
+    running = monitor(["name,address", f"<script>&,{up.address}", f",{down.address}"])
+    for server in checked(running):
+        for path in ("/", f"/servers/{server['id']}", f"/api/servers/{server['id']}/badge.svg"):
+            _, body, headers = running.get(path)
+            assert b"<script>" not in body and b"\x1b" not in body
+            assert "default-src 'none'" in headers["Content-Security-Policy"]
+        ElementTree.fromstring(body)
+    assert (
+        metrics(running)["minecraft_status_players_max_count"]
+        .labels["server_version"]
+        .startswith("<script>")
+    )
+    assert wire.is_harmless(running.text("/metrics") + running.text("/api/servers") + running.log)
+
+
+def test_metrics_keep_the_version_and_the_edition_while_it_is_down(monitor, start):
+    server = switchable(start, servers.raknet())
+    running = monitor([server.address])
+    checked(running, "up")
+    labels = {
+        "server_host": "127.0.0.1",
+        "server_port": str(server.port),
+        "server_edition": "java",
+        "server_version": "1.21.4",
+    }
+    assert metrics(running)["minecraft_status_players_online_count"][1:3] == (labels, 3)
+    server.is_up = False
+    checked(running, "down")  # although Bedrock would answer
+    samples = metrics(running)
+    assert samples["minecraft_status_healthy"][1:3] == (labels, 0)
+    assert samples["pingstone_check_failures_total"].labels["kind"] == "closed"
+    assert (
+        "minecraft_status_players_online_count" not in samples
+        and "pingstone_monitor_lag_seconds" in samples
+    )
+
+
+def test_edits_to_the_list(monitor, start, tmp_path):
+    first, second = start(servers.java()).address, start(servers.java()).address
+    running = monitor([first])
+    (tmp_path / "list").write_text(second)
+    eventually(lambda: [server["address"] for server in checked(running)] == [second])
+    (tmp_path / "list").write_text('[{"ip": ')
+    eventually(lambda: "keeping the last good list" in running.log)
+    assert [server["address"] for server in checked(running)] == [second]
+
+
+def test_what_the_api_has_shown_survives_a_kill(monitor, start):
+    rows = [start(servers.java()).address]
+    running = monitor(rows)
+    path = f"/api/servers/{checked(running)[0]['id']}/history"
+    shown = eventually(lambda: len(points := running.json(path)["points"]) > 3 and points)
+    running.process.kill()
+    running.process.wait()
+    assert monitor(rows).json(path)["points"][: len(shown)] == shown
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_full_disk_stops_neither_checks_nor_metrics(monitor, start):
+    server = switchable(start)
+    running = monitor([server.address])
+    checked(running, "up")
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (20_000, -1))
+    eventually(lambda: "cannot write" in running.log)
+    server.is_up = False
+    eventually(lambda: metrics(running)["minecraft_status_healthy"].value == 0)
+    assert running.json("/health") == {"storage_healthy": False} and running.get("/")[0] == 200
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+    checked(running, "down")
+    assert running.log.count("cannot write") == 1
+
+
+def test_probes(daemon, start, tmp_path):
+    server, silent = start(servers.java()), start(servers.silent)
+    strict = daemon("monitor", "--probe", "--port", 0, cwd=tmp_path)
+    samples = metrics(strict, f"/probe?target={server.address}")
+    assert (samples["probe_success"].value, samples["pingstone_probe_failure"].labels) == (
+        0,
+        {"kind": "forbidden"},
+    )
+    assert (
+        server.connections == 0
+        and strict.get("/probe")[0] == 400
+        and not list(tmp_path.glob("*.db"))
+    )
+    prober = daemon(
+        "monitor",
+        "--probe",
+        "--probe-private",
+        "--port",
+        0,
+        "--timeout",
+        600,
+        "--dns",
+        start().address,
+    )
+    samples = metrics(prober, f"/probe?target={server.address}")
+    assert (
+        samples["probe_success"].value,
+        samples["minecraft_status_players_max_count"].value,
+    ) == (1, 20)
+    hurry = {"X-Prometheus-Scrape-Timeout-Seconds": "0.6"}
+    assert b'kind="timeout"' in prober.get(f"/probe?target={silent.address}", **hurry)[1]
+    assert prober.get("/probe?target=mc.test")[0] == 503  # its own resolver is dead
+
+
+@pytest.fixture
+def webhook():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.messages.append(
+                json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
+            )
+            self.send_response(200)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.messages = []
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_alerts_reach_a_webhook_though_others_hang_or_fail(monitor, start, webhook):
+    server = switchable(start)
+    urls = [start(servers.silent).address, start().address, f"127.0.0.1:{webhook.server_port}"]
+    running = monitor(
+        [server.address], "--notify-after", 2, *(f"--notify=json://{url}/s3cret" for url in urls)
+    )
+    checked(running, "up")
+    server.is_up = False
+    assert "is down (closed)" in eventually(lambda: webhook.messages)[0]
+    server.is_up = True
+    assert "is up again after" in eventually(lambda: webhook.messages[1:])[0]
+    assert "number 2 did not take an alert" in running.log
+    assert "s3cret" not in running.log + running.text("/") + running.text("/metrics")
+    running.process.kill()
+
+
+def test_a_bad_notify_url_is_not_echoed(tmp_path):
+    (tmp_path / "list").touch()
+    result = commands.run("monitor", "list", "--port", 0, "--notify", "nope://s3cret", cwd=tmp_path)
+    assert result.returncode == 2 and "--notify" in result.stderr and "s3cret" not in result.stderr

@@ -1,0 +1,156 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pingstone
+from pingstone.responder.settings import Source
+from pingstone.testing import FakeServer
+from tests.support import client, commands, servers, wire
+from tests.support.servers import eventually
+
+LOOPBACK = ("--host", "127.0.0.1", "--port", 0)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "server").mkdir()
+    return tmp_path / "server"
+
+
+def write(folder, text, encoding="utf-8"):
+    (folder / "server.properties").write_bytes(text.encode(encoding))
+
+
+def free_port(start):
+    server = start()
+    server.close()
+    return server.port
+
+
+def test_a_folder_as_the_game_leaves_it(daemon, folder):
+    lines = ["\ufeff#Minecraft server properties", "server-ip=127.0.0.1", "server-port=0"]
+    lines += [r"motd=\u00A7aCafé \uD83C\uDF41\nTwo\: \\", "max-players = 7 ", "level-name=valley"]
+    write(folder, "\r\n".join([*lines, "enable-query=TRUE", "enforce-secure-profile=true"]))
+    (folder / "server-icon.png").write_bytes(wire.image((128, 128), "JPEG"))
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    server = daemon("serve", folder, "--version", "Asleep")
+    report = pingstone.check(server.address, query=True, protocol=340)
+    assert (report.motd, report.players_max, report.map) == ("Café 🍁\nTwo: \\", 7, "valley")
+    assert (report.version, report.protocol, report.enforces_secure_chat) == ("Asleep", 340, True)
+    assert report.favicon and server.stop() == 0
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_settings(folder):
+    def load(text, **flags):
+        write(folder, text)
+        return Source(folder, flags).load()
+
+    assert load("motd=file\nserver-port=1", motd="flag").listing.motd == "flag"
+    assert load("enable-query=true\nquery.port=7").ports.query_port == 7
+    assert not load("enable-query=true\nquery.port=0").ports.query
+    assert not load("enable-query=yes\nquery.port=7").ports.query_port
+    assert not load("online-mode=false").listing.enforces_secure_chat
+    hidden = load("hide-online-players=true", players=("a", "b")).listing
+    assert (hidden.players, hidden.players_online) == ((), 2)
+
+
+def test_status_can_be_off_while_query_is_on(daemon, folder):
+    write(folder, "enable-status=false\nenable-query=true")
+    server = daemon("serve", folder, *LOOPBACK)
+    assert pingstone.check(server.address).error.kind == "closed"
+    assert pingstone.query(server.address).map == "world"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "icon", "words"),
+    [
+        ("motd=Café", "latin-1", None, "UTF-8"),
+        ("motd=a", "utf-16", None, "UTF-8"),
+        ("motd=a", "utf-16-le", None, "UTF-8"),
+        ("max-players=lots", "utf-8", None, "max-players"),
+        ("motd=\\u12", "utf-8", None, "escape"),
+        ("motd=" + "a" * 40_000, "utf-8", None, "too long"),
+        ("motd=a", "utf-8", b"junk", "server-icon.png"),
+    ],
+    ids=range(7),
+)
+def test_what_is_unusable_is_refused_at_start(folder, text, encoding, icon, words):
+    write(folder, text, encoding)
+    if icon:
+        (folder / "server-icon.png").write_bytes(icon)
+    result = commands.run("serve", folder, *LOOPBACK)
+    assert result.returncode == 2 and words in result.stderr
+
+
+def test_a_port_in_use(start):
+    result = commands.run("serve", "--host", "127.0.0.1", "--port", start(servers.silent).port)
+    assert result.returncode == 1 and "already in use" in result.stderr
+
+
+def test_every_address_means_both_families(daemon):
+    port = daemon("serve", "--port", 0, "--query").port
+    for host in ("127.0.0.1", "[::1]"):
+        assert pingstone.check(f"{host}:{port}", query=True).host_port == port
+
+
+def test_edits_are_picked_up_and_broken_ones_are_not(daemon, folder, start):
+    write(folder, "motd=One\nserver-port=0")
+    server = daemon("serve", folder, "--host", "127.0.0.1")
+    write(folder, "motd=Two\nserver-port=0")
+    eventually(lambda: pingstone.check(server.address).motd == "Two")
+    for broken, words in (
+        ("max-players=x", "max-players"),
+        (f"server-port={start(servers.silent).port}", "in use"),
+    ):
+        write(folder, f"motd=Three\n{broken}")
+        eventually(lambda words=words: words in server.log)
+        assert pingstone.check(server.address).motd == "Two"
+    write(folder, f"motd=Four\nserver-port={(port := free_port(start))}")
+    eventually(lambda: pingstone.check(f"127.0.0.1:{port}").motd == "Four")
+
+
+def test_a_mirror_keeps_the_last_status_with_no_players(daemon):
+    extra = {"modinfo": {"modList": [{"modid": "a", "version": "1"}]}}
+    listing = pingstone.Listing(
+        "§aReal", players=["a"], icon=wire.image(), protocol=340, extra=extra
+    )
+    with FakeServer(listing) as real:
+        mirror = daemon("serve", *LOOPBACK, "--mirror", real.address, "--mirror-interval", 0.1)
+        eventually(lambda: "mirroring" in mirror.log)
+        assert pingstone.status(mirror.address).raw == pingstone.status(real.address).raw
+    eventually(lambda: "is away" in mirror.log)
+    status = pingstone.status(mirror.address)
+    assert (status.motd.legacy(), status.icon) == ("§aReal", listing.icon)
+    assert status.players == pingstone.Players(0, 20)
+
+
+def test_a_mirror_leaves_out_what_the_game_would_refuse(daemon, start):
+    real = start(servers.java(padding="x" * 50_000, favicon=wire.data_uri(wire.image((8, 8)))))
+    mirror = daemon("serve", *LOOPBACK, "--mirror", real.address)
+    eventually(lambda: "mirroring" in mirror.log)
+    assert pingstone.status(mirror.address).motd.plain() == "Maple Hollow"
+    assert {f.severity for f in pingstone.diagnose(mirror.address).findings} == {"info"}
+
+
+def test_the_documented_recipe_wakes_the_real_server(folder, start):
+    manual = Path(__file__).parents[2].joinpath("docs/responder.md").read_text()
+    recipe = re.search(r"```sh\n(while pingstone serve.*?)```", manual, re.DOTALL)[1]
+    write(folder, f"server-ip=127.0.0.1\nserver-port={(port := free_port(start))}\nmotd=Asleep")
+    # In place of the game: it must get the port, and then it stops the loop.
+    java = f"#!/bin/sh\n{sys.executable} -c 'import socket; socket.create_server((\"127.0.0.1\", {port}))'"
+    (folder / "java").write_text(f'{java} && echo "java $*"\nkill $PPID\n')
+    (folder / "java").chmod(0o755)
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+    shell = ["sh", "-c", recipe]
+    with subprocess.Popen(shell, cwd=folder, env=os.environ | {"PATH": path}, stdout=-1) as loop:
+        try:
+            assert pingstone.check(f"127.0.0.1:{port}", wait=30).online
+            assert "Try again" in client.join(port)["text"]
+            assert loop.communicate(timeout=20)[0].startswith(b"java -jar")
+        finally:
+            loop.kill()
