@@ -58,9 +58,7 @@ def _steady_load(directory, count, rounds=3):
 def _pages(directory, count):
     path = directory / f"{count}.db"
     _write_month(path, count)
-    h.heading(
-        f"Monitor, a month of {count:,} servers ({path.stat().st_size / 2**20:.0f} MB): response time"
-    )
+    h.heading(f"Monitor, a month of {count:,} servers in {path.stat().st_size / 2**20:.0f} MB")
     with _monitor(directory, count):
         time.sleep(2)
         ids = [server["id"] for server in json.loads(_get("/api/servers"))["servers"]]

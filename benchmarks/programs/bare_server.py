@@ -1,4 +1,4 @@
-"""`bare_server.py PORT STATUS STAT`: the least that a server on uvloop can do. It parses nothing."""
+"""`bare_server.py PORT STATUS STAT`: a server on uvloop that parses nothing."""
 
 import asyncio
 import sys

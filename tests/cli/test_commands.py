@@ -11,42 +11,9 @@ from contextlib import suppress
 
 import pytest
 
+from pingstone.report import FIELDS
 from tests.support import servers, wire
 from tests.support.commands import PINGSTONE, run
-
-REPORT_FIELDS = [
-    "address",
-    "name",
-    "line",
-    "online",
-    "edition",
-    "via",
-    "ip",
-    "port",
-    "latency_ms",
-    "motd",
-    "motd_legacy",
-    "motd_html",
-    "version",
-    "protocol",
-    "players_online",
-    "players_max",
-    "players",
-    "players_complete",
-    "favicon",
-    "enforces_secure_chat",
-    "mods",
-    "mods_truncated",
-    "plugins",
-    "software",
-    "map",
-    "game_type",
-    "game_id",
-    "host_ip",
-    "host_port",
-    "warnings",
-    "error",
-]
 
 
 def on_terminal(*arguments, **environment):
@@ -68,7 +35,7 @@ def test_the_report(start, tmp_path):
     server = start(servers.java(description="§aHi", favicon=wire.data_uri(wire.image())))
     result = run("status", server.address, "--json", "--save-icon", tmp_path / "icon.png")
     report = json.loads(result.stdout)
-    assert (result.returncode, result.stderr, list(report)) == (0, "", REPORT_FIELDS)
+    assert (result.returncode, result.stderr, tuple(report)) == (0, "", FIELDS)
     assert (report["motd"], report["motd_legacy"], report["players"]) == ("Hi", "§aHi", None)
     assert (tmp_path / "icon.png").read_bytes() == wire.image()
 
@@ -84,7 +51,8 @@ def test_a_failure(start, command):
 @pytest.mark.parametrize(
     "arguments",
     ["status", "status a --timeout 0", "status a --legacy --bedrock", "check", "check a --dns a",
-     "check a --fields nope", "check -f /no/such/file", "check a --concurrency 0", "monitor", "nope"],
+     "check a --fields nope", "check -f /no/such/file",
+     "check a --concurrency 0", "monitor", "nope"],
 )  # fmt: skip
 def test_wrong_usage(arguments):
     result = run(*arguments.split())
@@ -151,7 +119,7 @@ def test_a_list(start):
         (3, "refused"),
         (4, "address"),
     ]
-    assert set(REPORT_FIELDS) - set(reports[0]) == {"favicon", "motd_legacy", "motd_html"}
+    assert set(FIELDS) - set(reports[0]) == {"favicon", "motd_legacy", "motd_html"}
     assert result.returncode == 1 and result.stderr.startswith("3 checked")
     result = run(
         "check",

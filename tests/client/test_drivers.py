@@ -2,10 +2,10 @@
 
 import asyncio
 import gc
-import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import uvloop
@@ -33,7 +33,8 @@ def test_one_deadline_covers_everything(api, start, what):
     "call", ["pingstone.check(*a, **k)", "asyncio.run(pingstone.aio.check(*a, **k))"]
 )
 def test_a_hanging_system_resolver_does_not_hold_up_exit(call):
-    code = "import asyncio, pingstone, socket, time; socket.getaddrinfo = lambda *a, **k: time.sleep(600)"
+    code = "import asyncio, pingstone, socket, time"
+    code += "; socket.getaddrinfo = lambda *a, **k: time.sleep(600)"
     code += f"; a, k = ['mc.test:1'], dict(timeout=0.2); print({call}.error.step)"
     assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"dns\n"
 
@@ -66,6 +67,10 @@ def test_any_loop_and_none_is_blocked(run, start, name_server):
     assert run(main()).map == "world"
 
 
+def open_descriptors():
+    return len(list(Path("/dev/fd").iterdir()))
+
+
 def test_cancelling_leaks_no_socket(run, daemon, start):
     # A stopped process: its sockets stay open and silent, and none of them is ours.
     server = daemon("serve", "--host", "127.0.0.1", "--port", 0, "--query")
@@ -90,9 +95,9 @@ def test_cancelling_leaks_no_socket(run, daemon, start):
     try:
         run(cancel_all())
         time.sleep(0.1)
-        before = len(os.listdir("/dev/fd"))
+        before = open_descriptors()
         run(cancel_all())
-        servers.eventually(lambda: len(os.listdir("/dev/fd")) <= before, 3)
+        servers.eventually(lambda: open_descriptors() <= before, 3)
     finally:
         gc.enable()
         server.process.kill()

@@ -32,9 +32,12 @@ def test_an_address_a_line(read):
     "content",
     [
         "host,port,name,edition\na.test,25566,Café,java\n::1,19132,,bedrock\n",
-        "\ufeffMy servers;;\r\n;;\r\n Name ; IP ;PORT;Edition\r\nCafé; a.test ;25566.0;Java\r\n;;;\r\n;::1;19.132;BEDROCK",
-        'Servers\n\naddress\tname\tedition\tnotes\n# off\n"a.test:25566"\t"Café"\tjava\t"x\ny"\n[::1]:19132\t\tPE',
-        "sep=;\n#;Server Address;Server name;edition\n1;a.test:25566;Café;java\n2;[::1]:19132;;bedrock",
+        "\ufeffMy servers;;\r\n;;\r\n Name ; IP ;PORT;Edition\r\n"
+        "Café; a.test ;25566.0;Java\r\n;;;\r\n;::1;19.132;BEDROCK",
+        'Servers\n\naddress\tname\tedition\tnotes\n# off\n'
+        '"a.test:25566"\t"Café"\tjava\t"x\ny"\n[::1]:19132\t\tPE',
+        "sep=;\n#;Server Address;Server name;edition\n"
+        "1;a.test:25566;Café;java\n2;[::1]:19132;;bedrock",
         json.dumps(
             [{"name": "Café", "ip": "a.test", "port": 25566, "type": "PC", "color": "#fff"},
              {"ip": "::1", "port": "19132", "type": "PE", "name": None}],

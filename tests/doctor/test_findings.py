@@ -38,14 +38,30 @@ def sample(*entries):
 @pytest.mark.parametrize(
     ("changes", "code", "words"),
     [
-        ({"favicon": wire.data_uri(wire.image()), "forgeData": {"x": "a" * 40_000}}, "status-too-long", "mods 40,008 (99%)"),
+        (
+            {"favicon": wire.data_uri(wire.image()), "forgeData": {"x": "a" * 40_000}},
+            "status-too-long",
+            "mods 40,008 (99%)",
+        ),
         ({"description": "🍁" * 3000}, "status-too-long", "32,767"),
-        ({"description": {"text": "", "extra": ["a", {"text": "b", "color": "reset"}]}}, "motd-invalid", "description.extra[1].color"),
+        (
+            {"description": {"text": "", "extra": ["a", {"text": "b", "color": "reset"}]}},
+            "motd-invalid",
+            "description.extra[1].color",
+        ),
         ({"description": {"text": "a", "extra": []}}, "motd-invalid", "description.extra"),
         ({"description": {"extra": ["a"]}}, "motd-invalid", "no content"),
         ({"description": ["a", 1]}, "motd-invalid", "description[1]"),
         ({"description": {"text": "a", "bold": "true"}}, "motd-invalid", "description.bold"),
-        ({"players": sample({"name": "a", "id": wire.UUID}, {"name": "b", "id": wire.UUID.replace("-", "")})}, "sample-invalid", "sample[1].id"),
+        (
+            {
+                "players": sample(
+                    {"name": "a", "id": wire.UUID}, {"name": "b", "id": wire.UUID.replace("-", "")}
+                )
+            },
+            "sample-invalid",
+            "sample[1].id",
+        ),
         ({"players": {"online": "1", "max": 2}}, "players-invalid", "players.online"),
         ({"version": {"name": "a", "protocol": "769"}}, "version-invalid", "version.protocol"),
         ({"favicon": wire.data_uri(wire.image(format="JPEG"))}, "favicon-invalid", "PNG"),
@@ -53,10 +69,14 @@ def sample(*entries):
         ({"favicon": wire.data_uri(wire.image((128, 32)))}, "favicon-size", "128×32"),
         ({"pong": "silent"}, "pong-missing", "no pong"),
         ({"pong": "wrong"}, "pong-mismatch", "eight bytes"),
-        ({"reply": wire.framed(b"\0" + wire.framed(json.dumps(wire.DOCUMENT).encode()) + b"\0")}, "status-malformed", "claims"),
+        (
+            {"reply": wire.framed(b"\0" + wire.framed(json.dumps(wire.DOCUMENT).encode()) + b"\0")},
+            "status-malformed",
+            "claims",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_faults_in_a_reply(start, changes, code, words):
     diagnosis = diagnose(start(java(**changes)).address)
     assert alarms(diagnosis) == [code] and diagnosis.online

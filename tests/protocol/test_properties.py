@@ -125,8 +125,9 @@ def test_arbitrary_bytes_raise_only_our_own_errors(name, data):
     TARGETS[name](data.draw(st.binary() | damaged(SEEDS[name])))
 
 
-KEYS = "description text extra translate with fallback type color bold players online max sample name id"
-KEYS += " version protocol favicon forgeData d mods modId modinfo modList gameType level"
+KEYS = "description text extra translate with fallback type color bold players"
+KEYS += " online max sample name id version protocol favicon forgeData"
+KEYS += " d mods modId modinfo modList gameType level"
 keys = st.sampled_from(KEYS.split())
 documents = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | keys,

@@ -142,7 +142,8 @@ def test_the_documented_recipe_wakes_the_real_server(folder, start):
     recipe = re.search(r"```sh\n(while pingstone serve.*?)```", manual, re.DOTALL)[1]
     write(folder, f"server-ip=127.0.0.1\nserver-port={(port := free_port(start))}\nmotd=Asleep")
     # In place of the game: it must get the port, and then it stops the loop.
-    java = f"#!/bin/sh\n{sys.executable} -c 'import socket; socket.create_server((\"127.0.0.1\", {port}))'"
+    listen = f'import socket; socket.create_server(("127.0.0.1", {port}))'
+    java = f"#!/bin/sh\n{sys.executable} -c '{listen}'"
     (folder / "java").write_text(f'{java} && echo "java $*"\nkill $PPID\n')
     (folder / "java").chmod(0o755)
     path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])

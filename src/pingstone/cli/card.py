@@ -14,6 +14,7 @@ from pingstone.address import join_address
 from pingstone.favicon import png_size, to_png
 from pingstone.report import Report
 from pingstone.text import Text, one_line, printable
+from pingstone.wording import latency
 
 _ICON_SIDE = 16
 _LARGEST_ICON_SIDE = 1024
@@ -81,16 +82,12 @@ def _details(report: Report) -> Iterator[tuple[str, str]]:
         "Mods": _listed([f"{mod.id} {mod.version or ''}".strip() for mod in report.mods or ()])
         + (" (list cut by the server)" if report.mods_truncated else ""),
         "Map": report.map,
-        "Latency": milliseconds(report.latency_ms or 0),
+        "Latency": latency(report.latency_ms),
         "Server": f"{where} ({(report.edition or '').title()}, {report.via})",
     }
     for label, value in (*rows.items(), *(("Warning", warning) for warning in report.warnings)):
         if value:
             yield label, one_line(value[:_LONGEST_VALUE])
-
-
-def milliseconds(value: float) -> str:
-    return f"{value:.1f} ms" if value < 10 else f"{value:,.0f} ms"
 
 
 def _listed(items: Sequence[str], separator: str = ", ") -> str:

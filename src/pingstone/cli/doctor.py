@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from pingstone.cli import flags, output
-from pingstone.cli.card import milliseconds
 from pingstone.doctor import Diagnosis
 from pingstone.doctor.examination import examine
 from pingstone.doctor.visit import Progress
 from pingstone.net.blocking import run
 from pingstone.text import one_line
+from pingstone.wording import latency
 
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "dim")}
 _COLORS = {"error": "red", "warning": "yellow", "info": "cyan"}
@@ -46,13 +46,13 @@ def doctor(address: str, conformance: bool, json: bool, **given: Any) -> None:
 
 def _show(console: Console, step: Progress) -> None:
 
-    took = "" if step.milliseconds is None else milliseconds(step.milliseconds)
-    row = Table.grid(padding=(0, 1))
+    took = "" if step.milliseconds is None else latency(step.milliseconds)
+    row = Table.grid(padding=(0, 2))
     row.add_column(width=1)
     row.add_column(width=14)
     row.add_column(width=9, justify="right", style="dim")
     row.add_column(overflow="fold", style="dim" if step.outcome == "note" else "")
-    row.add_row(Text(*_MARKS[step.outcome]), step.name, took + " ", one_line(step.detail))
+    row.add_row(Text(*_MARKS[step.outcome]), step.name, took, one_line(step.detail))
     console.print(row, width=min(console.width, _WIDEST))
 
 
@@ -63,7 +63,7 @@ def _conclude(console: Console, diagnosis: Diagnosis) -> None:
         console.print(
             Text.assemble((finding.severity, f"bold {color}"), "  ", (finding.code, "bold"))
         )
-        body = Table.grid(padding=(0, 1))
+        body = Table.grid(padding=(0, 2))
         body.add_column(style="dim", width=6, justify="right")
         body.add_column(overflow="fold")
         body.add_row("Seen", finding.message)

@@ -5,8 +5,11 @@ import io
 from collections.abc import Sequence
 from typing import Protocol
 
+from rich.cells import cell_len, set_cell_size
+
 from pingstone.report import LIST_FIELDS, Failure, Report
 from pingstone.text import Text, one_line, printable, safe_json
+from pingstone.wording import latency
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -60,50 +63,46 @@ class Table:
             self._titles = [name.upper() for name in fields]
             self._widths = [max(len(name), min(30, width // len(fields) - 2)) for name in fields]
         else:
-            self._titles = ["SERVER", "STATE", "PLAYERS", "LATENCY", "VERSION", "MOTD OR CAUSE"]
+            self._titles = ["SERVER", "STATE", "PLAYERS", "LATENCY", "VERSION", "MOTD"]
             self._widths = [max(21, min(36, width // 4)), 11, 11, 8, 10 if width < 100 else 16, 0]
         self._widths[-1] = max(10, width - sum(self._widths[:-1]) - 2 * len(self._widths) + 1)
 
     def header(self) -> str:
-        return self._paint("1", self._line(self._titles).rstrip()) + "\n"
+        return self._paint("1", "  ".join(map(_fit, self._titles, self._widths)).rstrip()) + "\n"
 
     def rows(self, reports: Sequence[Report]) -> str:
-        return "".join([self._row(report).rstrip() + "\n" for report in reports])
+        return "".join(["  ".join(self._cells(report)).rstrip() + "\n" for report in reports])
 
-    def _row(self, report: Report) -> str:
+    def _cells(self, report: Report) -> list[str]:
+        widths, error = self._widths, report.error
         if self._fields:
-            return self._line([_table_cell(getattr(report, name)) for name in self._fields])
-        error = report.error
+            return list(map(_fit, (_table_cell(getattr(report, n)) for n in self._fields), widths))
+        color = {True: "32", False: "31", None: "33"}[report.online]
+        start = [
+            _fit(report.name or report.address, widths[0]),
+            self._paint(color, _fit(error.kind if error else "online", widths[1])),
+        ]
+        if error:
+            # The cause takes the room of everything that there is none of.
+            return [*start, _fit(error.message, sum(widths[2:]) + 2 * (len(widths) - 3))]
         online, maximum = report.players_online, report.players_max
-        return self._line(
-            [
-                report.name or report.address,
-                error.kind if error else "online",
-                "" if online is None else f"{online}/{'?' if maximum is None else maximum}",
-                "" if report.latency_ms is None else f"{report.latency_ms:.0f} ms",
-                Text(report.version or "").plain(),
-                error.message if error else " ".join((report.motd or "")[:1000].split()),
-            ],
-            state_color={True: "32", False: "31", None: "33"}[report.online],
+        details = (
+            "" if online is None else f"{online}/{'?' if maximum is None else maximum}",
+            latency(report.latency_ms or 0),
+            Text(report.version or "").plain(),
+            " ".join((report.motd or "")[:1000].split()),
         )
-
-    def _line(self, cells: Sequence[str], state_color: str = "") -> str:
-        from rich.cells import cell_len, set_cell_size
-
-        fitted = []
-        for cell, width in zip(cells, self._widths, strict=True):
-            cell = one_line(cell[: 4 * width])
-            fitted.append(
-                set_cell_size(cell, width - 1) + "…"
-                if cell_len(cell) > width
-                else set_cell_size(cell, width)
-            )
-        if state_color:
-            fitted[1] = self._paint(state_color, fitted[1])
-        return "  ".join(fitted)
+        return [*start, *map(_fit, details, widths[2:])]
 
     def _paint(self, code: str, text: str) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if self._color else text
+
+
+def _fit(text: str, width: int) -> str:
+    text = one_line(text[: 4 * width])
+    if cell_len(text) > width:
+        return set_cell_size(text, width - 1) + "…"
+    return set_cell_size(text, width)
 
 
 def _table_cell(value: object) -> str:

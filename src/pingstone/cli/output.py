@@ -51,7 +51,7 @@ def show(report: Report, as_json: bool) -> None:
         cause, _, advice = report.error.message.rpartition("; ")
         if not cause or report.error.kind == "rejected":
             cause, advice = report.error.message, ""
-        print(f"{one_line(report.address[:300])}: {cause} ({report.error.kind})", file=sys.stderr)
+        print(f"pingstone: {cause} ({report.error.kind})", file=sys.stderr)
         if advice:
             print(f"{advice[0].upper()}{advice[1:]}.", file=sys.stderr)
     else:

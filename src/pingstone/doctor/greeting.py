@@ -49,7 +49,10 @@ def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting 
     if not retry and (failure := (yield from visit.probe("Connect", connect, lambda _: where))):
         return failure
     answer = yield from visit.probe(
-        retry or "Status", ask, lambda answer: summary(answer[0]), optional=bool(retry)
+        retry or "Status",
+        ask,
+        lambda answer: f"{summary(answer[0])}, from {where}",
+        optional=bool(retry),
     )
     if isinstance(answer, Error):
         outcome: Greeting | Error = answer
@@ -71,7 +74,7 @@ def _ping(visit: Visit, stream: Stream) -> Conversation[Literal["echo", "wrong",
         if (echo := (yield from read_pong(stream, until))) != PAYLOAD:
             raise ProtocolError("no pong" if echo is None else "the pong has another payload")
 
-    yield from visit.probe("Pong", ask, lambda _: "echoed", at_most=PONG_PATIENCE)
+    yield from visit.probe("Pong", ask, lambda _: f"echoed by {stream.host}", at_most=PONG_PATIENCE)
     if echo is None:
         return "missing"
     visit.refund_connection()

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from pingstone.monitor.watched import Check, Watched
-from pingstone.monitor.wording import duration
 from pingstone.results import Players
 from pingstone.text import one_line
+from pingstone.wording import duration
 
 _MOST_NAMES = 20
 _LONGEST = 600

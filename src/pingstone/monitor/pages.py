@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from pingstone.monitor import wording
+from pingstone import wording
 from pingstone.monitor.archive import RANGES, Archive, Point
 from pingstone.monitor.schema import DAY
 from pingstone.monitor.views import View, choice, requested_entry, requested_page

@@ -4,7 +4,7 @@ const host = "127.0.0.1";
 const signal = AbortSignal.timeout(10000);
 
 const craftpingJava = async (method) => new (await import("craftping")).JavaPingClient()[method](host, port, { signal });
-const craftpingLegacy = (method) => craftpingJava(method).then((r) => [r.getMotd(), r.getCurrentPlayers(), r.getMaxPlayers()]);
+const craftpingLegacy = (method) => craftpingJava(method).then((r) => [r.getMotd(), r.getPlayerCount(), r.getMaxPlayers()]);
 const craftpingQuery = async (method) => {
   const r = await new (await import("craftping")).QueryClient()[method](host, port, signal);
   return [r.hostname, r.numplayers, r.maxplayers];
@@ -15,7 +15,7 @@ const util = async (method) => {
 };
 const gamedig = async (type) => {
   const r = await require("gamedig").GameDig.query({ type, host, port, givenPortOnly: true });
-  return [r.name, r.numplayers, r.maxplayers];
+  return [r.name || r.raw.description.text, r.numplayers, r.maxplayers];
 };
 
 const clients = {

@@ -4,6 +4,8 @@
   const section = document.getElementById("history");
   const span = Number(section.dataset.span);
   const longestGap = Number(section.dataset.gap);
+  const tick = new Intl.DateTimeFormat(undefined, span > 86400 ? { day: "numeric", month: "short" } : { timeStyle: "short" });
+  const WHOLE_STEPS = [...Array(10).keys()].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
   let points = [];
 
   // The canvas cannot read CSS variables, so ask the browser what one comes to.
@@ -23,13 +25,15 @@
     const { ctx, bbox } = plot;
     ctx.save();
     ctx.fillStyle = color("down-wash");
+    ctx.beginPath(); // one path, so that where marks overlap they are no darker
     points.forEach((point, index) => {
       if (point.uptime == null || point.uptime === 1) return;
       const x = (time) => Math.round(plot.valToPos(time, "x", true));
       const left = Math.max(x(point.time), bbox.left);
       const right = x(points[index + 1]?.time ?? Date.now() / 1000);
-      ctx.fillRect(left, bbox.top, Math.max(right - left, 2), bbox.height);
+      ctx.rect(left, bbox.top, Math.max(right - left, 2), bbox.height);
     });
+    ctx.fill();
     ctx.restore();
   };
 
@@ -45,9 +49,12 @@
         x: { range: () => [now() - span, now()] },
         y: { range: (_plot, _low, high) => [0, Math.max((high ?? 0) * 1.15, 1)] },
       },
-      axes: [{ ...axis, space: 70 }, { ...axis, size: 48 }],
+      axes: [
+        { ...axis, space: 80, size: 32, values: (_plot, times) => times.map((time) => tick.format(time * 1000)) },
+        { ...axis, size: 52, ...(tone === "up" && { incrs: WHOLE_STEPS }) },
+      ],
       series: [
-        {},
+        { value: (_plot, time) => (time == null ? "" : new Date(time * 1000).toLocaleString()) },
         { label: element.dataset.label, width: 2, stroke: () => color(tone), fill: () => color(`${tone}-wash`), points: { show: () => points.length < 30 } },
       ],
       hooks: { drawAxes: [shadeFailures] },

@@ -1,0 +1,30 @@
+"""A server list's polling round, over a table servers(id, address, online, players, motd_html).
+
+python examples/list_site.py site.db
+"""
+
+import sqlite3
+import sys
+from contextlib import closing
+
+import pingstone
+
+
+def poll(database: sqlite3.Connection, *, public_only: bool = True) -> None:
+    # Fetched first, because `check_many` reads its input on another thread.
+    rows = database.execute("SELECT id, address FROM servers").fetchall()
+    servers = (pingstone.Server(address, line=key) for key, address in rows)
+    with database:
+        for report in pingstone.check_many(servers, per_server=3, public_only=public_only):
+            if report.online is None:
+                continue  # our own trouble: keep what we knew
+            database.execute(
+                "UPDATE servers SET online = ?, players = ?, motd_html = coalesce(?, motd_html) "
+                "WHERE id = ?",
+                (report.online, report.players_online, report.motd_html, report.line),
+            )
+
+
+if __name__ == "__main__":
+    with closing(sqlite3.connect(sys.argv[1])) as site:
+        poll(site)
