@@ -60,7 +60,7 @@ def read_rows(file: TextIO) -> Iterator[Server]:
     # Hold back only what might be a title, so that a list of addresses streams from its first line.
     held: list[str] = []
     while len(held) < _MOST_TITLE_LINES and (line := file.readline(LONGEST_LINE + 1)):
-        if _JSON_START.match(line) and not "".join(held).strip():
+        if _JSON_START.match(line):
             return _read_json("".join(held) + line + file.read(LARGEST_JSON))
         held.append(_within_limit(line, len(held) + 1))
         if header := _read_header(line):
@@ -80,7 +80,7 @@ def _within_limit(line: str, number: int) -> str:
     if len(line) > LONGEST_LINE:
         raise ValueError(f"line {number} is longer than {LONGEST_LINE:,} characters")
     if "\0" in line:
-        raise ValueError("it is not UTF-8 text; save it as UTF-8")
+        raise ValueError(f"line {number} has a NUL character; save it as UTF-8 text")
     return line
 
 

@@ -69,10 +69,11 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
         ("a.test\n".encode("utf-16-le"), "UTF-8"),
         ("name,host\nCafé,a.test".encode("cp1252"), "UTF-8"),
         ('[{"ip": "a"', "not valid JSON"),
+        ('// mine\n[\n{"ip": "a"}]', "not valid JSON"),
         ('{"servers": []}', "array"),
         ("a" * 100_000, "line 1 is longer"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_unreadable_file_names_the_cause(read, content, words):
     with pytest.raises(ListError, match=words):
