@@ -61,7 +61,7 @@ def _ipv6(host: str, text: str) -> str:
         IPv6Address(host)
     except ValueError:
         raise _malformed(text, "it is neither HOST:PORT nor an IPv6 address") from None
-    if not (host.isascii() and host.isprintable()):
+    if "%" in host and not _NAME.fullmatch(host.partition("%")[2]):
         raise _malformed(text, "the zone after % is not an interface's name")
     return host
 

@@ -3,10 +3,12 @@
 import binascii
 import string
 import struct
+from io import BytesIO
 
 PREFIX = "data:image/png;base64,"
 SIDE = 64
 
+_LARGEST_SIDE = 1024
 _PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR"
 _PNG_END = b"IEND\xaeB`\x82"
 _USUAL_START = PREFIX + binascii.b2a_base64(_PNG_START[:15], newline=False).decode()
@@ -51,3 +53,16 @@ def _is_clean(uri: str) -> bool:
         and uri.encode().translate(None, _ALPHABET) == _PREFIX_PUNCTUATION + padding
         and binascii.a2b_base64(uri[-16:]).endswith(_PNG_END)
     )
+
+
+def pixels(png: bytes, side: int) -> bytes | None:
+    """A stranger's PNG as a square of RGBA pixels, or None if it is damaged or too large."""
+    from PIL import Image, PngImagePlugin
+
+    try:
+        with PngImagePlugin.PngImageFile(BytesIO(png)) as image:
+            if max(image.size) > _LARGEST_SIDE:
+                return None
+            return image.convert("RGBA").resize((side, side), Image.Resampling.BOX).tobytes()
+    except (OSError, ValueError, SyntaxError, struct.error):
+        return None

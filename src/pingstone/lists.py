@@ -59,14 +59,16 @@ def read_list(path: str) -> Iterator[Server]:
 def read_rows(file: TextIO) -> Iterator[Server]:
     # Hold back only what might be a title, so that a list of addresses streams from its first line.
     held: list[str] = []
-    while len(held) < _MOST_TITLE_LINES and (line := file.readline(LONGEST_LINE + 1)):
+    titles = 0
+    while titles < _MOST_TITLE_LINES and (line := file.readline(LONGEST_LINE + 1)):
         if _JSON_START.match(line):
             return _read_json("".join(held) + line + file.read(LARGEST_JSON))
         held.append(_within_limit(line, len(held) + 1))
         if header := _read_header(line):
-            return _read_table(_lines(file, len(held)), *header, len(held))
+            return _read_below(header, _lines(file, len(held)), len(held))
         if _is_surely_an_address(line):
             break
+        titles += bool(_COMMENT.sub("", line).strip())
     return _read_plain(chain(held, _lines(file, len(held))))
 
 
@@ -104,15 +106,32 @@ def _word(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).lower()
 
 
+def _column_name(cell: str) -> str:
+    # `server.ip` and `host-name:1` are addresses.
+    return "" if re.search(r"[.:]\w", cell) else _word(cell)
+
+
 def _read_header(line: str) -> tuple[str, list[str]] | None:
     """The delimiter and the columns' names, if this line names an address column."""
     if line.lstrip().startswith("#") and not re.match(r"\s*#\s*[,;\t]", line):
         return None
     delimiter = max(_DELIMITERS, key=line.count)
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    # `server.ip` and `host-name:1` are addresses.
-    names = ["" if re.search(r"[.:]\w", cell) else _word(cell) for cell in cells]
+    names = list(map(_column_name, cells))
     return (delimiter, names) if any(name in _ADDRESS_COLUMNS for name in names) else None
+
+
+def _read_below(
+    header: tuple[str, list[str]], lines: Iterator[str], number: int
+) -> Iterator[Server]:
+    """A title such as "Server IP" looks like a header, until the real one follows it."""
+    for line in lines:
+        if line.strip():
+            if not (later := _read_header(line)) or len(header[1]) > 1:
+                return _read_table(chain([line], lines), *header, number)
+            header = later
+        number += 1
+    return iter(())
 
 
 def _read_table(
@@ -130,8 +149,9 @@ def _read_table(
         elif any(map(str.strip, row)):
             cells = [row[i].strip() if i is not None and i < len(row) else "" for i in columns]
             # In a table, a server's name may start with # too.
-            is_comment = row[0].startswith("#") and not _is_surely_an_address(cells[0])
-            if not is_comment and cells[0].lower() != wanted[0]:  # joined files repeat the header
+            is_comment = row[0].startswith("# " if cells[0] and columns[0] else "#")
+            # Files that were joined repeat the header.
+            if not is_comment and _column_name(cells[0]) != wanted[0]:
                 yield _server(number, *cells)
         number += len(text)
 
@@ -147,9 +167,21 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str] |
             is_closed = reader.line_num <= len(pending)
             if not is_closed and line and sum(map(len, pending)) < _LONGEST_QUOTE:
                 break
+            if is_closed and reader.line_num > 1:
+                is_closed = _is_one_record(pending[: reader.line_num], delimiter)
             size = reader.line_num if is_closed else 1
             yield row if is_closed else None, pending[:size]
             del pending[:size]
+
+
+def _is_one_record(lines: list[str], delimiter: str) -> bool:
+    """False if a stray quote was closed by the start of a later row's quoted cell."""
+    try:
+        return bool(
+            next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        )
+    except csv.Error:
+        return False
 
 
 def _server(line: int, address: str, port: str, name: str, edition: str) -> Server:

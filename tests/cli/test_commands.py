@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import threading
+import zlib
 from contextlib import suppress
 
 import pytest
@@ -206,3 +207,11 @@ def test_lan():
 def test_demo():
     result = run("demo", "--json")
     assert [json.loads(line)["via"] for line in result.stdout.splitlines()] == ["status", "query"]
+
+
+def test_an_icon_that_lies_about_its_size_is_left_out(start):
+    png = wire.image()
+    chunk = b"IHDR" + (20_000).to_bytes(4) * 2 + png[24:29]
+    png = png[:33] + b"\0\0\0\x0d" + chunk + zlib.crc32(chunk).to_bytes(4) + png[33:]
+    shown = on_terminal("status", start(servers.java(favicon=wire.data_uri(png))).address)
+    assert "Maple Hollow" in shown and "▀" not in shown

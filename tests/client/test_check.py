@@ -148,7 +148,7 @@ def test_nethernet_over_verified_https(api, start, tmp_path, monkeypatch):
 def test_nethernet_follows_no_redirect_and_reads_a_bounded_body(start):
     elsewhere = start(NETHERNET)
     moved = wire.http(b"", "302 Found", f"Location: http://{elsewhere.address}/v1/join\r\n")
-    for reply, words in ((moved, "302"), (wire.http(b" " * 3_000_000), "over 2,097,151")):
+    for reply, words in ((moved, "302"), (wire.http(b" " * 70_000), "over 65,535")):
         with pytest.raises(pingstone.ProtocolError, match=words):
             pingstone.status(start(servers.says(reply)).address, bedrock=True)
     assert elsewhere.connections == 0
@@ -162,3 +162,21 @@ def test_udp_never_goes_around_the_socks_proxy(api, start):
             ask(server.address, socks=socks, **options)
     assert api.check(server.address, socks=socks).error.kind == "proxy"
     assert server.datagrams == []
+
+
+def test_query_on_a_distant_server(start):
+    tokens = []
+
+    def script(datagram):
+        if datagram[2] == 9:
+            tokens.append(len(tokens) + 1)  # each replaces the last, as in vanilla
+        elif int.from_bytes(datagram[7:11]) != tokens[-1]:
+            return
+        (reply,) = servers.query(token=b"%d\0" % tokens[-1])(datagram)
+        timers.append(threading.Timer(0.55, server.udp.sendto, (reply, server.sender)))
+        timers[-1].start()
+
+    timers, server = [], start(servers.java(delay=0.55), script)
+    assert pingstone.check(server.address, query=True, ping=False).map == "world"
+    for timer in timers:
+        timer.join()

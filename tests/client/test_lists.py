@@ -78,3 +78,20 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
 def test_an_unreadable_file_names_the_cause(read, content, words):
     with pytest.raises(ListError, match=words):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Server IP\n\nname,address\n#1 Best,a.test\n# off,c.test\nB,b.test",
+        "# note\n" * 30 + "IP Address\na.test\n\ufeffIP Address\nb.test",
+    ],
+    ids=["a title like a header", "joined files"],
+)
+def test_headers_among_other_lines(read, content):
+    assert [row.address for row in read(content)] == ["a.test", "b.test"]
+
+
+def test_a_stray_quote_is_not_closed_by_a_later_row(read):
+    rows = read('address,name\na,"Bob\nb,two\nc,"Three, Inc"\n')
+    assert [(row.line, row.name) for row in rows] == [(2, None), (3, "two"), (4, "Three, Inc")]

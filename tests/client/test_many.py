@@ -1,7 +1,7 @@
 import asyncio
 import itertools
-import json
 import subprocess
+import sys
 import threading
 import time
 
@@ -9,9 +9,9 @@ import pytest
 
 import pingstone
 from pingstone import Server
+from pingstone.protocol.document import decode_status
 from pingstone.testing import FakeServer
-from tests.support import servers
-from tests.support.commands import limited
+from tests.support import servers, wire
 from tests.support.names import questions, zone
 
 
@@ -148,15 +148,23 @@ def test_a_dead_resolver_is_our_own_trouble(start, script):
 
 
 def test_running_out_of_descriptors_is_waited_out(start):
-    # A slow server makes each check open its fallbacks too, so 64 descriptors cannot be enough.
-    rows = f"{start(servers.java(delay=0.6), servers.drops).address}\n" * 70
-    command = [
-        *limited("RLIMIT_NOFILE", 64),
-        "check",
-        "-f",
-        "-",
-        "--concurrency=5000",
-        "--timeout=2",
-    ]
-    done = subprocess.run(command, input=rows, capture_output=True, text=True, timeout=90)
-    assert [json.loads(line)["online"] for line in done.stdout.splitlines()] == [True] * 70
+    code = f"""
+import os, pingstone, resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+held = [os.dup(2) for _ in range(230)]
+rows = [{start(servers.java(delay=0.2)).address!r}] * 100
+print(sum(report.online for report in pingstone.check_many(rows, concurrency=5000)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=90) == b"100\n"
+
+
+def test_a_stall_of_ours_is_not_the_servers_timeout(start, monkeypatch):
+    def stalls_once(body):
+        time.sleep(next(stalls, 0))
+        return decode_status(body)
+
+    stalls = iter([0.7])
+    monkeypatch.setattr("pingstone.conversations.status.decode_status", stalls_once)
+    big = start(servers.java(wire.response(b"{}".ljust(1_000_000)))).address
+    reports = pingstone.check_many([start(servers.java()).address, big, big], timeout=0.5)
+    assert [report.online for report in reports] == [True] * 3

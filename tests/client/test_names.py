@@ -41,6 +41,8 @@ def test_a_failed_or_slow_srv_look_up_falls_back(api, start, name_server, own_ip
         ({"play.test": "SERVFAIL"}, "dns", "SERVFAIL"),
         ({"play.test": "REFUSED"}, "local", "our resolver"),
         ({SRV: None}, "local", "SRV record"),
+        ({SRV: "REFUSED"}, "local", "SRV record"),
+        ({SRV: "SERVFAIL"}, "dns", "SRV record"),
     ],
 )
 def test_dns_failures(api, name_server, records, kind, words):

@@ -23,6 +23,6 @@ def test_status_against_quarry(api, quarry):
 def test_doctor_on_quarry(quarry):
     findings = pingstone.diagnose(quarry, timeout=2).findings
     assert [(f.code, f.severity) for f in findings if f.severity != "info"] == [
-        ("protocol-rejected", "warning")
+        ("protocol-rejected", "error")
     ]
     assert pingstone.check(quarry, protocol=776, edition="java").error.kind == "closed"

@@ -67,6 +67,13 @@ def sample(*entries):
         ({"favicon": wire.data_uri(wire.image(format="JPEG"))}, "favicon-invalid", "PNG"),
         ({"favicon": wire.data_uri(wire.image())[22:]}, "favicon-invalid", "does not start"),
         ({"favicon": wire.data_uri(wire.image((128, 32)))}, "favicon-size", "128×32"),
+        ({"description": {"score": {}}}, "motd-invalid", "description.score"),
+        (
+            {"favicon": wire.data_uri(wire.image()[:45] + bytes(20) + wire.image()[65:])},
+            "favicon-invalid",
+            "damaged",
+        ),
+        ({"reply": wire.response() * 2}, "status-spare", "more bytes"),
         ({"pong": "silent"}, "pong-missing", "no pong"),
         ({"pong": "wrong"}, "pong-mismatch", "eight bytes"),
         (
@@ -129,6 +136,7 @@ MODERN_KICK = "§1\x00127\x001.20.1\0Hi\x000\x0020"
         ({"tcp": servers.says(wire.http())}, "wrong-edition", "Bedrock"),
         ({"tcp": servers.old_java()}, "legacy-only", "1.6.4"),
         ({"tcp": servers.old_java(otherwise="Outdated client")}, "legacy-only", "1.6.4"),
+        ({"tcp": servers.old_java(MODERN_KICK, otherwise="idle")}, "no-answer", "says nothing"),
         ({"tcp": servers.hangs_up}, "status-disabled", "enable-status"),
         ({"tcp": servers.old_java(MODERN_KICK)}, "status-disabled", "enable-status"),
         ({"tcp": java(wire.response({"text": "Loading"}))}, "status-rejected", "Loading"),
@@ -178,6 +186,9 @@ def test_trouble_with_names(start, name_server, own_ip):
     dns = name_server(records).address
     assert alarms(diagnose("broken.test", dns=dns)) == ["dns-failed"]
     assert alarms(diagnose("slow.test", dns=dns)) == ["srv-failed"]
+    assert alarms(diagnose("mc.test", dns=name_server({srv("mc"): "SERVFAIL"}).address)) == [
+        "dns-failed"
+    ]
     ours = diagnose("mc.test", dns=start().address)
     assert (alarms(ours), ours.online) == (["local-failure"], None)
     assert alarms(diagnose("a b")) == ["address-invalid"]
@@ -298,3 +309,15 @@ def test_every_code_is_documented():
     codes = set(re.findall(r'(?:error|warning|info)\)?\(\s*"([a-z-]+)",', source))
     documented = set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/doctor.md").read_text(), re.M))
     assert len(codes) > 30 and codes == documented
+
+
+def test_every_address_is_judged(start, name_server):
+    port = start(java()).port
+    start(java(description=[]), host="::1", port=port)
+    dns = name_server({"a.test A": ["127.0.0.1"], "a.test AAAA": ["::1"]}).address
+    diagnosis = diagnose(f"a.test:{port}", dns=dns)
+    assert alarms(diagnosis) == ["motd-invalid"] and "::1 only" in diagnosis.findings[0].message
+
+
+def test_a_slow_server_is_no_fault(start):
+    assert alarms(diagnose(start(java(delay=1.6)).address, conformance=True, timeout=5)) == []

@@ -14,6 +14,7 @@ from pingstone.monitor.alerts import AlertRules
 from pingstone.monitor.archive import Archive, Summary
 from pingstone.monitor.recorder import Recorder
 from pingstone.monitor.schema import DAY, HOUR, DatabaseError
+from pingstone.monitor.store import Store
 from pingstone.net.pacing import Pace
 from pingstone.options import Options
 from tests.support import wire
@@ -59,6 +60,7 @@ class Bench:
         self.recorder = Recorder(
             self.path, SERVERS, self.interval, Options(), Pace(), rules, notifier
         )
+        self.recorder.watching_since = self.now + 1
         self.ids = list(self.recorder.schedule.watched)
 
     def see(self, *outcomes, server=0):
@@ -71,7 +73,7 @@ class Bench:
 
     def read(self, what, *arguments):
         with closing(schema.open_for_reading(self.path)) as database:
-            archive = Archive(database, self.recorder.longest_gap, self.now)
+            archive = Archive(database, self.recorder.watching_since, self.now)
             entry = archive.entry(self.ids[0])
             return getattr(archive, what)(entry, *arguments) if what else entry
 
@@ -89,7 +91,7 @@ def test_outages_uptime_peak_and_record(bench):
         ("dns", 0, None),
         ("refused", 60, START + 150),
     ]
-    assert bench.read("summary", DAY) == Summary(5 / 8, 9)
+    assert bench.read("summary", DAY) == Summary(pytest.approx(5 / 7, abs=1e-4), 9)
     assert bench.read(None).memory.record_players == 9
     points = bench.read("history", "hour")
     assert [(p.online, p.players_online, p.error) for p in points[1:3]] == [
@@ -102,12 +104,38 @@ def test_outages_uptime_peak_and_record(bench):
 
 def test_time_that_we_did_not_see_is_unknown(bench):
     bench.see(up(), down(), down(), *[down("local")] * 20, up(), down())
-    bench.now += 5 * HOUR
+    bench.now += 15
     bench.restart()
     assert bench.read(None).state == "unknown"
     bench.see(up())
     assert [outage["seconds"] for outage in bench.read("outages")] == [0, 30]
-    assert bench.read("summary", DAY).uptime == 3 / 6
+    assert bench.read("summary", DAY).uptime == pytest.approx(2 / 3, abs=1e-4)
+
+
+def test_a_monitor_that_falls_behind_still_sees_one_outage(bench):
+    bench.interval = 600
+    bench.see(down(), down(), down(), up())
+    assert [outage["seconds"] for outage in bench.read("outages")] == [1800]
+
+
+def test_a_second_monitor_and_a_damaged_file_are_refused(bench, tmp_path):
+    with pytest.raises(DatabaseError, match="another monitor"):
+        Store(bench.path)
+    sound = Path(__file__).with_name("format-1.db").read_bytes()
+    (tmp_path / "damaged.db").write_bytes(sound[:4096].ljust(len(sound), b"\xff"))
+    with (
+        pytest.raises(DatabaseError, match="malformed"),
+        closing(Store(tmp_path / "damaged.db")) as store,
+    ):
+        store.memories()
+
+
+def test_a_server_that_left_the_list_is_forgotten_in_the_end(bench):
+    bench.see(up())
+    bench.recorder.set_list([])
+    for days, remembered in ((90, True), (100, False)):
+        bench.recorder._store.prune(bench.now + days * DAY)
+        assert (bench.ids[0] in bench.recorder._store.memories()) == remembered
 
 
 def test_alerts_are_not_repeated_after_a_restart(bench):
@@ -118,7 +146,7 @@ def test_alerts_are_not_repeated_after_a_restart(bench):
     bench.see(up())
     assert bench.alerts == [
         "A (a.test) is down (refused): ＠everyone ‹!here›",
-        "A (a.test) is up again after 1 min",
+        "A (a.test) is up again after 30 s",
     ]
 
 
@@ -184,9 +212,9 @@ def test_a_database_of_format_1_opens_whole(tmp_path):
         None,
     ]
     assert [outage["kind"] for outage in bench.read("outages")] == ["timeout", "refused"]
-    assert bench.read("summary", DAY) == Summary(0.5, 9) and bench.read("icon").startswith(
-        b"\x89PNG"
-    )
+    assert bench.read("summary", DAY) == Summary(pytest.approx(0.6, abs=1e-4), 9) and bench.read(
+        "icon"
+    ).startswith(b"\x89PNG")
     bench.see(down("timeout"), up())
-    assert bench.alerts == ["A (a.test) is up again after 1 min 30 s"]
+    assert bench.alerts == ["A (a.test) is up again after 1 min"]
     bench.recorder.close()

@@ -28,7 +28,8 @@ def test_forms(typed, host, port, is_ip):
 @pytest.mark.parametrize(
     "typed",
     ["", ":1", "a:", "a:0", "a:65536", "a:-1", "a:１", "a b", "a..b", "[::1", "[a]:1", "a:1:2",
-     "http://a", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64, "a." * 10**5],
+     "::1%a..b", "http://a", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64,
+     "a." * 10**5],
     ids=lambda typed: ascii(typed[:12]),
 )  # fmt: skip
 def test_malformed(typed):

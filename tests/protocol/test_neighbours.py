@@ -82,3 +82,23 @@ def test_proxy_headers():
         with pytest.raises(MalformedError) as caught:
             proxy_header.decode_header(bad)
         assert caught.type is MalformedError
+
+
+def test_a_wrong_length_never_gives_a_wrong_count():
+    text = "MCPE;§aMaple;766;1.21.50;3;20"
+    header, encoded = wire.pong()[:33], text.encode()
+    for size, body, maximum in (
+        (len(text), encoded, 20),
+        (0, encoded, 20),
+        (30, encoded[:-1], None),
+        (30, encoded + b"77", 20),
+    ):
+        assert bedrock.decode_pong(header + size.to_bytes(2) + body).players == Players(3, maximum)
+    kick = wire.kick("🍁§3§20")
+    assert legacy.decode_reply(b"\xff\0\6" + kick[3:]).players == Players(3, 20)
+
+
+def test_ipv4_clients_of_a_dual_stack_proxy_are_ipv4():
+    for version in (1, 2):
+        header = proxy_header.encode_header(version, (("::ffff:192.0.2.1", 1), ("::1", 2)))
+        assert proxy_header.decode_header(header)[0] == ("192.0.2.1", 1)

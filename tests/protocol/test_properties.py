@@ -67,7 +67,9 @@ def test_legacy_replies(form, motd, online, maximum):
     assert (reply.motd.plain(), reply.players.online, reply.players.max) == (motd, online, maximum)
 
 
-@given(st.sampled_from([1, 2]), st.ip_addresses(), ports)
+@given(
+    st.sampled_from([1, 2]), st.ip_addresses().filter(lambda ip: "::ffff:" not in str(ip)), ports
+)
 def test_proxy_headers(version, ip, port):
     header = proxy_header.encode_header(version, ((str(ip), port), (str(ip), 1)))
     assert proxy_header.decode_header(header + b"rest") == ((str(ip), port), len(header))

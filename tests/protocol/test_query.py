@@ -117,3 +117,13 @@ def test_what_is_missing_is_none():
 def test_plugins(value, software, plugins):
     stat = decode_stat(wire.full_stat(plugins=value))
     assert (stat.software, stat.plugins) == (software, tuple(Plugin(*p) for p in plugins))
+
+
+def test_a_map_whose_name_is_a_number():
+    stat = decode_stat(b"a\0b\0SMP\x002024\x003\x008\0\xdd\x63127.0.0.1\0")
+    assert (stat.map, stat.players.online, stat.players.max, stat.host_port) == (
+        "2024",
+        3,
+        8,
+        25565,
+    )

@@ -201,3 +201,19 @@ def test_packed_mods_in_both_channel_layouts(network_version, channel_version):
 def test_a_packed_size_is_bounded_before_allocating():
     status = decode(forgeData={"d": packed(b"\0\0\0\0", size=2**30 - 1)})
     assert status.mods is None and "damaged" in status.warnings[0]
+
+
+@pytest.mark.parametrize("tail", [b"'", b'\1"\0', b"/*"])
+@pytest.mark.parametrize("encoded", [b'{"description":"a"}', b"{description:a}"])
+def test_spare_bytes_may_be_anything(encoded, tail):
+    assert decode_status(wire.framed(encoded) + tail).motd.plain() == "a"
+
+
+def test_a_lone_surrogate_anywhere_in_a_long_document():
+    status = decode(b'{"x":[' + b"0," * 200_000 + b'0],"version":{"name":"\\ud83c"}}')
+    assert status.version == "\ufffd"
+
+
+def test_repair_is_for_documents_of_ordinary_size():
+    with pytest.raises(ProtocolError):
+        decode(b"{'description':'" + b'"' * 2_000_000 + b"'}")

@@ -80,8 +80,15 @@ def test_legacy_replies_fit_old_clients():
 
 @pytest.mark.parametrize(
     "junk",
-    [wire.varint(4097), b"\0", b"\xff" * 6, wire.handshake(intent=4), wire.handshake() + b"\2\1\0"],
-    ids=range(5),
+    [
+        wire.varint(4097),
+        b"\2garbage",
+        b"\0",
+        b"\xff" * 6,
+        wire.handshake(intent=4),
+        wire.handshake() + b"\2\1\0",
+    ],
+    ids=range(6),
 )
 def test_junk_closes_the_connection(junk):
     with FakeServer() as server, socket.create_connection(("127.0.0.1", server.port), 3) as sock:
@@ -204,6 +211,7 @@ def test_a_change_shows_at_once_and_a_protocol_can_be_fixed():
         ({"icon": b"junk"}, "not an image"),
         ({"icon": wire.image()[:60]}, "cannot be used"),
         ({"players_max": 2**31}, "32 bits"),
+        ({"players_max": None}, "whole number"),
         ({"extra": {"version": 1}}, "cannot replace"),
     ],
 )

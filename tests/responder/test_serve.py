@@ -55,8 +55,13 @@ def test_settings(folder):
     assert not load("enable-query=true\nquery.port=0").ports.query
     assert not load("enable-query=yes\nquery.port=7").ports.query_port
     assert not load("online-mode=false").listing.enforces_secure_chat
-    hidden = load("hide-online-players=true", players=("a", "b")).listing
-    assert (hidden.players, hidden.players_online) == ((), 2)
+
+
+def test_hidden_players_are_still_counted_and_in_query(daemon, folder):
+    write(folder, "hide-online-players=true\nenable-query=true")
+    address = daemon("serve", folder, *LOOPBACK, "--player", "a").address
+    assert pingstone.status(address).players == pingstone.Players(1, 20)
+    assert pingstone.query(address).players.names == ("a",)
 
 
 def test_status_can_be_off_while_query_is_on(daemon, folder):

@@ -34,12 +34,14 @@ class Peer:
         size = 0
         for shift in (0, 7):
             byte = self.read(1)[0]
-            if shift == 0 and byte in (0xFE, 0x0D, 0x47, 0x16):  # legacy, PROXY, HTTP or TLS
+            if shift == 0 and byte == 0xFE:  # a legacy ping
                 raise EOFError
             size |= (byte & 0x7F) << shift
             if byte < 0x80:
                 break
-        return self.read(size)
+        if (packet_id := self.read(1)) not in (b"\0", b"\1"):  # PROXY, HTTP or TLS
+            raise EOFError
+        return packet_id + self.read(size - 1)
 
     def write(self, data, chunk=None, pause=0.001):
         while data and not self.server.stopping.is_set():

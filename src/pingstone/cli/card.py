@@ -1,7 +1,6 @@
 """One server as a card, like its entry in the game's server list."""
 
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 
 from rich.color import Color
 from rich.console import Console, Group, RenderableType
@@ -11,13 +10,12 @@ from rich.table import Table
 from rich.text import Text as RichText
 
 from pingstone.address import join_address
-from pingstone.favicon import png_size, to_png
+from pingstone.favicon import pixels, to_png
 from pingstone.report import Report
 from pingstone.text import Text, one_line, printable
 from pingstone.wording import latency
 
 _ICON_SIDE = 16
-_LARGEST_ICON_SIDE = 1024
 _WIDEST = 92
 _MOST_NAMES, _MOST_LINES, _LONGEST_VALUE = 100, 8, 2000
 # The game's own thresholds for five bars down to two.
@@ -103,19 +101,11 @@ def _signal(latency_ms: float) -> RichText:
 
 def _icon(favicon: str | None) -> RichText | None:
     """Two pixels to a character cell, in half blocks."""
-    png = to_png(favicon) if favicon else b""
-    if not (size := png_size(png)) or max(size) > _LARGEST_ICON_SIDE:
-        return None
-    from PIL import Image
-
-    try:
-        with Image.open(BytesIO(png), formats=["PNG"]) as image:
-            pixels = image.convert("RGBA").resize((_ICON_SIDE,) * 2, Image.Resampling.BOX).tobytes()
-    except (OSError, ValueError, SyntaxError):
+    if not (favicon and (rgba := pixels(to_png(favicon), _ICON_SIDE))):
         return None
     colors = [
-        Color.from_rgb(*pixels[start : start + 3]) if pixels[start + 3] >= 128 else None
-        for start in range(0, len(pixels), 4)
+        Color.from_rgb(*rgba[start : start + 3]) if rgba[start + 3] >= 128 else None
+        for start in range(0, len(rgba), 4)
     ]
     rows = [colors[start : start + _ICON_SIDE] for start in range(0, len(colors), _ICON_SIDE)]
     return RichText("\n").join(

@@ -67,7 +67,7 @@ def _invent_past(path: Path, servers: list[Server]) -> None:
                         report = Report(
                             address=address, online=True, players_online=players, latency_ms=latency
                         )
-                    checks.append((watched, watched.observe(report, at, step, 2 * HOUR)))
+                    checks.append((watched, watched.observe(report, at, 0)))
             store.record(checks)
 
 

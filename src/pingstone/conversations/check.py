@@ -29,6 +29,7 @@ _JAVA_HEAD_START = 1.0
 _GRACE = 1.0
 _QUERY_PATIENCE = 1.0
 _RETRY_PAUSE = 0.5
+_ONLY_LEGACY = "only the legacy ping was answered in time"
 
 
 def check(typed: str, options: Options, take_turn: TakeTurn | None = None) -> Conversation[Report]:
@@ -103,7 +104,8 @@ def _java(route: Route, deadline: float) -> Conversation[_Answer]:
     if not (yield from stream.fill(1, halfway)) and not stream.ended:
         # An old server may take our handshake for the start of some longer packet, and wait.
         old = _legacy(route.via(stream.host), deadline)
-        return (yield from prefer(modern, old, halfway, _GRACE))[0]
+        (status, pingable), silence = yield from prefer(modern, old, halfway, _GRACE)
+        return (with_warning(status, _ONLY_LEGACY) if silence else status), pingable
     try:
         return (yield from modern)
     except (ClosedError, OldServerError) as error:
@@ -119,7 +121,7 @@ def _java(route: Route, deadline: float) -> Conversation[_Answer]:
     if route.options.query or route.options.query_port:
         # With enable-status=false, Query is the only thing that a server answers.
         try:
-            return (yield from _query(route, stream.ip, stream.port, deadline)), None
+            return (yield from _query(route, stream.ip, stream.port, 0, deadline)), None
         except Error:
             pass
     raise failure
@@ -137,15 +139,19 @@ def _bedrock_beside(java: Route, deadline: float) -> Conversation[_Answer]:
     return (yield from bedrock_status(route, deadline)), None
 
 
-def _query(route: Route, ip: str | None, game_port: int, deadline: float) -> Conversation[Status]:
+def _query(
+    route: Route, ip: str | None, game_port: int, round_trip: float, deadline: float
+) -> Conversation[Status]:
     route = route.via(ip, route.options.query_port or game_port)
-    until = min(deadline, (yield NOW) + _QUERY_PATIENCE)
-    return (yield from open_session(route, True, until))[0]
+    until = min(deadline, (yield NOW) + _QUERY_PATIENCE + 3 * round_trip)
+    return (yield from open_session(route, True, until, round_trip))[0]
 
 
 def _add_query(status: Status, route: Route, deadline: float) -> Conversation[Status]:
     try:
-        stat = yield from _query(route, status.ip, status.port, deadline)
+        stat = yield from _query(
+            route, status.ip, status.port, min(status.latency_ms / 1000, 1), deadline
+        )
     except Error as error:
         return with_warning(status, f"Query failed: {error}")
     listed, counted = stat.players, status.players

@@ -10,9 +10,10 @@ from pingstone.conversations.steps import NOW, Close, Conversation
 from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, Error, ProtocolError
 from pingstone.protocol import bedrock
-from pingstone.protocol.framing import MAX_FRAME
 from pingstone.protocol.services import OtherServiceError, other_service
 from pingstone.results import Status
+
+_LONGEST_REPLY = 65_535
 
 
 def nethernet_status(route: Route, deadline: float) -> Conversation[Status]:
@@ -67,8 +68,8 @@ def _get_status(route: Route, stream: Stream, deadline: float) -> Conversation[S
             start, received = (start + data)[:8], received + len(data)
             if not b"HTTP/".startswith(start[:5]):
                 raise other_service(start, "nethernet")
-            if received > MAX_FRAME:
-                raise ProtocolError(f"the reply is over {MAX_FRAME:,} bytes", "nethernet")
+            if received > _LONGEST_REPLY:
+                raise ProtocolError(f"the reply is over {_LONGEST_REPLY:,} bytes", "nethernet")
             http.receive_data(data)
     latency = milliseconds((yield NOW) - stream.sent_at)
     return replace(

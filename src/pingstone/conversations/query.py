@@ -29,10 +29,11 @@ class QuerySession:
         self.id = wire.session_id(random.getrandbits(32))
         self.challenge: tuple[bytes, bytes] | None = None
 
-    def stat(self, full: bool, deadline: float) -> Conversation[Status]:
+    def stat(self, full: bool, deadline: float, round_trip: float = 0) -> Conversation[Status]:
         peer = self.peer
         now = asked_at = yield NOW
-        interval = min(FIRST_RESEND, (deadline - now) / 4)
+        # A handshake that is resent too soon replaces the token that is on its way.
+        interval = max(min(FIRST_RESEND, (deadline - now) / 4), 1.5 * round_trip)
         failure: Error | None = None
         while now < deadline:
             if self.challenge is None:
@@ -80,12 +81,12 @@ class QuerySession:
 
 
 def open_session(
-    route: Route, full: bool, deadline: float
+    route: Route, full: bool, deadline: float, round_trip: float = 0
 ) -> Conversation[tuple[Status, QuerySession]]:
     """The first stat, and the session on the address that gave it."""
 
     def attempt(ip: str) -> Conversation[tuple[Status, QuerySession]]:
         session = QuerySession((yield from open_datagrams(route, ip, "query", ADVICE)))
-        return (yield from session.stat(full, deadline)), session
+        return (yield from session.stat(full, deadline, round_trip)), session
 
     return on_any_address(route, attempt, deadline)

@@ -78,8 +78,8 @@ def _follow_srv(
     try:
         return (yield from resolve(host, options, deadline)), JAVA_PORT
     except DNSError:
-        if srv is None:  # the name may well exist as an SRV record alone
-            raise _silent_resolver(f"the SRV record of {host}") from None
+        # The name may well exist as an SRV record alone.
+        _raise_if_unanswered(srv, f"the SRV record of {host}")
         raise
 
 
@@ -101,14 +101,7 @@ def resolve(host: str, options: Options, deadline: float) -> Conversation[Sequen
     if is_localhost(host):
         return "127.0.0.1", "::1"
     records = yield from _look_up("host", host, options, deadline)
-    if records is None:
-        raise _silent_resolver(host)
-    if records.outcome == "unavailable":
-        raise LocalError(f"our resolver could not look up {host}: {records.detail}", "dns")
-    if records.outcome == "failed":
-        raise LookUpFailedError(
-            f"the look-up of {host} failed ({records.detail}); check its DNS", "dns"
-        )
+    records = _raise_if_unanswered(records, host)
     if not (ips := list(dict.fromkeys(ip for ip, _ in records.found))):
         raise DNSError(f"{host} has no address; check the spelling and its DNS records", "dns")
     families = [ip for ip in ips if ":" not in ip], [ip for ip in ips if ":" in ip]
@@ -125,8 +118,15 @@ def _look_up(
     return records
 
 
-def _silent_resolver(what: str) -> ResolverTimeoutError:
-    return ResolverTimeoutError(f"the look-up of {what} timed out; check the name server", "dns")
+def _raise_if_unanswered(records: Records | None, what: str) -> Records:
+    if records is None:
+        raise ResolverTimeoutError(f"the look-up of {what} timed out; check the name server", "dns")
+    if records.outcome == "unavailable":
+        raise LocalError(f"our resolver could not look up {what}: {records.detail}", "dns")
+    if records.outcome == "failed":
+        message = f"the look-up of {what} failed ({records.detail}); check the domain's DNS"
+        raise LookUpFailedError(message, "dns")
+    return records
 
 
 def on_any_address(

@@ -12,7 +12,7 @@ from pingstone.conversations.route import Route
 from pingstone.conversations.status import OldServerError
 from pingstone.conversations.steps import Conversation
 from pingstone.conversations.stream import CutShortError, UnfinishedError
-from pingstone.doctor.findings import Finding, cause, error, info, warning
+from pingstone.doctor.findings import Finding, cause, error, info
 from pingstone.doctor.greeting import Greeting, greet, summary
 from pingstone.doctor.visit import Visit
 from pingstone.errors import Error, ProtocolError, RejectedError
@@ -61,8 +61,9 @@ def _explain_silence(
         visit.online = True
         if again := (yield from _retry(visit, route, "Again")):
             return _throttled(), again
-        is_modern = old.protocol == 127 and _MODERN_VERSION.search(old.version or "")
-        return _disabled(where) if hung_up and is_modern else legacy_only(old), None
+        if old.protocol == 127 and _MODERN_VERSION.search(old.version or ""):
+            return _disabled(where) if hung_up else _silent(where), None
+        return legacy_only(old), None
     if isinstance(failure, RejectedError):
         return _rejected(failure), None
     web = yield from visit.probe(
@@ -179,7 +180,7 @@ def _throttled() -> Finding:
 
 
 def _choosy(status: Status) -> Finding:
-    return warning(
+    return error(
         "protocol-rejected",
         f"The server hangs up on protocol {CURRENT_PROTOCOL}, but answers {FALLBACK_PROTOCOL} "
         f"({summary(status)}). The current game shows it as offline rather than outdated.",

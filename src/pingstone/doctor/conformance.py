@@ -16,6 +16,8 @@ from pingstone.errors import Error
 
 def check_conformance(visit: Visit, greeting: Greeting) -> Conversation[None]:
     skipped = []
+    # Some rules are kept by silence, so the wait is short, but in step with a slow server.
+    patience = PATIENCE + 3 * greeting.status.latency_ms / 1000
     for name, rule, completes_ping in status_conformance.RULES:
         if not (yield from visit.stay_under_throttle()):
             skipped.append(name)
@@ -26,7 +28,7 @@ def check_conformance(visit: Visit, greeting: Greeting) -> Conversation[None]:
         except Error:
             skipped.append(name)
             continue
-        kept = yield from _apply(visit, name, partial(rule, stream, greeting))
+        kept = yield from _apply(visit, name, partial(rule, stream, greeting), patience)
         yield Close(stream.link)
         if kept and completes_ping and greeting.pong != "missing":
             visit.refund_connection()
@@ -39,7 +41,7 @@ def check_conformance(visit: Visit, greeting: Greeting) -> Conversation[None]:
     for name, query_rule in query_conformance.RULES:
         if challenge and (yield from visit.has_time()):
             yield Discard(peer.link)
-            yield from _apply(visit, name, partial(query_rule, challenge))
+            yield from _apply(visit, name, partial(query_rule, challenge), patience)
         elif challenge:
             skipped.append(name)
     if skipped:
@@ -53,10 +55,10 @@ def check_conformance(visit: Visit, greeting: Greeting) -> Conversation[None]:
 
 
 def _apply(
-    visit: Visit, name: str, rule: Callable[[float], Conversation[Finding | None]]
+    visit: Visit, name: str, rule: Callable[[float], Conversation[Finding | None]], patience: float
 ) -> Conversation[bool]:
     started = yield NOW
-    finding = yield from rule((yield from visit.deadline(PATIENCE)))
+    finding = yield from rule((yield from visit.deadline(patience)))
     took = ((yield NOW) - started) * 1000
     if finding is None:
         visit.show(Progress(name, "ok", "no fault", took))

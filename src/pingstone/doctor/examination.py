@@ -1,7 +1,9 @@
 """Walks the path that a player's game takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import inf
+
+from msgspec.structs import replace
 
 from pingstone.address import JAVA_PORT, is_public, join_address, parse_address
 from pingstone.conversations.failures import most_telling
@@ -18,6 +20,8 @@ from pingstone.doctor.visit import THROTTLE_CONNECTIONS, Progress, Visit
 from pingstone.errors import AddressError, Error, ForbiddenError, LocalError
 from pingstone.options import DEFAULT_TIMEOUT, Options
 from pingstone.text import well_formed
+
+_PROBES_AFTER_ADDRESSES = 6
 
 
 def diagnose(
@@ -65,13 +69,13 @@ def _walk(visit: Visit, typed: str, conformance: bool) -> Conversation[None]:
     visit.show(Progress("Address", "ok", join_address(address.host, address.port or JAVA_PORT)))
     if (route := (yield from find_route(visit, address))) is None:
         return
-    if (greeting := (yield from _reach(visit, route))) is None:
+    if not (greetings := (yield from _reach(visit, route))):
         return
-    visit.online = True
+    visit.online, greeting = True, greetings[0]
     if greeting.status.via == "legacy":
         visit.findings.append(legacy_only(greeting.status))
         return
-    visit.findings += filter(None, (rule(greeting) for rule in RULES))
+    visit.findings += _judge([each for each in greetings if each.status.via == "status"])
     if finding := (yield from check_query(visit, greeting)):
         visit.findings.append(finding)
     if conformance:
@@ -80,28 +84,49 @@ def _walk(visit: Visit, typed: str, conformance: bool) -> Conversation[None]:
         visit.findings.append(finding)
 
 
-def _reach(visit: Visit, route: Route) -> Conversation[Greeting | None]:
-    """Try every address. If none gives a status, find out why."""
+def _judge(greetings: list[Greeting]) -> Iterator[Finding]:
+    for rule in RULES:
+        faulty = {each.route.ips[0]: found for each in greetings if (found := rule(each))}
+        if finding := next(iter(faulty.values()), None):
+            where = f" That is on {', '.join(faulty)} only." if len(faulty) < len(greetings) else ""
+            yield replace(finding, message=finding.message + where)
+
+
+def _greet_all(visit: Visit, route: Route) -> Conversation[dict[str, Greeting | Error]]:
+    """A few at a time: the addresses may all be one proxy, with one throttle."""
     outcomes: dict[str, Greeting | Error] = {}
-    # A few at a time: the addresses may all be one proxy, with one throttle.
     for start in range(0, len(route.ips), THROTTLE_CONNECTIONS):
+        batch = route.ips[start : start + THROTTLE_CONNECTIONS]
+        if start and not (
+            (yield from visit.has_time(_PROBES_AFTER_ADDRESSES))
+            and (yield from visit.stay_under_throttle(len(batch)))
+        ):
+            message = f"There was no time to try {', '.join(route.ips[start:])}."
+            visit.findings.append(info("address-untested", message, "Give each as the address."))
+            break
         children = {}
-        for ip in route.ips[start : start + THROTTLE_CONNECTIONS]:
+        for ip in batch:
             children[ip] = yield Start(greet(visit, route.via(ip)))
         for ip, child in children.items():
             yield Wait([child], inf)
             outcomes[ip] = child.result()
+    return outcomes
+
+
+def _reach(visit: Visit, route: Route) -> Conversation[list[Greeting]]:
+    """Try every address. If none gives a status, find out why."""
+    outcomes = yield from _greet_all(visit, route)
     failures = {ip: outcome for ip, outcome in outcomes.items() if isinstance(outcome, Error)}
-    if greeting := next((o for o in outcomes.values() if isinstance(o, Greeting)), None):
+    if greetings := [outcome for outcome in outcomes.values() if isinstance(outcome, Greeting)]:
         if not is_localhost(route.address.host):
             visit.findings += (_dead_address(route, *failure) for failure in failures.items())
-        return greeting
+        return greetings
     connected = [failure for failure in failures.values() if failure.step != "connect"]
     telling = most_telling(connected or failures.values())
     ip = next(ip for ip, failure in failures.items() if failure is telling)
     finding, greeting = yield from explain(visit, route.via(ip), telling)
     visit.findings.append(finding)
-    return greeting
+    return [greeting] if greeting else []
 
 
 def _dead_address(route: Route, ip: str, failure: Error) -> Finding:

@@ -3,12 +3,13 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from pingstone.address import join_address
 from pingstone.conversations.dial import dial
 from pingstone.conversations.route import Route
-from pingstone.conversations.status import handshake, read_pong, read_response
-from pingstone.conversations.steps import Close, Conversation
+from pingstone.conversations.status import handshake, milliseconds, read_pong, read_response
+from pingstone.conversations.steps import NOW, Close, Conversation
 from pingstone.conversations.stream import Stream
 from pingstone.doctor.visit import Visit
 from pingstone.errors import Error, ProtocolError
@@ -18,7 +19,8 @@ from pingstone.results import Status
 
 # The high bit and the low ones set, to catch a server that passes it through a float.
 PAYLOAD = bytes.fromhex("81a2b3c4d5e6f709")
-PONG_PATIENCE = 2.0
+
+Pong = Literal["echo", "wrong", "missing", "after-junk"]
 
 
 class Greeting(msgspec.Struct, frozen=True):
@@ -27,7 +29,7 @@ class Greeting(msgspec.Struct, frozen=True):
     status: Status
     body: bytes
     """The response packet, after its id."""
-    pong: Literal["echo", "wrong", "missing"]
+    pong: Pong
 
 
 def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting | Error]:
@@ -44,7 +46,10 @@ def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting 
             yield from connect(until)
         yield from streams[0].send(handshake(route) + STATUS_REQUEST)
         body = yield from read_response(streams[0], until)
-        return (body, b"") if isinstance(body, Status) else (decode_status(body), bytes(body))
+        latency = milliseconds((yield NOW) - streams[0].sent_at)
+        if isinstance(body, Status):
+            return body, b""
+        return replace(decode_status(body), latency_ms=latency), bytes(body)
 
     if not retry and (failure := (yield from visit.probe("Connect", connect, lambda _: where))):
         return failure
@@ -65,20 +70,22 @@ def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting 
     return outcome
 
 
-def _ping(visit: Visit, stream: Stream) -> Conversation[Literal["echo", "wrong", "missing"]]:
-    echo = None
+def _ping(visit: Visit, stream: Stream) -> Conversation[Pong]:
+    echo, is_prompt = None, False
 
     def ask(until: float) -> Conversation[None]:
-        nonlocal echo
+        nonlocal echo, is_prompt
         yield from stream.send(encode_ping(PAYLOAD))
+        yield from stream.fill(2, until)
+        is_prompt = stream.buffer.startswith(encode_ping(b""))
         if (echo := (yield from read_pong(stream, until))) != PAYLOAD:
             raise ProtocolError("no pong" if echo is None else "the pong has another payload")
 
-    yield from visit.probe("Pong", ask, lambda _: f"echoed by {stream.host}", at_most=PONG_PATIENCE)
+    yield from visit.probe("Pong", ask, lambda _: f"echoed by {stream.host}")
     if echo is None:
         return "missing"
     visit.refund_connection()
-    return "echo" if echo == PAYLOAD else "wrong"
+    return "wrong" if echo != PAYLOAD else "echo" if is_prompt else "after-junk"
 
 
 def summary(status: Status) -> str:

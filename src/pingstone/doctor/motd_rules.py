@@ -52,6 +52,14 @@ def _faults(node: object) -> Iterator[str]:
         isinstance(node.get(key), expected) for kind in kinds for key, expected in kind.items()
     ):
         yield ".text is not a string" if "text" in node else ' has no content, such as "text": ""'
+    if node.keys().isdisjoint(("text", "translate", "keybind", "selector")):
+        if (
+            isinstance(score := node.get("score"), dict)
+            and not {"name", "objective"} <= score.keys()
+        ):
+            yield ".score needs a name and an objective"
+        if "nbt" in node and node.keys().isdisjoint(("entity", "block", "storage")):
+            yield ".nbt needs an entity, a block or a storage"
     for key, expected in _STYLE_TYPES.items():
         if node.get(key) is not None and not isinstance(node[key], expected):
             yield f".{key} is not {_TYPE_NAMES.get(expected, 'a colour')}"

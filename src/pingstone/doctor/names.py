@@ -13,8 +13,6 @@ from pingstone.doctor.findings import cause, error, info, warning
 from pingstone.doctor.visit import Progress, Visit
 from pingstone.errors import Error, ForbiddenError
 
-_MOST_ADDRESSES = 6
-
 
 def find_route(visit: Visit, address: Address) -> Conversation[Route | None]:
     host, port = address.host, address.port or JAVA_PORT
@@ -37,7 +35,7 @@ def find_route(visit: Visit, address: Address) -> Conversation[Route | None]:
                 "For players elsewhere, forward the port and give them your public address.",
             )
         )
-    return Route(address, tuple(ips[:_MOST_ADDRESSES]), port, visit.options)
+    return Route(address, tuple(ips), port, visit.options)
 
 
 def _find_srv(visit: Visit, host: str) -> Conversation[tuple[str, int] | None]:
@@ -87,18 +85,20 @@ def _find_addresses(visit: Visit, host: str, target: str, via_srv: bool) -> Conv
     )
     if not isinstance(ips, Error):
         return list(ips)
-    # Whatever became of the SRV look-up is the same trouble.
-    visit.findings[:] = [finding for finding in visit.findings if finding.code != "srv-failed"]
+    # If the SRV look-up failed, the name may well exist as an SRV record alone.
+    srv_failure = next((f for f in visit.findings if f.code == "srv-failed"), None)
+    visit.findings[:] = [finding for finding in visit.findings if finding is not srv_failure]
     if via_srv:
         finding = error(
             "srv-target-invalid",
             f"The SRV record _minecraft._tcp.{host} points at {target}, but {cause(ips)}.",
             f"Correct the SRV record's target, or add an A record for {target}.",
         )
-    elif isinstance(ips, LookUpFailedError):
+    elif srv_failure or isinstance(ips, LookUpFailedError):
+        reason = cause(ips) if isinstance(ips, LookUpFailedError) else "its SRV look-up failed"
         finding = error(
             "dns-failed",
-            f"The name does not resolve: {cause(ips)}.",
+            f"The name does not resolve: {reason}.",
             "The domain may have lapsed, its name servers be down, or its DNSSEC be broken.",
         )
     else:

@@ -135,6 +135,8 @@ def _icon_size(value: object) -> tuple[int, int]:
         raise ValueError("is not valid base64") from None
     if not (size := favicon.png_size(png)):
         raise ValueError("does not hold a whole PNG")
+    if size == (favicon.SIDE, favicon.SIDE) and not favicon.pixels(png, 1):
+        raise ValueError("holds a damaged PNG")
     return size
 
 
@@ -144,6 +146,13 @@ def pong(greeting: Greeting) -> Finding | None:
             "pong-missing",
             "The server sends its status but no pong, so the game shows no signal bars.",
             "The server, or a proxy or filter in front of it, must answer the ping.",
+        )
+    if greeting.pong == "after-junk":
+        return warning(
+            "status-spare",
+            "The server sends more bytes between its status and the pong. The game hangs up on "
+            "them, and may show the server as offline.",
+            "The server's software must send the status once, with no padding.",
         )
     if greeting.pong == "wrong":
         return warning(

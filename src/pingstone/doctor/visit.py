@@ -70,11 +70,11 @@ class Visit:
     def refund_connection(self) -> None:
         del self._unrefunded[-1:]
 
-    def stay_under_throttle(self) -> Conversation[bool]:
-        """Wait until another connection is safe. False if the run has no time for that."""
+    def stay_under_throttle(self, connections: int = 1) -> Conversation[bool]:
+        """Wait until more connections are safe. False if the run has no time for that."""
         now = yield NOW
         recent = [time for time in self._unrefunded if now - time < THROTTLE_SECONDS]
-        if len(recent) >= THROTTLE_CONNECTIONS:
+        if len(recent) + connections > THROTTLE_CONNECTIONS:
             return (yield from self.outwait_throttle())
         return (yield from self.has_time())
 

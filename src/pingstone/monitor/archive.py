@@ -72,18 +72,18 @@ class Summary(msgspec.Struct, frozen=True):
 class Archive:
     """One consistent view of the database, for one request."""
 
-    def __init__(self, database: sqlite3.Connection, longest_gap: float, now: float) -> None:
+    def __init__(self, database: sqlite3.Connection, stale_before: float, now: float) -> None:
         self._database = database
-        self._stale_before = now - longest_gap
+        self._stale_before = stale_before
         self.now = now
         database.create_function("casefold", 1, str.casefold, deterministic=True)
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, longest_gap: float) -> Iterator["Archive"]:
+    def open(cls, path: Path, stale_before: float) -> Iterator["Archive"]:
         with closing(open_for_reading(path)) as database:
             database.execute("BEGIN")
-            yield cls(database, longest_gap, time())
+            yield cls(database, stale_before, time())
 
     def totals(self) -> tuple[Counter[str], int]:
         """The number of servers in each state, and the players on all of them."""
@@ -116,6 +116,8 @@ class Archive:
         state: State = row["state"] if (row["checked_at"] or 0) >= self._stale_before else "unknown"
         report = Report(address=row["address"], online=None).to_dict(LIST_FIELDS)
         report |= json.loads(row["report"] or "{}") | {"name": row["name"]}
+        if state == "unknown":
+            report["online"] = None
         memory = msgspec.json.decode(row["memory"], type=Memory)
         return Entry(row["number"], row["id"], row["address"], row["name"], state, memory, report)
 

@@ -13,7 +13,7 @@ logger = logging.getLogger("pingstone")
 
 _QUEUE_SIZE = 10_000
 _DIGEST_FROM, _DIGEST_SIZE = 10, 1800  # a chat message holds about 2,000 characters
-_RETRY_PAUSES = (2, 10)
+_RETRY_PAUSES = (2, 5, 10, 30, 60, 120, 300, 600, 600)
 _LAST_WORDS = 3.0
 
 

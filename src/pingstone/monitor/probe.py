@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from pingstone.conversations.check import check
 from pingstone.monitor.metrics import CONTENT_TYPE, probe_metrics
+from pingstone.monitor.watched import says_nothing
 from pingstone.net.asynchronous import run
 from pingstone.net.pacing import Pace
 from pingstone.options import EDITIONS, Options
@@ -36,7 +37,7 @@ class Prober:
             report = await run(check(target, options))
         finally:
             self._places += 1
-        if report.error and report.online is None:
+        if report.error and says_nothing(report):
             # A failed scrape blames the prober; `probe_success 0` would blame the server.
             raise HTTPException(503, report.error.message)
         return Response(

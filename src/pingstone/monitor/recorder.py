@@ -25,6 +25,7 @@ logger = logging.getLogger("pingstone")
 _COMMIT_EVERY = 0.2
 _PRUNE_EVERY = 300
 _BUSY_BATCH = 128
+_SUSPENDED = 10
 
 
 class Recorder:
@@ -43,7 +44,8 @@ class Recorder:
         self.allowed = options.timeout + options.wait
         """How long one check may take."""
         self.longest_gap = 2 * interval + self.allowed + 1
-        """Past this, we were not watching."""
+        """Between checks that are on time."""
+        self.watching_since = time() - 0.001
         self.storage_works = True
         self._options = options
         self._pace = pace
@@ -56,6 +58,10 @@ class Recorder:
         self._stopped = threading.Event()
         self._failure: Exception | None = None
         self.set_list(servers)
+
+    def stale_before(self) -> float:
+        """What was stored before this says nothing of now."""
+        return self.watching_since if self.storage_works else time() - self.longest_gap
 
     def set_list(self, servers: Iterable[Server]) -> None:
         with self._lock:
@@ -82,8 +88,13 @@ class Recorder:
         self._store.close()
 
     def _record_all(self, on_end: Callable[[], object]) -> None:
+        last_turn = time()
         try:
             while (reports := self._run.take()) is not None:
+                # The machine slept, or we were stopped, or its clock was set.
+                if not 0 <= time() - last_turn < _SUSPENDED:
+                    self.watching_since = time() - 0.001
+                last_turn = time()
                 if reports:
                     self.record(reports, time())
                 if len(reports) < _BUSY_BATCH:
@@ -99,9 +110,7 @@ class Recorder:
             for report in reports:
                 if watched := self.schedule.watched.get(report.name or ""):
                     report = replace(report, name=watched.server.name)
-                    check = watched.observe(
-                        report, round(now, 3), self.schedule.interval, self.longest_gap
-                    )
+                    check = watched.observe(report, round(now, 3), self.watching_since)
                     watched.in_flight = False
                     checks.append((watched, check))
                     alerts += self._rules.apply(watched, check)

@@ -80,6 +80,22 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     return database
 
 
+def lock(path: Path) -> sqlite3.Connection:
+    """Keep other monitors out until this is closed. SQLite's own lock works on every system."""
+    try:
+        holder = sqlite3.connect(f"{path.resolve()}-lock", timeout=1, check_same_thread=False)
+    except sqlite3.Error as error:
+        raise DatabaseError(f"cannot lock {path}: {error}") from None
+    try:
+        holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error:
+        holder.close()
+        raise DatabaseError(
+            f"another monitor is using {path}; give this one its own --db"
+        ) from None
+    return holder
+
+
 def open_for_reading(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
     database.row_factory = sqlite3.Row

@@ -13,6 +13,7 @@ from pingstone.address import join_address, parse_address
 from pingstone.lists import ListError, read_list
 from pingstone.monitor.app import HEADERS
 from pingstone.monitor.recorder import Recorder
+from pingstone.monitor.schema import DatabaseError
 from pingstone.server import BadRow, Server
 from pingstone.text import one_line
 
@@ -26,27 +27,29 @@ class _WebServer(uvicorn.Server):
 
 
 def load_servers(path: str) -> list[Server]:
-    servers = []
+    servers, skipped = [], False
     for server in read_list(path):
         try:
             if isinstance(server, BadRow):
                 raise ValueError(server.problem)
             parse_address(server.address)
         except ValueError as problem:
+            skipped = True
             logger.warning("skipping line %s of %s: %s", server.line, path, one_line(str(problem)))
         else:
             servers.append(server)
+    if skipped and not servers:
+        raise ListError(f"no row of {path} names a server")
     return servers
 
 
 async def follow_list(path: str, edits: AsyncIterator[None], recorder: Recorder) -> None:
     async for _ in edits:
         try:
-            servers = await asyncio.to_thread(load_servers, path)
-        except ListError as error:
+            await asyncio.to_thread(lambda: recorder.set_list(load_servers(path)))
+        except (ListError, DatabaseError) as error:
             logger.warning("keeping the last good list: %s", one_line(str(error)))
         else:
-            await asyncio.to_thread(recorder.set_list, servers)
             logger.info("reloaded %s: %d servers", path, len(recorder.schedule.watched))
 
 

@@ -1,5 +1,6 @@
 """Writes to the database. Each method is one transaction."""
 
+import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -29,10 +30,19 @@ class Store:
     def __init__(self, path: Path) -> None:
         self._database = schema.open_for_writing(path)
         self._numbers: dict[str, int] = {}
+        self._path = path
+        try:
+            self._lock = schema.lock(path)
+        except schema.DatabaseError:
+            self._database.close()
+            raise
 
     def memories(self) -> dict[str, Memory]:
-        rows = self._database.execute("SELECT id, memory FROM servers")
-        return {key: msgspec.json.decode(memory, type=Memory) for key, memory in rows}
+        try:
+            rows = self._database.execute("SELECT id, memory FROM servers")
+            return {key: msgspec.json.decode(memory, type=Memory) for key, memory in rows}
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            raise schema.DatabaseError(f"cannot read {self._path}: {error}") from None
 
     def set_list(self, servers: Iterable[Watched]) -> None:
         """A server that leaves the list keeps its history, in case it comes back."""
@@ -65,7 +75,7 @@ class Store:
             (int(time) // schema.SLOT, number, time, online, players, latency, error),
         )
         if online is not None:
-            seconds = (check.seconds, 0) if online else (0, check.seconds)
+            seconds = check.up_seconds, check.down_seconds
             sums = (*seconds, online, latency or 0, players is not None, players or 0, players)
             for width in schema.ROLLUPS_KEPT:
                 execute(_ADD_TO_ROLLUP, (width, int(time) // width * width, number, *sums))
@@ -102,9 +112,14 @@ class Store:
                 )
             database.execute("DELETE FROM outages WHERE end < ?", (now - schema.OUTAGES_KEPT,))
             database.execute(
+                "DELETE FROM servers WHERE position IS NULL AND coalesce(checked_at, 0) < ?",
+                (now - schema.OUTAGES_KEPT - schema.DAY,),
+            )
+            database.execute(
                 "DELETE FROM icons "
                 "WHERE digest NOT IN (SELECT icon FROM servers WHERE icon NOT NULL)"
             )
 
     def close(self) -> None:
         self._database.close()
+        self._lock.close()

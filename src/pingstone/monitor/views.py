@@ -31,7 +31,7 @@ class Page(msgspec.Struct, frozen=True):
 
 def route(path: str, view: View, recorder: Recorder) -> Route:
     def endpoint(request: Request) -> Response:
-        with Archive.open(recorder.path, recorder.longest_gap) as archive:
+        with Archive.open(recorder.path, recorder.stale_before()) as archive:
             return view(request, archive)
 
     return Route(path, endpoint)

@@ -53,15 +53,26 @@ class Check(msgspec.Struct, frozen=True):
     report: Report
     time: float
     state: State
-    seconds: float
-    """The stretch of time that it stands for."""
+    up_seconds: float
+    down_seconds: float
+    """What it shows of the time since the check before."""
     outage: Outage | None
     """One that it began, prolonged or ended."""
     new_icon: str | None
 
 
 class Watched:
-    __slots__ = ("due", "edition", "failures", "id", "in_flight", "latest", "memory", "server")
+    __slots__ = (
+        "_seen_at",
+        "due",
+        "edition",
+        "failures",
+        "id",
+        "in_flight",
+        "latest",
+        "memory",
+        "server",
+    )
 
     def __init__(self, server: Server, edition: EditionChoice) -> None:
         self.server = server
@@ -73,34 +84,42 @@ class Watched:
         self.failures: Counter[str] = Counter()
         self.due = 0.0
         self.in_flight = False
+        self._seen_at: float | None = None
 
     @property
     def title(self) -> str:
         return self.server.name or self.server.address
 
-    def observe(self, report: Report, time: float, interval: float, longest_gap: float) -> Check:
+    def observe(self, report: Report, time: float, watching_since: float) -> Check:
+        """`watching_since` is when this process started, or last woke from being suspended."""
         memory, error = self.memory, report.error
-        # If our proxy fails, we know as little of the server as if our own machine had.
-        state: State = (
-            "up" if not error else "unknown" if error.kind in ("local", "proxy") else "down"
-        )
-        gap = None if memory.checked_at is None else time - memory.checked_at
-        is_continuous = gap is not None and 0 <= gap <= longest_gap and memory.state != "unknown"
-        seconds = gap if gap is not None and is_continuous else interval
-        outage = memory.outage if is_continuous and state != "unknown" else None
+        state: State = "unknown" if says_nothing(report) else "down" if error else "up"
+        # The time since the last check goes to that check's state, if we watched throughout.
+        milliseconds = Counter[State]()
+        outage = None
+        if (
+            self._seen_at is not None
+            and watching_since <= self._seen_at <= time
+            and state != "unknown"
+        ):
+            milliseconds[memory.state] = round((time - self._seen_at) * 1000)
+            outage = memory.outage
+        milliseconds[state] += 1  # so that a first check already gives an uptime
         if outage:
+            memory.down_seconds += time - outage.end
             outage.end = time
-            memory.down_seconds += seconds
         elif state == "down" and error:
             outage = Outage(time, time, error.kind, error.message)
         memory.outage = outage if state == "down" else None
+        self._seen_at = time
         memory.state, memory.checked_at = state, time
         online = None if state == "unknown" else report.online
         self.latest = online, report.latency_ms, report.players_online, report.players_max
         if error:
             self.failures[error.kind] += 1
         new_icon = None if error else self._remember(report, time)
-        return Check(report, time, state, seconds, outage, new_icon)
+        up, down = milliseconds["up"] / 1000, milliseconds["down"] / 1000
+        return Check(report, time, state, up, down, outage, new_icon)
 
     def _remember(self, report: Report, time: float) -> str | None:
         memory = self.memory
@@ -119,6 +138,11 @@ class Watched:
         previous = memory.icon
         memory.icon = sha256(favicon.encode()).hexdigest()[:32] if favicon else None
         return favicon if memory.icon != previous else None
+
+
+def says_nothing(report: Report) -> bool:
+    """If our proxy fails, we know as little of the server as if our own machine had."""
+    return report.error is not None and report.error.kind in ("local", "proxy")
 
 
 def version_label(report: Report) -> str:

@@ -8,7 +8,7 @@ but never one that is in flight.
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from time import perf_counter as now
 
@@ -35,6 +35,7 @@ _BATCH_SIZE, _BATCH_DELAY = 64, 0.01
 _ADMISSION_SLICE = 0.001
 _SHORTAGE_PAUSE = 0.1
 _MOST_RETRIES = 3
+_PAUSE, _MOST_PAUSES = 0.001, 100
 _IDLE = 3600.0
 _OVERLOADED = "this process was too busy to give the server time to answer"
 
@@ -92,6 +93,17 @@ class Run:
         if self._failure:
             raise self._failure
         return None
+
+    def pauses(self) -> Iterator[float]:
+        """Short sleeps for the consumer to take while the checks have work to do.
+
+        A consumer that computes makes each of their system calls wait for the interpreter, and
+        that would show in every latency.
+        """
+        for _ in range(_MOST_PAUSES):
+            if self._ended or not self._loop.is_busy:
+                return
+            yield _PAUSE
 
     def stop(self) -> None:
         """Abandon the checks in flight. Reports that are ready can still be taken."""

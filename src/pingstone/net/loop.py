@@ -43,8 +43,8 @@ class _Timer:
 
 class SelectorLoop:
     def __init__(self) -> None:
-        self.stalled = 0.0
-        """Seconds so far in which the loop was held up, and could not have noticed a reply."""
+        self._stalled = 0.0
+        self._busy_since: float | None = now()
         self._watchers: dict[int, list[Callback | None]] = {}  # [reader, writer]
         self._timers: list[tuple[float, int, _Timer]] = []
         self._sweep_at = 256
@@ -59,6 +59,16 @@ class SelectorLoop:
         self._bell.setblocking(False)
         self._bell_push.setblocking(False)
         self.add_reader(self._bell.fileno(), self._run_posted)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._busy_since is not None
+
+    @property
+    def stalled(self) -> float:
+        """Seconds so far in which the loop was held up, and could not have noticed a reply."""
+        busy = 0.0 if self._busy_since is None else now() - self._busy_since
+        return self._stalled + (busy if busy > _STALL else 0.0)
 
     def add_reader(self, fd: int, callback: Callback) -> None:
         self._watch(fd, 0, callback)
@@ -115,16 +125,16 @@ class SelectorLoop:
         started = now()
         if timers:
             patience = max(0.0, min(patience, timers[0][0] - started))
+        self._stalled, self._busy_since = self.stalled, None
         ready = self._selector.select(patience)
         woke = now()
+        self._busy_since = min(woke, started + patience)  # oversleeping is a stall too
         for key, events in ready:
             watchers = key.data
             if events & selectors.EVENT_READ and watchers[0]:
                 watchers[0]()
             if events & selectors.EVENT_WRITE and watchers[1]:
                 watchers[1]()
-        if (held_up := now() - min(woke, started + patience)) > _STALL:
-            self.stalled += held_up
         # Only timers that were due when we looked: a reply that came in time beats its deadline.
         while timers and timers[0][0] <= woke:
             if callback := heapq.heappop(timers)[2].callback:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
+from time import sleep
 from typing import TypedDict, Unpack
 
 from pingstone.net.bulk import Run
@@ -34,7 +35,7 @@ class Batches:
     def __init__(self, start: Callable[[Callable[[], object]], Run]) -> None:
         self._news = threading.Event()
         self._run = start(self._news.set)
-        self.stop = self._run.stop
+        self.stop, self.pauses = self._run.stop, self._run.pauses
 
     def __iter__(self) -> Iterator[list[Report]]:
         while (batch := self._run.take()) is not None:
@@ -70,7 +71,10 @@ def check_many(
         batches = Batches(lambda on_output: Run(addresses, settings, pace, on_output))
         try:
             for batch in batches:
-                yield from batch
+                for report in batch:
+                    for pause in batches.pauses():
+                        sleep(pause)
+                    yield report
         finally:
             batches.close()
 

@@ -48,6 +48,8 @@ async def _reports(
     try:
         while (batch := run.take()) is not None:
             for report in batch:
+                for pause in run.pauses():
+                    await asyncio.sleep(pause)
                 yield report
             await (asyncio.sleep(0) if batch else news.wait())
             news.clear()

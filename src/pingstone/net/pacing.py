@@ -25,14 +25,12 @@ class Pace(msgspec.Struct, frozen=True):
                 raise ValueError(f"{name} must be above 0")
 
     def fitted_concurrency(self, options: Options) -> int:
-        """What was asked for, as far as descriptors allow; by default, with room for fallbacks."""
+        """What was asked for, as far as descriptors allow with room for each check's fallbacks."""
         limit = descriptor_limit()
-        available = max(1, limit - min(_SPARE_DESCRIPTORS, limit // 2))
-        if self.concurrency:
-            return min(self.concurrency, available)
+        available = limit - min(_SPARE_DESCRIPTORS, limit // 2)
         # A server that is slow to answer has Java, RakNet and NetherNet open at once.
         per_check = 2 if options.edition == "java" else 3
-        return max(1, min(_MOST_BY_DEFAULT, available // per_check))
+        return max(1, min(self.concurrency or _MOST_BY_DEFAULT, available // per_check))
 
 
 class Gate:

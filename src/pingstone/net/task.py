@@ -59,7 +59,7 @@ class Task(Generic[T]):
         value: T = self._value
         return value
 
-    def advance(self, value: object = None, error: OSError | None = None) -> None:
+    def advance(self, value: object = None, error: Exception | None = None) -> None:
         """Start the conversation, or resume it with the outcome of its step."""
         self._awaited, self._ticket = (), None
         conversation = self._conversation
@@ -74,7 +74,7 @@ class Task(Generic[T]):
                 return self._finish()
             try:
                 value, error = now() if step is NOW else _PERFORM[type(step)](self, step), None
-            except OSError as failure:
+            except Exception as failure:
                 value, error = None, failure
         return None
 

@@ -37,7 +37,11 @@ def decode_pong(datagram: bytes) -> Status:
     size = int.from_bytes(datagram[_PONG_HEADER_SIZE : _PONG_HEADER_SIZE + 2])
     encoded = datagram[_PONG_HEADER_SIZE + 2 :]
     warnings = [] if size == len(encoded) else ["the pong's length is wrong"]
-    text = lenient.utf8(encoded[:size].rstrip(b"\0"), warnings)
+    if size > len(encoded):
+        encoded = encoded[: encoded.rfind(b";") + 1]  # half of a number is a wrong number
+    elif warnings and size not in (0, *lenient.character_counts(encoded.decode(errors="replace"))):
+        encoded = encoded[:size]
+    text = lenient.utf8(encoded.rstrip(b"\0"), warnings)
     if not text:
         warning = "the pong is empty: the server is up, but LAN visibility is probably off"
         return Status(edition="bedrock", via="raknet", warnings=(warning,))

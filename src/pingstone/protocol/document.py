@@ -122,8 +122,11 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
         version = {"name": version}
     version = lenient.mapping(version, "version", warnings)
     players = lenient.mapping(document.get("players"), "players", warnings)
+    description = document.get("description")
+    if not isinstance(description, str | list | dict | None):
+        warnings.append("description is not text")
     return _Document(
-        document.get("description", ""),  # `read_text` takes whatever this is
+        "" if description is None else description,  # `read_text` takes whatever this is
         _Version(
             lenient.string(version.get("name"), "version.name", warnings),
             lenient.integer(version.get("protocol"), "version.protocol", warnings),

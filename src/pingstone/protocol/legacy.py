@@ -62,7 +62,9 @@ def encode_reply(
 
 def decode_reply(kick: Buffer) -> Status:
     """Read a kick packet in either format, whichever request it answers."""
-    text = kick[KICK_HEADER_SIZE : kick_size(kick)].decode("utf-16-be", "replace")
+    text = kick[KICK_HEADER_SIZE:].decode("utf-16-be", "replace")
+    if int.from_bytes(kick[1:3]) not in lenient.character_counts(text):
+        text = kick[KICK_HEADER_SIZE : kick_size(kick)].decode("utf-16-be", "replace")
     warnings = ["the reply is cut short"] if len(kick) < kick_size(kick) else []
     if text.startswith("§1\0"):
         fields = text.split("\0")[1:]

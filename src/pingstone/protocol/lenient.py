@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from pingstone.protocol.framing import Buffer, MalformedError
+from pingstone.protocol.framing import Buffer, MalformedError, utf16_units
 
 _INTEGER = re.compile(r"\s*([-+]?[0-9]{1,20})(?:\.0*)?\s*")
 
@@ -89,6 +89,11 @@ def _join_surrogates(match: re.Match[bytes]) -> bytes:
     return halves.encode("utf-16", "surrogatepass").decode("utf-16").encode()
 
 
+def character_counts(text: str) -> tuple[int, int]:
+    """The lengths that a server gives if it counts characters where it should count otherwise."""
+    return len(text), utf16_units(text)
+
+
 def utf8_or_latin1(data: bytes) -> str:
     """Query's text, whose encoding depends on the server and its version."""
     try:
@@ -121,28 +126,28 @@ _TOKEN = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
-_ESCAPE = re.compile(
-    r"""
-      (?P<valid> \\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}
-               | \\u(?![dD][89a-fA-F])[0-9a-fA-F]{4} | \\["\\/bfnrt] )
-    | (?P<surrogate> \\u[0-9a-fA-F]{4} )
-    | \\.? | "
-    """,
-    re.DOTALL | re.VERBOSE,
-)
+_ESCAPE = re.compile(r"""(?P<valid>\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])|\\.?|\"""", re.DOTALL)
+_HIGH, _LOW = r"\\u[dD][89abAB][0-9a-fA-F]{2}", r"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_LONE_SURROGATE = re.compile(f"{_HIGH}(?!{_LOW})|{_LOW}(?<!{_HIGH}{_LOW})")
 _LITERAL = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _LENIENT_DECODER = json.JSONDecoder(strict=False)
 # Repair runs in Python, token by token, and one reply must not hold up all the others.
-_MAX_REPAIRED_TOKENS = 200_000
+_LONGEST_REPAIRED = 131_072
 
 
 def _load_repaired(text: str, warnings: list[str]) -> object:
-    text = text.lstrip("\ufeff\0")
-    repaired = _TOKEN.sub(_repair_token, text, _MAX_REPAIRED_TOKENS).lstrip()
+    # With escaped backslashes out of the way, every `\\u` that is left is an escape.
+    text = text.lstrip("\ufeff\0 \t\r\n").replace("\\\\", "\\u005c")
+    text = _LONE_SURROGATE.sub("\ufffd", text)
     try:
-        value, _ = _LENIENT_DECODER.raw_decode(repaired)
+        # This much forgives control characters in strings, and anything after the end.
+        value, _ = _LENIENT_DECODER.raw_decode(text)
     except ValueError:
-        raise MalformedError("it is not JSON") from None
+        repaired = _TOKEN.sub(_repair_token, text[:_LONGEST_REPAIRED])
+        try:
+            value, _ = _LENIENT_DECODER.raw_decode(repaired.lstrip())
+        except ValueError:
+            raise MalformedError("it is not JSON, or is cut short") from None
     warnings.append("the reply is not strict JSON")
     return value
 
@@ -153,7 +158,7 @@ def _repair_token(token: re.Match[str]) -> str:
         case "quoted" if len(text) > 1 and text[-1] == text[0]:
             return f'"{_ESCAPE.sub(_repair_escape, text[1:-1])}"'
         case "quoted":
-            raise MalformedError("its JSON is cut short")
+            return text  # it never ends, which matters only if the document has not ended
         case "comma":
             return "," if token["trailing"] is None else ""
         case "colon":
@@ -166,6 +171,4 @@ def _repair_token(token: re.Match[str]) -> str:
 def _repair_escape(escape: re.Match[str]) -> str:
     if escape["valid"]:
         return escape[0]
-    if escape["surrogate"]:
-        return "\ufffd"
     return {'"': '\\"', "\\'": "'"}.get(escape[0], "\\" + escape[0])

@@ -37,6 +37,12 @@ def decode_header(data: Buffer) -> tuple[Endpoint | None, int]:
     raise MalformedError("no PROXY header")
 
 
+def _plain_ip(ip: str | bytes) -> str:
+    """A proxy on a dual-stack socket writes its IPv4 clients as IPv6."""
+    address = ip_address(ip)
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
 def _decode_v1(data: Buffer) -> tuple[Endpoint | None, int]:
     end = data.find(b"\r\n", 0, _V1_LONGEST)
     if end < 0:
@@ -47,7 +53,7 @@ def _decode_v1(data: Buffer) -> tuple[Endpoint | None, int]:
             case [_, "UNKNOWN", *_]:
                 return None, end + 2
             case [_, "TCP4" | "TCP6", source, _, port, _] if 0 <= int(port) <= 0xFFFF:
-                return (str(ip_address(source.partition("%")[0])), int(port)), end + 2
+                return (_plain_ip(source.partition("%")[0]), int(port)), end + 2
     except ValueError:
         pass
     raise MalformedError("the PROXY header is malformed")
@@ -67,4 +73,4 @@ def _decode_v2(data: Buffer) -> tuple[Endpoint | None, int]:
     if width is None:
         return None, end
     body = bytes(data[_V2_FIXED_SIZE:end])
-    return (str(ip_address(body[:width])), int.from_bytes(body[2 * width :][:2])), end
+    return (_plain_ip(body[:width]), int.from_bytes(body[2 * width :][:2])), end

@@ -16,7 +16,7 @@ _KNOWN_KEYS = frozenset(
 _KEY = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 # What follows the MOTD is more likely the rest of it, so it must look more like a key.
 _KEY_AFTER_MOTD = re.compile(r"[a-z][a-z0-9_]{2,}")
-_BASIC_TAIL = re.compile(rb"\0(-?[0-9]++)\0(-?[0-9]++)\0(..)([^\0]*+)\0*+\Z", re.DOTALL)
+_BASIC_STAT = re.compile(rb"(.*)\0(-?[0-9]++)\0(-?[0-9]++)\0(..)([^\0]*+)\0*+\Z", re.DOTALL)
 _PLUGIN_VERSION = re.compile(r" (?=[vVb#]?[0-9])")
 
 
@@ -62,9 +62,9 @@ def _strings(data: bytes) -> list[str]:
 
 def _read_basic(body: bytes, warnings: list[str]) -> dict[str, str]:
     # From the right, since the MOTD may hold NULs.
-    if (tail := _BASIC_TAIL.search(body)) and body.count(0, 0, tail.start()) >= 2:
-        online, maximum, port, ip = tail.groups()
-        fields = [*body[: tail.start()].rsplit(b"\0", 2), online, maximum]
+    if (match := _BASIC_STAT.match(body)) and match[1].count(0) >= 2:
+        start, online, maximum, port, ip = match.groups()
+        fields = [*start.rsplit(b"\0", 2), online, maximum]
         values = dict(zip(_BASIC_KEYS, map(lenient.utf8_or_latin1, fields), strict=True))
         port_number = int.from_bytes(port, "little")
         return values | {"hostport": str(port_number), "hostip": lenient.utf8_or_latin1(ip)}

@@ -71,7 +71,7 @@ class Visitor:
             if self._expects_header:
                 return self._read_header()
             if self._buffer[0] == legacy.LOGIN:
-                return Join(None)
+                return self._read_old_login()
             if self._buffer[0] == legacy.PING and self._may_be_legacy():
                 details = legacy.decode_request_1_6(self._buffer)
                 return LegacyPing("1.4", *details) if details else None
@@ -97,9 +97,21 @@ class Visitor:
         """
         if self._handshake:
             return None if self._handshake.intent == INTENT_STATUS else Join(self._handshake)
-        if self._buffer and not self._expects_header and self._may_be_legacy():
+        if not self._buffer or self._expects_header:
+            return None
+        if self._buffer[0] == legacy.LOGIN:
+            return Join(None)
+        if self._may_be_legacy():
             return LegacyPing("beta" if self._buffer == legacy.BETA_REQUEST else "1.4")
         return None
+
+    def _read_old_login(self) -> Event | None:
+        """The length of a name follows, after a protocol number from 1.3 on. Noise lacks it."""
+        if 0 in self._buffer[1:3]:
+            return Join(None)
+        if len(self._buffer) < 3:
+            return None
+        raise MalformedError("not a login")
 
     def _may_be_legacy(self) -> bool:
         return legacy.START_1_6.startswith(self._buffer[:3]) and len(self._buffer) <= MAX_FRAME

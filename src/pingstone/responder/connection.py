@@ -98,7 +98,7 @@ class Connection(asyncio.Protocol):
         elif isinstance(event, Join):
             self._refuse(event)
         else:
-            self._peer = plain_peer(event.peer)
+            self._peer = event.peer
             self._desk.crowd.place(self, self._peer[0])
 
     def _request(

@@ -82,4 +82,4 @@ class Desk:
 def plain_peer(peer: Any) -> tuple[str, int]:
     """A socket address, with an IPv4 address that came through an IPv6 socket made plain again."""
     ip: str = peer[0]
-    return ip[7:] if ip.startswith("::ffff:") and "." in ip else ip, peer[1]
+    return ip.removeprefix("::ffff:") if "." in ip else ip, peer[1]

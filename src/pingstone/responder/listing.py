@@ -42,9 +42,14 @@ class Listing:
     def __post_init__(self) -> None:
         if isinstance(self.players, str):
             raise TypeError("players is a sequence of names, not one name")
+        if not all(isinstance(plugin, Plugin) for plugin in self.plugins):
+            raise TypeError("plugins is a sequence of Plugin(name, version)")
+        if not all(isinstance(text, str) for text in (self.version, self.map, self.software)):
+            raise TypeError("version, map and software are strings")
         for name in ("players_online", "players_max", "protocol"):
             number = getattr(self, name)
-            if number is not None and not (type(number) is int and -(2**31) <= number < 2**31):
+            is_default = number is None and name != "players_max"
+            if not is_default and not (type(number) is int and -(2**31) <= number < 2**31):
                 raise ValueError(f"{name} must be a whole number that fits in 32 bits")
         set_field = object.__setattr__
         set_field(self, "players", tuple(self.players))

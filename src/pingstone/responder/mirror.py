@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from pingstone.protocol.status import CURRENT_PROTOCOL, FALLBACK_PROTOCOL
+from pingstone.protocol.status import CURRENT_PROTOCOL
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import OWN_KEYS
 from pingstone.results import Status
 
 
-def reflect(own: Listing, real: Status, *, away: bool, hide_players: bool) -> Listing:
+def reflect(own: Listing, real: Status, *, away: bool) -> Listing:
     """The real server's status over our own listing, less whatever the game would refuse."""
     players = real.players
     # A server that gave our own number back probably echoes everyone's, so we do the same.
-    is_echo = real.protocol in (CURRENT_PROTOCOL, FALLBACK_PROTOCOL)
+    is_echo = real.protocol == CURRENT_PROTOCOL
     listing = own
     layers = (
         {
@@ -25,7 +25,7 @@ def reflect(own: Listing, real: Status, *, away: bool, hide_players: bool) -> Li
         },
         {"motd": real.motd},
         {"version": real.version or own.version},
-        {"players": () if away or hide_players else players.sample or ()},
+        {"players": () if away else players.sample or ()},
         {"icon": real.icon or own.icon},
         {"extra": {key: value for key, value in real.raw.items() if key not in OWN_KEYS}},
     )

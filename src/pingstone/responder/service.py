@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -62,11 +63,13 @@ class Service:
         settings = self._settings
         listing = settings.listing
         if self._real:
-            away = bool(self._away)
-            listing = reflect(listing, self._real, away=away, hide_players=settings.hide_players)
-        if settings.status:
+            listing = reflect(listing, self._real, away=bool(self._away))
+        if settings.status and not settings.hide_players:
             return listing
-        return lambda request: listing if request.via == "query" else None
+        # As in the game, neither setting touches Query.
+        online = len(listing.players) if listing.players_online is None else listing.players_online
+        shown = replace(listing, players=(), players_online=online) if settings.status else None
+        return lambda request: listing if request.via == "query" else shown
 
     async def _follow_edits(self) -> None:
         async for _ in self._edits:

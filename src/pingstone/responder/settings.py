@@ -49,8 +49,6 @@ class Source(msgspec.Struct, frozen=True):
             values["query"] = True
         values |= self.flags
         fields = {name: values[name] for name in _LISTING_FIELDS if name in values}
-        if hide_players := values.get("hide_players", False):
-            fields.setdefault("players_online", len(fields.pop("players", ())))
         query = values.get("query", False)
         return Settings(
             Ports(
@@ -61,7 +59,7 @@ class Source(msgspec.Struct, frozen=True):
             ),
             Listing(**fields, icon=_read_icon(values["icon"]) if "icon" in values else None),
             values.get("status", True),
-            hide_players,
+            values.get("hide_players", False),
         )
 
 

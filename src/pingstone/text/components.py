@@ -150,6 +150,8 @@ def _content(node: dict[str, Any]) -> tuple[list[Any], int]:
         # We have no language files, so every key is one that the game would not know.
         template = fallback if isinstance(fallback := node.get("fallback"), str) else value
         arguments = node.get("with")
+        if len(template) > MAX_LENGTH:
+            return [template], 0
         return _fill(template, arguments if isinstance(arguments, list) else []), len(template)
     # Scores, selectors and NBT show nothing in a server list; sprites have a fallback.
     return [node["fallback"]] if "fallback" in node else [], 0
