@@ -6,6 +6,8 @@ Most callers want only the characters, so flattening just notes what styles each
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import msgspec
@@ -16,6 +18,8 @@ MAX_DEPTH = 256
 MAX_LENGTH = 262_144
 # Templates can multiply components that hold no characters, so work needs a limit of its own.
 _MAX_WORK = 2 * MAX_LENGTH
+
+_LONGEST_COLOR = 16  # more than any real one, and it keeps the cache of styles small
 
 _PLACEHOLDER = re.compile(r"%(?:([0-9]{1,9})\$)?(.?)", re.DOTALL)
 _CONTENT_TYPES = {"text": "text", "translatable": "translate", "keybind": "keybind"}
@@ -61,11 +65,17 @@ class Flat(msgspec.Struct, frozen=True):
 
 
 def _inherit(node: Component, parent: Style) -> Style:
-    color = parent.color
-    if node.color:
-        color = None if node.color == "reset" else parse_color(node.color) or color
-    formats = zip((getattr(node, key) for key in FORMATS), parent[1:], strict=True)
-    return Style(color, *(bool(inherited) if own is None else own for own, inherited in formats))
+    return _restyle(parent, node.color and node.color[:_LONGEST_COLOR], _own_formats(node))
+
+
+_own_formats = attrgetter(*FORMATS)
+
+
+@lru_cache(maxsize=4096)
+def _restyle(parent: Style, name: str | None, formats: tuple[bool | None, ...]) -> Style:
+    color = None if name == "reset" else (name and parse_color(name)) or parent.color
+    pairs = zip(formats, parent[1:], strict=True)
+    return Style(color, *(bool(inherited) if own is None else own for own, inherited in pairs))
 
 
 def flatten(root: object, warnings: list[str]) -> Flat:
@@ -137,7 +147,7 @@ def _style_of(node: dict[str, Any]) -> Component:
     color = node.get("color")
     # Older versions of the game took "true" for a boolean.
     flags = [None if (flag := node.get(key)) is None else flag in (True, "true") for key in FORMATS]
-    return Component("", (), color[:20] if isinstance(color, str) else None, *flags)  # type: ignore[arg-type]
+    return Component("", (), color if isinstance(color, str) else None, *flags)  # type: ignore[arg-type]
 
 
 def _content(node: dict[str, Any]) -> tuple[list[Any], int]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from html import escape
 from typing import Any, Literal
 
@@ -33,15 +34,16 @@ def to_legacy(spans: Sequence[Span]) -> str:
 
 def to_component(spans: Sequence[Span]) -> dict[str, Any]:
     """A component that every version of the game accepts."""
-    parts = []
-    for text, style in spans:
-        part: dict[str, Any] = {"text": text}
-        if style.color:
-            part["color"] = _COLOR_NAMES.get(style.color, style.color)
-        parts.append(part | {key: True for key in FORMATS if getattr(style, key)})
+    parts = [{"text": text, **_style_keys(style)} for text, style in spans]
     if len(parts) == 1:
         return parts[0]
     return {"text": "", "extra": parts} if parts else {"text": ""}
+
+
+@lru_cache(maxsize=4096)
+def _style_keys(style: Style) -> dict[str, Any]:
+    color = {"color": _COLOR_NAMES.get(style.color, style.color)} if style.color else {}
+    return color | {key: True for key in FORMATS if getattr(style, key)}
 
 
 def to_html(spans: Sequence[Span]) -> str:

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterable
 from itertools import groupby
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 from pingstone.text import render
 from pingstone.text.codes import apply_codes, strip_codes
 from pingstone.text.components import Component, Flat, flatten
 from pingstone.text.safety import safe_json, without_controls
-from pingstone.text.style import Span, parse_color
+from pingstone.text.style import Span, Style, parse_color
 
 
 class Text:
@@ -75,11 +75,16 @@ class Text:
     def spans(self) -> tuple[Span, ...]:
         """The runs of text with their styles, for a renderer of your own."""
         if self._spans is None:
-            self._spans = _merge(
-                span
-                for piece, style in zip(self._flat.pieces, self._flat.styles(), strict=False)
-                for span in apply_codes(without_controls(piece), style, self._bedrock)
+            runs: Iterable[tuple[str, Style]] = zip(
+                self._flat.pieces, self._flat.styles(), strict=False
             )
+            if self.plain() != "".join(self._flat.pieces):  # there are codes or control characters
+                runs = (
+                    span
+                    for piece, style in runs
+                    for span in apply_codes(without_controls(piece), style, self._bedrock)
+                )
+            self._spans = _merge(runs)
         return self._spans
 
     def __add__(self, other: "Text | str") -> "Text":
@@ -125,6 +130,6 @@ def _from_spans(spans: tuple[Span, ...]) -> Text:
     return text
 
 
-def _merge(spans: Iterable[Span]) -> tuple[Span, ...]:
-    runs = groupby((span for span in spans if span.text), attrgetter("style"))
-    return tuple(Span("".join([span.text for span in run]), style) for style, run in runs)
+def _merge(runs: Iterable[tuple[str, Style]]) -> tuple[Span, ...]:
+    groups = groupby(filter(itemgetter(0), runs), itemgetter(1))
+    return tuple([Span("".join(map(itemgetter(0), group)), style) for style, group in groups])
