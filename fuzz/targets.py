@@ -16,7 +16,7 @@ from pingstone.conversations.route import Route
 from pingstone.conversations.socks import open_tunnel
 from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.reply_rules import RULES
-from pingstone.lists import read_rows
+from pingstone.lists.files import read_rows
 from pingstone.options import Options
 from pingstone.protocol import bedrock, document, forge, lan, legacy, query, query_reply
 from pingstone.protocol.framing import MalformedError, prefixed

@@ -215,3 +215,9 @@ def test_an_icon_that_lies_about_its_size_is_left_out(start):
     png = png[:33] + b"\0\0\0\x0d" + chunk + zlib.crc32(chunk).to_bytes(4) + png[33:]
     shown = on_terminal("status", start(servers.java(favicon=wire.data_uri(png))).address)
     assert "Maple Hollow" in shown and "▀" not in shown
+
+
+def test_the_table_fits_80_columns(start):
+    up = start(servers.java(description="楓" * 100)).address
+    shown = on_terminal("check", up, start().address, COLUMNS="80", TERM="dumb", NO_COLOR="1")
+    assert max(len(line) + line.count("楓") for line in shown.splitlines()) == 79

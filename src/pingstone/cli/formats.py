@@ -64,8 +64,8 @@ class Table:
             self._widths = [max(len(name), min(30, width // len(fields) - 2)) for name in fields]
         else:
             self._titles = ["SERVER", "STATE", "PLAYERS", "LATENCY", "VERSION", "MOTD"]
-            self._widths = [max(21, min(36, width // 4)), 11, 11, 8, 10 if width < 100 else 16, 0]
-        self._widths[-1] = max(10, width - sum(self._widths[:-1]) - 2 * len(self._widths) + 1)
+            self._widths = [max(21, min(36, width // 4)), 11, 9, 8, 9 if width < 100 else 16, 0]
+        self._widths[-1] = max(4, width - sum(self._widths[:-1]) - 2 * len(self._widths) + 1)
 
     def header(self) -> str:
         return self._paint("1", "  ".join(map(_fit, self._titles, self._widths)).rstrip()) + "\n"

@@ -45,12 +45,14 @@ def _text(value: str) -> str:
 @option("--join-message", type=_text, metavar="TEXT", help="What a player who joins is told.")
 @switch("--exit-on-join", help=f"Free the port on a join, and exit with status {SOMEONE_JOINED}.")
 @option("--mirror", metavar="ADDRESS", help="Repeat this server's status.")
-@seconds("--mirror-interval", type=click.FloatRange(min=0.1), default=5.0, help="Between asks.")
+@seconds("--mirror-interval", type=click.FloatRange(min=0.1), default=5.0, help="How often to ask.")
 @flags.shared("dns")
 @switch("--proxy-protocol", help="Require a PROXY header, v1 or v2.")
 @seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each connection.")
-@option("--max-connections", type=POSITIVE, metavar="N", default=MAX_CONNECTIONS, help="In all.")
-@option("--max-per-address", type=POSITIVE, metavar="N", default=MAX_PER_ADDRESS, help="From one.")
+@option("--max-connections", type=POSITIVE, metavar="N", default=MAX_CONNECTIONS, help="The cap.")
+@option(
+    "--max-per-address", type=POSITIVE, metavar="N", default=MAX_PER_ADDRESS, help="For one IP."
+)
 def serve(
     directory: Path | None,
     join_message: str | None,

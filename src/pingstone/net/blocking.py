@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, Self
+from inspect import signature
+from typing import Any, ParamSpec, Self, get_args, get_type_hints
 
 from pingstone.conversations.calls import QueryPoller
 from pingstone.conversations.failures import local_failure
@@ -56,8 +57,10 @@ def blocking(call: Callable[P, Conversation[T]]) -> Callable[P, T]:
 def present(wrapper: Callable[P, T], module: str) -> Callable[P, T]:
     """Make `help` and `pickle` see the public function, not the conversation inside it."""
     wrapper.__module__ = module
-    annotations = wrapper.__wrapped__.__annotations__  # type: ignore[attr-defined]
-    wrapper.__annotations__ = annotations | {"return": annotations["return"].__args__[-1]}
+    inner = signature(wrapper)
+    result = get_args(inner.return_annotation)[-1]
+    wrapper.__annotations__ = get_type_hints(wrapper) | {"return": result}
+    wrapper.__dict__["__signature__"] = inner.replace(return_annotation=result)
     return wrapper
 
 

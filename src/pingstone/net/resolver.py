@@ -87,6 +87,6 @@ def _ask_system(name: str, until: float) -> Records | None:
     except socket.gaierror as error:
         if error.errno in _NO_SUCH_NAME:
             return Records("missing")
-        outcome = "failed" if error.errno == socket.EAI_FAIL else "unavailable"
-        return Records(outcome, detail=str(error.strerror))  # type: ignore[arg-type]
+        is_the_domains_fault = error.errno == socket.EAI_FAIL
+        return Records("failed" if is_the_domains_fault else "unavailable", (), str(error.strerror))
     return Records("found", tuple((str(info[4][0]), 0) for info in found))

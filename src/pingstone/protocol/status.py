@@ -15,7 +15,7 @@ from pingstone.protocol.framing import (
 CURRENT_PROTOCOL = 776  # 26.2
 FALLBACK_PROTOCOL = 47  # 1.8, which servers that are choosy about the number tend to know
 
-INTENT_STATUS, INTENT_LOGIN, INTENT_TRANSFER = 1, 2, 3
+INTENT_STATUS, INTENT_TRANSFER = 1, 3  # 2 is a login, and a transfer is one too
 STATUS_ID, PING_ID = 0, 1
 PING_SIZE = 9
 
