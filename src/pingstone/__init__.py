@@ -86,8 +86,8 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name == "aio":
-            return _import_module("pingstone.aio")
+        if name in ("aio", "testing"):
+            return _import_module(f"pingstone.{name}")
         if name in _LAZY:
             return getattr(_import_module(_LAZY[name]), name)
         raise AttributeError(f"module 'pingstone' has no attribute {name!r}")

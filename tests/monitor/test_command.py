@@ -146,12 +146,12 @@ def test_a_full_disk_stops_neither_checks_nor_metrics(monitor, start):
     server = switchable(start)
     running = monitor([server.address])
     checked(running, "up")
-    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (20_000, -1))
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
     eventually(lambda: "cannot write" in running.log)
     server.is_up = False
     eventually(lambda: metrics(running)["minecraft_status_healthy"].value == 0)
     assert running.json("/health") == {"storage_healthy": False} and running.get("/")[0] == 200
-    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     checked(running, "down")
     assert running.log.count("cannot write") == 1
 

@@ -112,10 +112,10 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_nothing_unix_only_is_imported_on_the_way_to_a_command():
-    modules = imported_by(
-        "import pingstone.cli.status, pingstone.cli.query, pingstone.cli.check, pingstone.cli.serve"
-    )
-    assert not {"uvloop", "resource", "termios", "pwd", "grp"} & modules
+    absent = ["uvloop", "resource", "termios", "fcntl", "pwd", "grp"]
+    commands = [f"pingstone.cli.{name}" for name in ("status", "query", "check", "serve")]
+    code = f"sys.modules.update(dict.fromkeys({absent})); import {', '.join(commands)}"
+    assert imported_by(code).issuperset(commands)
 
 
 if __name__ == "__main__":
