@@ -155,6 +155,12 @@ def test_joins_and_leaves_only_where_the_list_is_complete(bench):
     assert bench.alerts == ["b joined A", "d left A"]
 
 
+def test_a_change_of_colour_alone_is_noticed(bench):
+    for color in ("red", "red", "gold"):
+        bench.see(up() | {"motd_text": Text("Hi", color=color)})
+        assert color in bench.read(None).memory.motd
+
+
 def test_each_icon_is_stored_once(bench):
     bench.see(up(), up(), down())
     bench.see(up(), server=1)

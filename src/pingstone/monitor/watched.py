@@ -11,6 +11,7 @@ from pingstone.report import Report
 from pingstone.results import Edition
 from pingstone.server import Server
 from pingstone.text import Text, one_line
+from pingstone.text.value import fingerprint
 
 State = Literal["up", "down", "unknown"]
 
@@ -63,6 +64,7 @@ class Check(msgspec.Struct, frozen=True):
 
 class Watched:
     __slots__ = (
+        "_motd_seen",
         "_seen_at",
         "due",
         "edition",
@@ -85,6 +87,7 @@ class Watched:
         self.due = 0.0
         self.in_flight = False
         self._seen_at: float | None = None
+        self._motd_seen: int | None = None
 
     @property
     def title(self) -> str:
@@ -128,7 +131,9 @@ class Watched:
         memory.version = version_label(report) or memory.version
         motd = report.motd or ""
         text = report.motd_text if len(motd) <= _LONGEST_MOTD else Text(motd[:_LONGEST_MOTD])
-        memory.motd = None if text is None else text.json()
+        seen = None if text is None else fingerprint(text)
+        if seen is None or seen != self._motd_seen:
+            memory.motd, self._motd_seen = None if text is None else text.json(), seen
         players = report.players_online
         if players is not None and (
             memory.record_players is None or players > memory.record_players

@@ -124,6 +124,11 @@ def read_text(component: object, warnings: list[str], *, bedrock: bool = False) 
     return text
 
 
+def fingerprint(text: Text) -> int:
+    """Tells that a text has changed, for a fraction of the cost of rendering it."""
+    return hash((text._bedrock, *text._flat.pieces, *text._flat.styles(), text._spans))
+
+
 def _from_spans(spans: tuple[Span, ...]) -> Text:
     text = Text("".join(span.text for span in spans))
     text._spans = spans
