@@ -92,6 +92,33 @@ def test_headers_among_other_lines(read, content):
     assert [row.address for row in read(content)] == ["a.test", "b.test"]
 
 
+@pytest.mark.parametrize("title", ["servers.csv", "Example.net", "v1.2\n\nas of May"])
+def test_a_title_that_could_be_a_host_name(read, title):
+    rows = read(f"{title}\nname;host\nA;a.test\nB;b.test\n")
+    assert [(row.name, row.address) for row in rows] == [("A", "a.test"), ("B", "b.test")]
+
+
+@pytest.mark.parametrize(
+    ("content", "addresses"),
+    [
+        ("a.test\nhost\nb.test", ["a.test", "host", "b.test"]),
+        ("a.test\nb.test\nname,host", ["a.test", "b.test", "name,host"]),
+        ("10.0.0.1\nname,host", ["10.0.0.1", "name,host"]),
+        ("a.test\n[\nb.test", ["a.test", "[", "b.test"]),
+        ("a.test  # new name, IP\nb.test", ["a.test", "b.test"]),
+        ("a.test\t# new name, IP\nb.test", ["a.test", "b.test"]),
+        ("lobby  # new name, IP\nb.test", ["lobby", "b.test"]),
+    ],
+)
+def test_no_address_is_lost_as_a_title_or_header(read, content, addresses):
+    assert [row.address for row in read(content)] == addresses
+
+
+@pytest.mark.parametrize("content", ["Server #,IP\n1,a.test", "name\t# online\tIP\nA\t1\ta.test"])
+def test_a_column_may_be_named_with_a_hash(read, content):
+    assert [row.address for row in read(content)] == ["a.test"]
+
+
 def test_a_stray_quote_is_not_closed_by_a_later_row(read):
     rows = read('address,name\na,"Bob\nb,two\nc,"Three, Inc"\n')
     assert [(row.line, row.name) for row in rows] == [(2, None), (3, "two"), (4, "Three, Inc")]

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-from pingstone.address import parse_address
+from pingstone.address import Address, parse_address
 from pingstone.errors import AddressError
 from pingstone.lists.minetrack import LARGEST_JSON, read_json
 from pingstone.lists.table import read_header, read_table_below
@@ -42,16 +42,21 @@ def read_list(path: str) -> Iterator[Server]:
 def read_rows(file: TextIO) -> Iterator[Server]:
     # Hold back only what might be a title, so that a list of addresses streams from its first line.
     held: list[str] = []
-    titles = 0
+    titles, holds_a_domain = 0, False
     while titles < _MOST_TITLE_LINES and (line := file.readline(LONGEST_LINE + 1)):
-        if _JSON_START.match(line):
+        if not holds_a_domain and _JSON_START.match(line):
             return read_json("".join(held) + line + file.read(LARGEST_JSON))
         held.append(_within_limit(line, len(held) + 1))
-        if header := read_header(line):
+        text = _COMMENT.sub("", line).strip()
+        if address := _likely_address(text):
+            # `servers.csv` may be a title. A pipe is not made to wait for the line that would tell.
+            if address.is_ip or address.port or holds_a_domain or not file.seekable():
+                break
+            holds_a_domain = True
+        # Below a domain, a lone `host` may be one more server.
+        elif (header := read_header(line)) and (len(header[1]) > 1 or not holds_a_domain):
             return read_table_below(header, _lines(file, len(held)), len(held))
-        if _is_surely_an_address(line):
-            break
-        titles += bool(_COMMENT.sub("", line).strip())
+        titles += bool(text)
     return _read_plain(chain(held, _lines(file, len(held))))
 
 
@@ -69,14 +74,13 @@ def _within_limit(line: str, number: int) -> str:
     return line
 
 
-def _is_surely_an_address(line: str) -> bool:
+def _likely_address(text: str) -> Address | None:
     """One word alone could as well be a title."""
-    text = _COMMENT.sub("", line).strip()
     try:
         address = parse_address(text)
     except AddressError:
-        return False
-    return address.is_ip or address.port is not None or "." in text or text == "localhost"
+        return None
+    return address if address.is_ip or address.port or "." in text or text == "localhost" else None
 
 
 def _read_plain(lines: Iterable[str]) -> Iterator[Server]:

@@ -11,11 +11,13 @@ from pingstone.server import BadRow, Server
 _LONGEST_QUOTE = 4096
 _DELIMITERS = ",;\t|"
 _DETAILS = ("port", "name", "edition")
+# A comment, alone or after an address. A `#` that ends its cell is part of a column's name.
+_COMMENTED = re.compile(r"\s*(?:[^\s,;|#]+ +)?#(?!\s*[,;\t|])")
 
 
 def read_header(line: str) -> tuple[str, list[str]] | None:
     """The delimiter and the columns' names, if this line names an address column."""
-    if line.lstrip().startswith("#") and not re.match(r"\s*#\s*[,;\t]", line):
+    if _COMMENTED.match(line):
         return None
     delimiter = max(_DELIMITERS, key=line.count)
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
