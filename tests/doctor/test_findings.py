@@ -74,6 +74,7 @@ def sample(*entries):
             "damaged",
         ),
         ({"reply": wire.response() * 2}, "status-spare", "more bytes"),
+        ({"reply": wire.framed(b"\1" + bytes(8)) + wire.response()}, "pong-early", "before its"),
         ({"pong": "silent"}, "pong-missing", "no pong"),
         ({"pong": "wrong"}, "pong-mismatch", "eight bytes"),
         (

@@ -30,6 +30,8 @@ class Greeting(msgspec.Struct, frozen=True):
     body: bytes
     """The response packet, after its id."""
     pong: Pong
+    pong_came_first: bool = False
+    """One that nobody asked for, before the status."""
 
 
 def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting | Error]:
@@ -37,14 +39,17 @@ def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting 
     yield from visit.note_connection()
     where = join_address(route.ips[0], route.port)
     streams: list[Stream] = []
+    pong_came_first = False
 
     def connect(until: float) -> Conversation[None]:
         streams.append((yield from dial(route, until)))
 
     def ask(until: float) -> Conversation[tuple[Status, bytes]]:
+        nonlocal pong_came_first
         if not streams:
             yield from connect(until)
         yield from streams[0].send(handshake(route) + STATUS_REQUEST)
+        pong_came_first = yield from _is_pong_next(streams[0], until)
         body = yield from read_response(streams[0], until)
         latency = milliseconds((yield NOW) - streams[0].sent_at)
         if isinstance(body, Status):
@@ -64,7 +69,7 @@ def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting 
     elif answer[0].via == "legacy":
         outcome = Greeting(route, *answer, "missing")
     else:
-        outcome = Greeting(route, *answer, (yield from _ping(visit, streams[0])))
+        outcome = Greeting(route, *answer, (yield from _ping(visit, streams[0])), pong_came_first)
     for stream in streams:
         yield Close(stream.link)
     return outcome
@@ -76,8 +81,7 @@ def _ping(visit: Visit, stream: Stream) -> Conversation[Pong]:
     def ask(until: float) -> Conversation[None]:
         nonlocal echo, is_prompt
         yield from stream.send(encode_ping(PAYLOAD))
-        yield from stream.fill(2, until)
-        is_prompt = stream.buffer.startswith(encode_ping(b""))
+        is_prompt = yield from _is_pong_next(stream, until)
         if (echo := (yield from read_pong(stream, until))) != PAYLOAD:
             raise ProtocolError("no pong" if echo is None else "the pong has another payload")
 
@@ -86,6 +90,12 @@ def _ping(visit: Visit, stream: Stream) -> Conversation[Pong]:
         return "missing"
     visit.refund_connection()
     return "wrong" if echo != PAYLOAD else "echo" if is_prompt else "after-junk"
+
+
+def _is_pong_next(stream: Stream, until: float) -> Conversation[bool]:
+    start = encode_ping(b"")
+    yield from stream.fill(len(start), until)
+    return stream.buffer.startswith(start)
 
 
 def summary(status: Status) -> str:

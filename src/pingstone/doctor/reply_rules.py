@@ -141,6 +141,13 @@ def _icon_size(value: object) -> tuple[int, int]:
 
 
 def pong(greeting: Greeting) -> Finding | None:
+    if greeting.pong_came_first:
+        return error(
+            "pong-early",
+            "The server sends a pong before its status. The game hangs up at the first pong, and "
+            "shows that it cannot connect.",
+            "The server's software must send a pong only in answer to a ping.",
+        )
     if greeting.pong == "missing":
         return warning(
             "pong-missing",
