@@ -34,10 +34,8 @@ class Notifier:
 
     def close(self) -> None:
         give_up_at = monotonic() + _LAST_WORDS
-        while (
-            any(d.queue.unfinished_tasks for d in self._destinations) and monotonic() < give_up_at
-        ):
-            sleep(0.02)
+        for destination in self._destinations:
+            destination.finish(give_up_at)
 
 
 class _Destination:
@@ -48,28 +46,36 @@ class _Destination:
         self._service: Any = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
         if not self._service.add(url):
             raise ValueError(f"--notify number {number} is not a URL that apprise knows")
-        self.queue: Queue[Alert] = Queue(_QUEUE_SIZE)
+        self._queue: Queue[Alert] = Queue(_QUEUE_SIZE)
         threading.Thread(target=self._deliver_all, name="pingstone", daemon=True).start()
 
     def send(self, alert: Alert) -> None:
         try:
-            self.queue.put_nowait(alert)
+            self._queue.put_nowait(alert)
         except Full:
             logger.warning("--notify number %d is far behind; an alert was dropped", self._number)
 
+    def finish(self, give_up_at: float) -> None:
+        while self._queue.unfinished_tasks and monotonic() < give_up_at:
+            sleep(0.02)
+        if left := self._queue.unfinished_tasks:
+            logger.warning(
+                "stopping; alerts not taken by --notify number %d: %d", self._number, left
+            )
+
     def _deliver_all(self) -> None:
         while True:
-            alerts = [self.queue.get()]
+            alerts = [self._queue.get()]
             # When many servers fail at once, one message each would take minutes and be throttled.
-            if self.queue.qsize() >= _DIGEST_FROM:
+            if self._queue.qsize() >= _DIGEST_FROM:
                 while sum(len(alert.text) for alert in alerts) < _DIGEST_SIZE - 600:
                     try:
-                        alerts.append(self.queue.get_nowait())
+                        alerts.append(self._queue.get_nowait())
                     except Empty:
                         break
             self._deliver(Alert(alerts[0].kind, "\n".join(alert.text for alert in alerts)))
             for _ in alerts:
-                self.queue.task_done()
+                self._queue.task_done()
 
     def _deliver(self, alert: Alert) -> None:
         for pause in (*_RETRY_PAUSES, None):
