@@ -1,9 +1,10 @@
 import asyncio
+import gc
 import os
 import random
 import resource
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -126,3 +127,20 @@ def test_closing_frees_the_ports_and_ends_connections_and_callbacks():
         assert len(asyncio.all_tasks()) == 1
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("turns", range(6))
+def test_closing_leaks_no_connection_that_is_half_accepted(turns):
+    async def main(stack):
+        async with Responder(Listing(), host="127.0.0.1", port=0) as responder:
+            sock = connect(stack, responder.port)
+            for _ in range(turns):
+                await asyncio.sleep(0)
+        return sock
+
+    with ExitStack() as stack:
+        stack.callback(gc.enable)
+        gc.disable()  # it would close a leaked socket
+        sock = asyncio.run(main(stack))
+        with suppress(ConnectionResetError):
+            assert sock.recv(1) == b""

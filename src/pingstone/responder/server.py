@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from contextlib import closing
 from functools import partial
 from math import inf
 from time import monotonic
@@ -131,10 +132,13 @@ class Responder:
         server, self._server = self._server, None
         if server is None:
             return
-        server.close()
         self._sweeper.cancel()
         give_up_at = monotonic() + _LAST_WORDS
         try:
+            with closing(server):
+                # asyncio leaks a socket that it has accepted but not yet given a transport. After a
+                # timer there is none: those of the last turn are set up, and this turn's not taken.
+                await asyncio.sleep(0.001)
             await asyncio.sleep(0.005)  # connections that were just accepted join the crowd
             while self._desk.crowd and monotonic() < give_up_at:
                 await asyncio.sleep(0.005)
