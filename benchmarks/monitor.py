@@ -8,9 +8,9 @@ from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks import harness as h
-from pingstone.monitor import schema
-from pingstone.monitor.store import Store
-from pingstone.monitor.watched import Watched
+from pingstone.monitor.storage import schema
+from pingstone.monitor.storage.writer import HistoryWriter
+from pingstone.monitor.target import Target
 from pingstone.server import Server
 
 WEB_PORT, INTERVAL = 8765, 30
@@ -77,8 +77,8 @@ def _pages(directory, count):
 
 def _write_month(path, count):
     """Every row that a month of checks every 30 s leaves, made in SQL because replaying is slow."""
-    with closing(Store(path)) as store:
-        store.set_list(Watched(Server(h.loopback_ip(i)), "auto") for i in range(count))
+    with closing(HistoryWriter(path)) as store:
+        store.set_list(Target(Server(h.loopback_ip(i)), "auto") for i in range(count))
     now = int(time.time())
     times = (
         "WITH RECURSIVE times(t) AS (SELECT :now - :span UNION ALL "

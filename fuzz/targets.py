@@ -8,6 +8,7 @@ import json
 from contextlib import suppress
 
 from pingstone import Error, Text
+from pingstone._common.options import Options
 from pingstone.address import is_public, parse_address
 from pingstone.conversations import steps
 from pingstone.conversations.check import check
@@ -17,10 +18,9 @@ from pingstone.conversations.socks import open_tunnel
 from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.reply_rules import RULES
 from pingstone.lists.files import read_rows
-from pingstone.options import Options
 from pingstone.protocol import bedrock, document, forge, lan, legacy, query, query_reply
 from pingstone.protocol.framing import MalformedError, prefixed
-from pingstone.protocol.visitor import Visitor
+from pingstone.protocol.requests import RequestParser
 from pingstone.report import report_of
 
 ADDRESS = parse_address("127.0.0.1:1")
@@ -136,7 +136,7 @@ def announcement(data):
 
 def visitor(data):
     for proxy_protocol in (False, True):
-        reader = Visitor(proxy_protocol)
+        reader = RequestParser(proxy_protocol)
         reader.feed(data)
         with suppress(MalformedError):
             for _ in range(3):

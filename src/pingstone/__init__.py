@@ -7,6 +7,7 @@ Every other module is internal.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from pingstone.bulk.blocking import check_many
 from pingstone.conversations import calls as _calls
 from pingstone.errors import (
     AddressError,
@@ -24,7 +25,6 @@ from pingstone.errors import (
 )
 from pingstone.net.blocking import QueryClient
 from pingstone.net.blocking import blocking as _blocking
-from pingstone.net.many import check_many
 from pingstone.report import Failure, Report
 from pingstone.results import Mod, Player, Players, Plugin, Status
 from pingstone.server import Server

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from pingstone.favicon import to_png
+from pingstone._common.favicon import to_png
 from pingstone.text import Text
 
 Edition = Literal["java", "bedrock"]

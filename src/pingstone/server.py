@@ -2,7 +2,7 @@
 
 import msgspec
 
-from pingstone.options import EDITIONS, EditionChoice
+from pingstone._common.options import EDITIONS, EditionChoice
 
 
 class Server(msgspec.Struct, frozen=True):

@@ -9,14 +9,14 @@ from types import SimpleNamespace
 import pytest
 
 from pingstone import Failure, Player, Report, Server, Text
-from pingstone.monitor import schema
-from pingstone.monitor.alerts import AlertRules
-from pingstone.monitor.archive import Archive, Summary
-from pingstone.monitor.recorder import Recorder
-from pingstone.monitor.schema import DAY, HOUR, DatabaseError
-from pingstone.monitor.store import Store
-from pingstone.net.pacing import Pace
-from pingstone.options import Options
+from pingstone._common.options import Options
+from pingstone.bulk.limits import Limits
+from pingstone.monitor.alerts.rules import AlertRules
+from pingstone.monitor.checking.recorder import Recorder
+from pingstone.monitor.storage import schema
+from pingstone.monitor.storage.reader import HistoryReader, Summary
+from pingstone.monitor.storage.schema import DAY, HOUR, DatabaseError
+from pingstone.monitor.storage.writer import HistoryWriter
 from tests.support import wire
 
 START = 1_798_200_000
@@ -58,7 +58,7 @@ class Bench:
         notifier = SimpleNamespace(send=lambda alert: self.alerts.append(alert.text), close=tuple)
         rules = AlertRules(after_failures=2, players=True)
         self.recorder = Recorder(
-            self.path, SERVERS, self.interval, Options(), Pace(), rules, notifier
+            self.path, SERVERS, self.interval, Options(), Limits(), rules, notifier
         )
         self.recorder.watching_since = self.now + 1
         self.ids = list(self.recorder.schedule.watched)
@@ -73,7 +73,7 @@ class Bench:
 
     def read(self, what, *arguments):
         with closing(schema.open_for_reading(self.path)) as database:
-            archive = Archive(database, self.recorder.watching_since, self.now)
+            archive = HistoryReader(database, self.recorder.watching_since, self.now)
             entry = archive.entry(self.ids[0])
             return getattr(archive, what)(entry, *arguments) if what else entry
 
@@ -120,12 +120,12 @@ def test_a_monitor_that_falls_behind_still_sees_one_outage(bench):
 
 def test_a_second_monitor_and_a_damaged_file_are_refused(bench, tmp_path):
     with pytest.raises(DatabaseError, match="another monitor"):
-        Store(bench.path)
+        HistoryWriter(bench.path)
     sound = Path(__file__).with_name("format-1.db").read_bytes()
     (tmp_path / "damaged.db").write_bytes(sound[:4096].ljust(len(sound), b"\xff"))
     with (
         pytest.raises(DatabaseError, match="malformed"),
-        closing(Store(tmp_path / "damaged.db")) as store,
+        closing(HistoryWriter(tmp_path / "damaged.db")) as store,
     ):
         store.memories()
 

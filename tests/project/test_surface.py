@@ -14,9 +14,10 @@ import pingstone
 import pingstone.aio
 import pingstone.testing
 from pingstone import cli
+from pingstone.bulk.blocking import CheckOptions
 from pingstone.errors import ErrorKind
-from pingstone.monitor import api, archive, pages
-from pingstone.net.many import CheckOptions
+from pingstone.monitor.site import api, pages
+from pingstone.monitor.storage import reader as archive
 from pingstone.report import FIELDS
 
 PINNED = Path(__file__).with_name("surface.txt")
@@ -65,10 +66,10 @@ def surface():
     yield f"error kinds {' '.join(get_args(ErrorKind))}"
     yield f"history point {' '.join(archive.Point.__struct_fields__)}"
     yield f"history ranges {' '.join(archive.RANGES)}; sorts {' '.join(archive.SORTS)}"
-    routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "monitor/app.py").read_text())
+    routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "monitor/site/app.py").read_text())
     yield from (f"route {path}" for path in (*pages.ROUTES, *api.ROUTES, *routes))
     metrics = re.findall(
-        r'"((?:minecraft|pingstone|probe)_\w+)"', (SOURCE / "monitor/metrics.py").read_text()
+        r'"((?:minecraft|pingstone|probe)_\w+)"', (SOURCE / "monitor/site/metrics.py").read_text()
     )
     yield from (f"metric {name}" for name in metrics)
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from fuzz.seeds import SEEDS
 from fuzz.targets import TARGETS, play
 from pingstone import Listing, Text
+from pingstone._common.options import Options
 from pingstone.conversations.check import check
-from pingstone.options import Options
 from pingstone.protocol import framing, legacy, proxy_header, query, status
 from pingstone.protocol.query_reply import decode_stat
-from pingstone.protocol.visitor import Join, LegacyPing, Ping, Visitor
+from pingstone.protocol.requests import Join, LegacyPing, Ping, RequestParser
 from tests.support import wire
 
 int32 = st.integers(-(2**31), 2**31 - 1)
@@ -100,7 +100,7 @@ def test_any_split_of_an_odd_reply_gives_the_same_report(data, cuts):
 @given(cuts=st.lists(st.integers(0, 300)))
 def test_any_split_of_a_request_gives_the_same_events(data, cuts):
     def events(chunks):
-        visitor = Visitor(proxy_protocol=data[0] in b"P\r")
+        visitor = RequestParser(proxy_protocol=data[0] in b"P\r")
         for chunk in chunks:
             visitor.feed(chunk)
             while event := visitor.next_event():

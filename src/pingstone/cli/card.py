@@ -9,11 +9,11 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text as RichText
 
+from pingstone._common.favicon import pixels, to_png
+from pingstone._common.formatting import latency
 from pingstone.address import join_address
-from pingstone.favicon import pixels, to_png
 from pingstone.report import Report
 from pingstone.text import Text, one_line, printable
-from pingstone.wording import latency
 
 _ICON_SIDE = 16
 _WIDEST = 92

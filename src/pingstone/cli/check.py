@@ -35,7 +35,7 @@ def check(
     **given: Any,
 ) -> None:
     """Check one server or a million, of any edition."""
-    (options, pace), chosen = flags.options_and_pace(given), _parse_fields(fields)
+    (options, limits), chosen = flags.options_and_limits(given), _parse_fields(fields)
     if not addresses and file is None:
         raise click.UsageError("give an ADDRESS, or a list with --file")
     if json and format not in (None, "jsonl"):
@@ -45,7 +45,7 @@ def check(
         return
     servers = chain[str | Server](addresses, () if file is None else read_list(file))
     format = "jsonl" if json else format
-    sys.exit(check_list(servers, options, pace, format, chosen, count_lines(file)))
+    sys.exit(check_list(servers, options, limits, format, chosen, count_lines(file)))
 
 
 def _parse_fields(text: str | None) -> tuple[str, ...] | None:

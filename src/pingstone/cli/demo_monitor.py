@@ -10,20 +10,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import time
 
+from pingstone._common.options import Options
+from pingstone.bulk.limits import Limits
 from pingstone.cli import output
 from pingstone.cli.demo_servers import LISTINGS
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
 from pingstone.monitor import service
-from pingstone.monitor.alerts import AlertRules
-from pingstone.monitor.app import build_app
-from pingstone.monitor.notifier import Notifier
-from pingstone.monitor.recorder import Recorder
-from pingstone.monitor.schema import DAY, HOUR, MINUTE
-from pingstone.monitor.store import Store
-from pingstone.monitor.watched import Watched
-from pingstone.net.pacing import Pace
-from pingstone.options import Options
+from pingstone.monitor.alerts.notifier import Notifier
+from pingstone.monitor.alerts.rules import AlertRules
+from pingstone.monitor.checking.recorder import Recorder
+from pingstone.monitor.site.app import build_app
+from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE
+from pingstone.monitor.storage.writer import HistoryWriter
+from pingstone.monitor.target import Target
 from pingstone.report import Failure, Report
 from pingstone.responder import Listing, Responder
 from pingstone.responder.binding import bind
@@ -51,8 +51,8 @@ def _is_down(name: str, at: float) -> bool:
 
 def _invent_past(path: Path, servers: list[Server]) -> None:
     now = time()
-    everyone = [Watched(server, "auto") for server in servers]
-    with closing(Store(path)) as store:
+    everyone = [Target(server, "auto") for server in servers]
+    with closing(HistoryWriter(path)) as store:
         store.set_list(everyone)
         for watched in everyone:
             name, address = watched.title, watched.server.address
@@ -97,7 +97,7 @@ def run_demo(port: int) -> None:
                 servers.append(Server(f"127.0.0.1:{responder.port}", name))
             await asyncio.to_thread(_invent_past, path, servers)
             options, rules = Options(query=True), AlertRules(after_failures=3, players=False)
-            recorder = Recorder(path, servers, _INTERVAL, options, Pace(), rules, Notifier(()))
+            recorder = Recorder(path, servers, _INTERVAL, options, Limits(), rules, Notifier(()))
             stack.enter_context(closing(recorder))
             await service.serve(
                 build_app(recorder, None, "pingstone", is_demo=True), sock, recorder, stop

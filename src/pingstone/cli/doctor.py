@@ -8,13 +8,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pingstone._common.formatting import latency
 from pingstone.cli import flags, output
 from pingstone.doctor import Diagnosis
 from pingstone.doctor.examination import examine
 from pingstone.doctor.visit import Progress
 from pingstone.net.blocking import run
 from pingstone.text import one_line
-from pingstone.wording import latency
 
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "dim")}
 _COLORS = {"error": "red", "warning": "yellow", "info": "cyan"}
@@ -31,7 +31,7 @@ def doctor(address: str, conformance: bool, json: bool, **given: Any) -> None:
 
     --timeout bounds each probe, and ten times that the whole run.
     """
-    options, _ = flags.options_and_pace(given)
+    options, _ = flags.options_and_limits(given)
     if json:
         diagnosis = run(examine(address, options, conformance, lambda _: None))
         print(diagnosis.to_json())

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
+from pingstone._common.options import DEFAULT_TIMEOUT, EDITIONS, Options
+from pingstone.bulk.limits import Limits
 from pingstone.errors import Error
-from pingstone.net.pacing import Pace
-from pingstone.options import DEFAULT_TIMEOUT, EDITIONS, Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -78,7 +78,7 @@ def usage_errors() -> Iterator[None]:
         raise click.UsageError(message) from None
 
 
-def options_and_pace(given: dict[str, Any]) -> tuple[Options, Pace]:
-    pace = {name: given.pop(name, None) for name in Pace.__struct_fields__}
+def options_and_limits(given: dict[str, Any]) -> tuple[Options, Limits]:
+    limits = {name: given.pop(name, None) for name in Limits.__struct_fields__}
     with usage_errors():
-        return Options(**given), Pace(**pace)
+        return Options(**given), Limits(**limits)

@@ -7,9 +7,9 @@ from typing import Protocol
 
 from rich.cells import cell_len, set_cell_size
 
+from pingstone._common.formatting import latency
 from pingstone.report import LIST_FIELDS, Failure, Report
 from pingstone.text import Text, one_line, printable, safe_json
-from pingstone.wording import latency
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

@@ -4,12 +4,12 @@ import sys
 
 import click
 
+from pingstone._common.options import DEFAULT_TIMEOUT
 from pingstone.address import join_address
 from pingstone.cli import flags, output
 from pingstone.conversations.lan import find_games
 from pingstone.errors import Error
 from pingstone.net.blocking import run
-from pingstone.options import DEFAULT_TIMEOUT
 from pingstone.text import Text, one_line, safe_json
 
 
@@ -19,7 +19,7 @@ from pingstone.text import Text, one_line, safe_json
 @flags.option("--interface", metavar="IP", help="The IPv4 address of the interface to listen on.")
 def lan(json: bool, timeout: float, interface: str | None) -> None:
     """List the games that are open to the local network."""
-    flags.options_and_pace({"timeout": timeout})
+    flags.options_and_limits({"timeout": timeout})
 
     def show(ip: str, port: int, motd: Text) -> None:
         address = join_address(ip, port)

@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
+from pingstone._common.file_changes import edits
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds, switch
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
 from pingstone.lists import ListError
 from pingstone.responder.binding import bind
-from pingstone.watch import edits
 
 
 def require_extra() -> None:
@@ -64,7 +64,7 @@ def monitor(
 
     FILE lists the servers, as for check.
     """
-    options, pace = flags.options_and_pace(given)
+    options, limits = flags.options_and_limits(given)
     if file is None and not probe:
         raise click.UsageError("give a FILE that lists servers, or --probe")
     if probe_private and (options.public_only or not probe):
@@ -72,12 +72,12 @@ def monitor(
     require_extra()
 
     from pingstone.monitor import service
-    from pingstone.monitor.alerts import AlertRules
-    from pingstone.monitor.app import build_app
-    from pingstone.monitor.notifier import Notifier
-    from pingstone.monitor.probe import Prober
-    from pingstone.monitor.recorder import Recorder
-    from pingstone.monitor.schema import DatabaseError
+    from pingstone.monitor.alerts.notifier import Notifier
+    from pingstone.monitor.alerts.rules import AlertRules
+    from pingstone.monitor.checking.recorder import Recorder
+    from pingstone.monitor.site.app import build_app
+    from pingstone.monitor.site.probe import Prober
+    from pingstone.monitor.storage.schema import DatabaseError
 
     async def main(stop: asyncio.Event) -> None:
         with ExitStack() as stack:
@@ -86,7 +86,7 @@ def monitor(
                 list_edits = edits([Path(file)])
                 servers, notifier = service.load_servers(file), Notifier(notify)
                 rules = AlertRules(notify_after, notify_players)
-                recorder = Recorder(db, servers, interval, options, pace, rules, notifier)
+                recorder = Recorder(db, servers, interval, options, limits, rules, notifier)
                 stack.enter_context(closing(recorder))
                 stack.callback(
                     asyncio.create_task(service.follow_list(file, list_edits, recorder)).cancel

@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
+from pingstone._common.options import Options
+from pingstone.bulk.blocking import Batches
+from pingstone.bulk.limits import Limits
+from pingstone.bulk.list_run import Run
 from pingstone.cli import formats, output
 from pingstone.errors import LocalError
 from pingstone.lists import ListError
-from pingstone.net.bulk import Run
-from pingstone.net.many import Batches
-from pingstone.net.pacing import Pace
-from pingstone.options import Options
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -68,7 +68,7 @@ class Tally:
 def check_list(
     servers: Iterable[str | Server],
     options: Options,
-    pace: Pace,
+    limits: Limits,
     format_name: str | None,
     fields: Sequence[str] | None,
     expected: int | None,
@@ -76,7 +76,7 @@ def check_list(
     """Check and write every row, and give the exit status."""
     tally, format = Tally(), _choose_format(format_name, fields)
     try:
-        batches = Batches(lambda on_output: Run(tally.counted(servers), options, pace, on_output))
+        batches = Batches(lambda on_output: Run(tally.counted(servers), options, limits, on_output))
     except LocalError as error:
         output.fail(error)
     interrupted = False

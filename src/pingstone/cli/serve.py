@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from pingstone._common.options import DEFAULT_TIMEOUT
 from pingstone.address import parse_address
 from pingstone.cli import flags, output
 from pingstone.cli.flags import PORT, POSITIVE, option, seconds, switch
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
-from pingstone.options import DEFAULT_TIMEOUT
 from pingstone.responder.server import JOIN_MESSAGE, MAX_CONNECTIONS, MAX_PER_ADDRESS
 from pingstone.responder.service import Mirror, Service
 from pingstone.responder.settings import Source
@@ -66,7 +66,7 @@ def serve(
 
     DIRECTORY holds server.properties and server-icon.png. Flags override them.
     """
-    options, _ = flags.options_and_pace({"timeout": given["timeout"], "dns": dns})
+    options, _ = flags.options_and_limits({"timeout": given["timeout"], "dns": dns})
     limits = {name: given.pop(name) for name in _RESPONDER_FLAGS}
     overrides = {name: value for name, value in given.items() if value not in (None, ())}
     joined = False

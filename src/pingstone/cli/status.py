@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import pingstone
+from pingstone._common.favicon import to_png
 from pingstone.cli import flags, output
-from pingstone.favicon import to_png
 
 
 @click.command()

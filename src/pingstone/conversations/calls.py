@@ -4,6 +4,7 @@
 defaults cannot drift apart. docs/library.md describes the options.
 """
 
+from pingstone._common.options import DEFAULT_TIMEOUT, EditionChoice, Options
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, parse_address
 from pingstone.conversations import check as checking
 from pingstone.conversations.bedrock import bedrock_status
@@ -12,7 +13,6 @@ from pingstone.conversations.query import QuerySession, open_session
 from pingstone.conversations.route import locate
 from pingstone.conversations.status import status as modern_status
 from pingstone.conversations.steps import NOW, Conversation, Discard, Keep, Link
-from pingstone.options import DEFAULT_TIMEOUT, EditionChoice, Options
 from pingstone.report import Report
 from pingstone.results import Status
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from pingstone._common.options import Options
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, Address, parse_address
 from pingstone.conversations.bedrock import bedrock_status
 from pingstone.conversations.failures import unless_outdone
@@ -15,7 +16,6 @@ from pingstone.conversations.status import OldServerError, ping, read_or_retry, 
 from pingstone.conversations.steps import NOW, Close, CloseAll, Conversation, Wait
 from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, DNSError, Error, ForbiddenError
-from pingstone.options import Options
 from pingstone.report import Report, report_of, report_of_failure
 from pingstone.results import Players, Status, with_warning
 

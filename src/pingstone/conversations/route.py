@@ -6,12 +6,12 @@ from typing import Literal
 
 import msgspec
 
+from pingstone._common.options import Options, parse_socks_url
 from pingstone.address import JAVA_PORT, Address, is_ip, is_public
 from pingstone.conversations.failures import local_failure
 from pingstone.conversations.racing import race
 from pingstone.conversations.steps import NOW, Conversation, LookUp, Records, T
 from pingstone.errors import DNSError, ForbiddenError, LocalError, ResolverTimeoutError
-from pingstone.options import Options, parse_socks_url
 
 _MOST_ADDRESSES = 8
 _ADDRESS_STAGGER = 0.25  # RFC 8305

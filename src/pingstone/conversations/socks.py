@@ -2,6 +2,7 @@
 
 from socksio import SOCKSError, socks5
 
+from pingstone._common.options import Options, parse_socks_url
 from pingstone.address import Address, join_address
 from pingstone.conversations.route import Route, on_any_address, resolve
 from pingstone.conversations.steps import Conversation
@@ -14,7 +15,6 @@ from pingstone.errors import (
     TimedOutError,
     UnreachableError,
 )
-from pingstone.options import Options, parse_socks_url
 
 _DEFAULT_PORT = 1080
 _REPLY_START = 5  # enough to tell the size of the whole reply

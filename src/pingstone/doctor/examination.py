@@ -5,6 +5,7 @@ from math import inf
 
 from msgspec.structs import replace
 
+from pingstone._common.options import DEFAULT_TIMEOUT, Options
 from pingstone.address import JAVA_PORT, is_public, join_address, parse_address
 from pingstone.conversations.failures import most_telling
 from pingstone.conversations.route import Route, is_localhost
@@ -18,7 +19,6 @@ from pingstone.doctor.names import find_route
 from pingstone.doctor.reply_rules import RULES
 from pingstone.doctor.visit import THROTTLE_CONNECTIONS, Progress, Visit
 from pingstone.errors import AddressError, Error, ForbiddenError, LocalError
-from pingstone.options import DEFAULT_TIMEOUT, Options
 from pingstone.text import well_formed
 
 _PROBES_AFTER_ADDRESSES = 6

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from pingstone import favicon
+from pingstone._common import favicon
 from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.motd_rules import first_fault

@@ -5,10 +5,10 @@ from typing import Literal
 
 import msgspec
 
+from pingstone._common.options import Options
 from pingstone.conversations.steps import NOW, Conversation, T, Wait
 from pingstone.doctor.findings import Finding, cause
 from pingstone.errors import Error, LocalError
-from pingstone.options import Options
 
 # BungeeCord admits three connections from an address in four seconds, and forgets one whose ping
 # was completed.

@@ -2,8 +2,8 @@
 
 import re
 
+from pingstone._common.options import EditionChoice
 from pingstone.address import join_address, parse_address
-from pingstone.options import EditionChoice
 from pingstone.server import BadRow, Server
 
 # In order of preference, for a table that has several.

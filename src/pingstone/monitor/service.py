@@ -11,9 +11,9 @@ from starlette.applications import Starlette
 
 from pingstone.address import join_address, parse_address
 from pingstone.lists import ListError, read_list
-from pingstone.monitor.app import HEADERS
-from pingstone.monitor.recorder import Recorder
-from pingstone.monitor.schema import DatabaseError
+from pingstone.monitor.checking.recorder import Recorder
+from pingstone.monitor.site.app import HEADERS
+from pingstone.monitor.storage.schema import DatabaseError
 from pingstone.server import BadRow, Server
 from pingstone.text import one_line
 

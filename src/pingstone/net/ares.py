@@ -7,10 +7,10 @@ from typing import Any
 
 import pycares
 
+from pingstone._common.options import parse_name_server
 from pingstone.address import join_address
 from pingstone.conversations.steps import Records
 from pingstone.net.loop import Loop, Timer
-from pingstone.options import parse_name_server
 
 Answer = Callable[[Records | None, float], None]
 """Takes the records, or None for silence, and the seconds for which they may be kept."""

@@ -5,13 +5,13 @@ from functools import wraps
 from inspect import signature
 from typing import Any, ParamSpec, Self, get_args, get_type_hints
 
+from pingstone._common.options import DEFAULT_TIMEOUT, Options
 from pingstone.conversations.calls import QueryPoller
 from pingstone.conversations.failures import local_failure
 from pingstone.conversations.steps import Conversation, T
 from pingstone.net.loop import SelectorLoop
 from pingstone.net.resolver import Resolver
 from pingstone.net.task import Task
-from pingstone.options import DEFAULT_TIMEOUT, Options
 from pingstone.results import Status
 
 P = ParamSpec("P")

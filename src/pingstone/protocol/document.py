@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from pingstone._common.favicon import clean_uri
 from pingstone.errors import ProtocolError, RejectedError, rejection
-from pingstone.favicon import clean_uri
 from pingstone.protocol import lenient
 from pingstone.protocol.forge import read_mods
 from pingstone.protocol.framing import Buffer, MalformedError

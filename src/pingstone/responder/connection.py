@@ -7,8 +7,8 @@ from time import monotonic
 from typing import Any
 
 from pingstone.protocol.framing import MalformedError
+from pingstone.protocol.requests import Event, Join, LegacyPing, Ping, RequestParser, StatusRequest
 from pingstone.protocol.status import encode_ping, virtual_host
-from pingstone.protocol.visitor import Event, Join, LegacyPing, Ping, StatusRequest, Visitor
 from pingstone.responder.desk import Desk, plain_peer
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import encode_disconnect
@@ -24,7 +24,7 @@ class Connection(asyncio.Protocol):
 
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._visitor = Visitor(desk.proxy_protocol)
+        self._visitor = RequestParser(desk.proxy_protocol)
         self._pause: asyncio.TimerHandle | None = None
         self._done = False
         self.busy = False

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from io import BytesIO
 
-from pingstone.favicon import SIDE, png_size
+from pingstone._common.favicon import SIDE, png_size
 
 LARGEST_FILE = 16 * 2**20
 _MOST_PIXELS = 8192 * 4096

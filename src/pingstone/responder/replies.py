@@ -6,7 +6,7 @@ from uuid import UUID
 
 import msgspec
 
-from pingstone.favicon import to_uri
+from pingstone._common.favicon import to_uri
 from pingstone.protocol import legacy, query
 from pingstone.protocol.framing import MAX_STRING_UNITS, utf16_units
 from pingstone.protocol.status import CURRENT_PROTOCOL, encode_json_packet

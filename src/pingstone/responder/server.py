@@ -8,10 +8,10 @@ from math import inf
 from time import monotonic
 from typing import Self
 
+from pingstone._common.options import DEFAULT_TIMEOUT
 from pingstone.address import JAVA_PORT
 from pingstone.errors import LocalError
 from pingstone.net.sockets import descriptor_limit
-from pingstone.options import DEFAULT_TIMEOUT
 from pingstone.responder.binding import bind
 from pingstone.responder.connection import Connection
 from pingstone.responder.crowd import Crowd

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pingstone._common.file_changes import edits
 from pingstone.address import join_address
 from pingstone.conversations import calls
 from pingstone.errors import Error
@@ -18,7 +19,6 @@ from pingstone.responder.server import Responder
 from pingstone.responder.settings import Ports, Source
 from pingstone.results import Status
 from pingstone.text import one_line
-from pingstone.watch import edits
 
 
 class Mirror(msgspec.Struct, frozen=True):

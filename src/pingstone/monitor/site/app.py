@@ -9,10 +9,10 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from pingstone.monitor import api, pages, views
-from pingstone.monitor.metrics import CONTENT_TYPE, monitor_metrics
-from pingstone.monitor.probe import Prober
-from pingstone.monitor.recorder import Recorder
+from pingstone.monitor.checking.recorder import Recorder
+from pingstone.monitor.site import api, pages, views
+from pingstone.monitor.site.metrics import CONTENT_TYPE, monitor_metrics
+from pingstone.monitor.site.probe import Prober
 
 HEADERS = [
     (

@@ -4,12 +4,12 @@ from time import perf_counter as now
 
 from msgspec.structs import replace
 
+from pingstone._common.options import Options
+from pingstone.bulk.limits import PerServerLimit, Slot
 from pingstone.conversations.check import check
 from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.errors import AddressError, LocalError
 from pingstone.net.loop import SelectorLoop
-from pingstone.net.pacing import Gate, Pass
-from pingstone.options import Options
 from pingstone.report import Report, report_of_failure
 from pingstone.server import BadRow, Server
 
@@ -18,16 +18,16 @@ _MOST_RETRIES = 3
 _OVERLOADED = "this process was too busy to give the server time to answer"
 
 
-class FairChecks:
+class RetryingChecker:
     def __init__(self, loop: SelectorLoop, options: Options, per_server: int | None) -> None:
-        self.short_of_means = 0
+        self.waiting_for_descriptors = 0
         """Checks that are waiting for a descriptor or a port. No new one should start meanwhile."""
         self._loop = loop
         self._options = {
             edition: replace(options, edition=edition or options.edition)
             for edition in (None, "auto", "java", "bedrock")
         }
-        self._gate = Gate(per_server) if per_server else None
+        self._gate = PerServerLimit(per_server) if per_server else None
         self._last_progress = now()
 
     def check(self, server: str | Server) -> Conversation[Report]:
@@ -46,7 +46,7 @@ class FairChecks:
         retries = 0
         while True:
             stalled = self._loop.stalled
-            place = Pass(self._gate) if self._gate else None
+            place = Slot(self._gate) if self._gate else None
             try:
                 report = yield from check(address, options, place.take_turn if place else None)
             except Exception as bug:  # one reply must not end the run, whatever it trips over
@@ -65,9 +65,9 @@ class FairChecks:
                 # Checks that end free what we lack. If none does, waiting will not help.
                 if now() - self._last_progress > options.timeout + options.wait + 1:
                     return report
-                self.short_of_means += 1
+                self.waiting_for_descriptors += 1
                 yield Wait((), (yield NOW) + _SHORTAGE_PAUSE)
-                self.short_of_means -= 1
+                self.waiting_for_descriptors -= 1
             elif (retries := retries + 1) > (1 if error.kind == "local" else _MOST_RETRIES):
                 return (
                     report if error.kind == "local" else _our_fault(address, _OVERLOADED, "connect")

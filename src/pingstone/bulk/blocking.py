@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from time import sleep
 from typing import TypedDict, Unpack
 
-from pingstone.net.bulk import Run
-from pingstone.net.pacing import Pace
-from pingstone.options import EditionChoice, Options
+from pingstone._common.options import EditionChoice, Options
+from pingstone.bulk.limits import Limits
+from pingstone.bulk.list_run import Run
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -65,10 +65,10 @@ def check_many(
     `addresses` is read on another thread.
     """
     refuse_string(addresses)
-    settings, pace = Options(**options), Pace(concurrency, per_server, rate)
+    settings, limits = Options(**options), Limits(concurrency, per_server, rate)
 
     def reports() -> Generator[Report, None, None]:
-        batches = Batches(lambda on_output: Run(addresses, settings, pace, on_output))
+        batches = Batches(lambda on_output: Run(addresses, settings, limits, on_output))
         try:
             for batch in batches:
                 for report in batch:

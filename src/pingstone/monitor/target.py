@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from pingstone.options import EditionChoice
+from pingstone._common.options import EditionChoice
 from pingstone.report import Report
 from pingstone.results import Edition
 from pingstone.server import Server
@@ -26,7 +26,7 @@ class Outage(msgspec.Struct):
     message: str
 
 
-class Memory(msgspec.Struct):
+class TargetState(msgspec.Struct):
     """Stored as JSON, so a new field needs a default."""
 
     state: State = "unknown"
@@ -62,7 +62,7 @@ class Check(msgspec.Struct, frozen=True):
     new_icon: str | None
 
 
-class Watched:
+class Target:
     __slots__ = (
         "_motd_seen",
         "_seen_at",
@@ -80,7 +80,7 @@ class Watched:
         self.server = server
         self.edition = edition
         self.id = sha256(f"{edition} {server.address}".encode()).hexdigest()[:12]
-        self.memory = Memory()
+        self.memory = TargetState()
         self.latest: tuple[bool | None, float | None, int | None, int | None] = (None,) * 4
         """Online, latency, players and their limit, as last seen by this process."""
         self.failures: Counter[str] = Counter()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from pingstone.favicon import to_png
-from pingstone.monitor import schema
-from pingstone.monitor.watched import Check, Memory, Watched
+from pingstone._common.favicon import to_png
+from pingstone.monitor.storage import schema
+from pingstone.monitor.target import Check, Target, TargetState
 from pingstone.report import LIST_FIELDS
 
 _ADD_TO_ROLLUP = """
@@ -26,7 +26,7 @@ _ADD_TO_ROLLUP = """
 _LONGEST_SEARCHED = 300
 
 
-class Store:
+class HistoryWriter:
     def __init__(self, path: Path) -> None:
         self._database = schema.open_for_writing(path)
         self._numbers: dict[str, int] = {}
@@ -37,14 +37,14 @@ class Store:
             self._database.close()
             raise
 
-    def memories(self) -> dict[str, Memory]:
+    def memories(self) -> dict[str, TargetState]:
         try:
             rows = self._database.execute("SELECT id, memory FROM servers")
-            return {key: msgspec.json.decode(memory, type=Memory) for key, memory in rows}
+            return {key: msgspec.json.decode(memory, type=TargetState) for key, memory in rows}
         except (sqlite3.Error, msgspec.DecodeError) as error:
             raise schema.DatabaseError(f"cannot read {self._path}: {error}") from None
 
-    def set_list(self, servers: Iterable[Watched]) -> None:
+    def set_list(self, servers: Iterable[Target]) -> None:
         """A server that leaves the list keeps its history, in case it comes back."""
         with self._database as database:
             database.execute("UPDATE servers SET position = NULL")
@@ -58,7 +58,7 @@ class Store:
             )
         self._numbers = dict(database.execute("SELECT id, number FROM servers"))
 
-    def record(self, checks: Sequence[tuple[Watched, Check]]) -> None:
+    def record(self, checks: Sequence[tuple[Target, Check]]) -> None:
         with self._database:
             for watched, check in checks:
                 if (number := self._numbers.get(watched.id)) is not None:
@@ -83,7 +83,7 @@ class Store:
             row = (number, outage.start, outage.end, outage.kind, outage.message)
             execute("INSERT OR REPLACE INTO outages VALUES (?, ?, ?, ?, ?)", row)
 
-    def _set_latest(self, number: int, memory: Memory, check: Check) -> None:
+    def _set_latest(self, number: int, memory: TargetState, check: Check) -> None:
         execute, report = self._database.execute, check.report
         if check.new_icon and memory.icon:
             execute(

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from pingstone.monitor.schema import DAY, HOUR, MINUTE, SLOT, open_for_reading
-from pingstone.monitor.watched import Memory, State
+from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE, SLOT, open_for_reading
+from pingstone.monitor.target import State, TargetState
 from pingstone.report import LIST_FIELDS, Report
 
 # The span of each chart, and the width of its points; 0 is each check as measured.
@@ -49,7 +49,7 @@ class Entry(msgspec.Struct, frozen=True):
     address: str
     name: str | None
     state: State
-    memory: Memory
+    memory: TargetState
     report: dict[str, Any]
 
 
@@ -69,7 +69,7 @@ class Summary(msgspec.Struct, frozen=True):
     players_peak: int | None
 
 
-class Archive:
+class HistoryReader:
     """One consistent view of the database, for one request."""
 
     def __init__(self, database: sqlite3.Connection, stale_before: float, now: float) -> None:
@@ -80,7 +80,7 @@ class Archive:
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, stale_before: float) -> Iterator["Archive"]:
+    def open(cls, path: Path, stale_before: float) -> Iterator["HistoryReader"]:
         with closing(open_for_reading(path)) as database:
             database.execute("BEGIN")
             yield cls(database, stale_before, time())
@@ -118,7 +118,7 @@ class Archive:
         report |= json.loads(row["report"] or "{}") | {"name": row["name"]}
         if state == "unknown":
             report["online"] = None
-        memory = msgspec.json.decode(row["memory"], type=Memory)
+        memory = msgspec.json.decode(row["memory"], type=TargetState)
         return Entry(row["number"], row["id"], row["address"], row["name"], state, memory, report)
 
     def history(self, entry: Entry, range_name: str) -> list[Point]:

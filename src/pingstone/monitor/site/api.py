@@ -6,10 +6,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pingstone.monitor.archive import RANGES, Archive, Entry
-from pingstone.monitor.pages import templates
-from pingstone.monitor.schema import DAY
-from pingstone.monitor.views import View, choice, requested_entry, requested_page
+from pingstone.monitor.site.pages import templates
+from pingstone.monitor.site.views import View, choice, requested_entry, requested_page
+from pingstone.monitor.storage.reader import RANGES, Entry, HistoryReader
+from pingstone.monitor.storage.schema import DAY
 from pingstone.text import safe_json
 
 
@@ -17,7 +17,7 @@ def _json(value: object) -> Response:
     return Response(safe_json(value), media_type="application/json")
 
 
-def _describe(entry: Entry, archive: Archive) -> dict[str, Any]:
+def _describe(entry: Entry, archive: HistoryReader) -> dict[str, Any]:
     day = archive.summary(entry, DAY)
     return {
         "id": entry.id,
@@ -30,7 +30,7 @@ def _describe(entry: Entry, archive: Archive) -> dict[str, Any]:
     }
 
 
-def servers(request: Request, archive: Archive) -> Response:
+def servers(request: Request, archive: HistoryReader) -> Response:
     page = requested_page(request, archive, default_size=100)
     described = [_describe(entry, archive) for entry in page.entries]
     return _json(
@@ -38,26 +38,26 @@ def servers(request: Request, archive: Archive) -> Response:
     )
 
 
-def server(request: Request, archive: Archive) -> Response:
+def server(request: Request, archive: HistoryReader) -> Response:
     return _json(_describe(requested_entry(request, archive), archive))
 
 
-def history(request: Request, archive: Archive) -> Response:
+def history(request: Request, archive: HistoryReader) -> Response:
     range_name = choice(request, "range", RANGES)
     return _json({"points": archive.history(requested_entry(request, archive), range_name)})
 
 
-def outages(request: Request, archive: Archive) -> Response:
+def outages(request: Request, archive: HistoryReader) -> Response:
     return _json({"outages": archive.outages(requested_entry(request, archive))})
 
 
-def icon(request: Request, archive: Archive) -> Response:
+def icon(request: Request, archive: HistoryReader) -> Response:
     if (png := archive.icon(requested_entry(request, archive))) is None:
         raise HTTPException(404, "this server has no icon")
     return Response(png, media_type="image/png", headers={"Cache-Control": "max-age=3600"})
 
 
-def badge(request: Request, archive: Archive) -> Response:
+def badge(request: Request, archive: HistoryReader) -> Response:
     svg = templates.get_template("badge.svg").render(entry=requested_entry(request, archive))
     return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "max-age=30"})
 

@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pingstone.monitor.archive import SORTS, Archive, Entry
-from pingstone.monitor.recorder import Recorder
+from pingstone.monitor.checking.recorder import Recorder
+from pingstone.monitor.storage.reader import SORTS, Entry, HistoryReader
 
-View = Callable[[Request, Archive], Response]
+View = Callable[[Request, HistoryReader], Response]
 
 _LARGEST_PAGE = 500
 
@@ -31,13 +31,13 @@ class Page(msgspec.Struct, frozen=True):
 
 def route(path: str, view: View, recorder: Recorder) -> Route:
     def endpoint(request: Request) -> Response:
-        with Archive.open(recorder.path, recorder.stale_before()) as archive:
+        with HistoryReader.open(recorder.path, recorder.stale_before()) as archive:
             return view(request, archive)
 
     return Route(path, endpoint)
 
 
-def requested_page(request: Request, archive: Archive, default_size: int) -> Page:
+def requested_page(request: Request, archive: HistoryReader, default_size: int) -> Page:
     number = _number(request, "page", 1, 10**6)
     size = _number(request, "per_page", default_size, _LARGEST_PAGE)
     search, sort = (
@@ -47,7 +47,7 @@ def requested_page(request: Request, archive: Archive, default_size: int) -> Pag
     return Page(*archive.page(search, sort, size, (number - 1) * size), number, size, search, sort)
 
 
-def requested_entry(request: Request, archive: Archive) -> Entry:
+def requested_entry(request: Request, archive: HistoryReader) -> Entry:
     if entry := archive.entry(request.path_params["id"]):
         return entry
     raise HTTPException(404, "no server in the list has this id")

@@ -7,8 +7,8 @@ from time import monotonic
 
 from msgspec.structs import replace
 
-from pingstone.monitor.watched import Memory, Watched
-from pingstone.options import EditionChoice
+from pingstone._common.options import EditionChoice
+from pingstone.monitor.target import Target, TargetState
 from pingstone.server import Server
 
 _TICK = 0.05
@@ -17,15 +17,15 @@ _TICK = 0.05
 class Schedule:
     def __init__(self, interval: float, edition: EditionChoice) -> None:
         self.interval = interval
-        self.watched: dict[str, Watched] = {}
+        self.watched: dict[str, Target] = {}
         """By id, in the list's order. Replaced and never changed, so any thread may read it."""
         self._edition = edition
         self._stopped = threading.Event()
 
-    def update(self, servers: Iterable[Server], memories: Mapping[str, Memory]) -> None:
-        watched: dict[str, Watched] = {}
+    def update(self, servers: Iterable[Server], memories: Mapping[str, TargetState]) -> None:
+        watched: dict[str, Target] = {}
         for server in servers:
-            fresh = Watched(server, server.edition or self._edition)
+            fresh = Target(server, server.edition or self._edition)
             if fresh.id not in watched:
                 fresh.memory = memories.get(fresh.id, fresh.memory)
                 watched[fresh.id] = self.watched.get(fresh.id, fresh)
@@ -35,7 +35,7 @@ class Schedule:
     def due_servers(self) -> Iterator[Server]:
         """Each server whenever it is due, for ever. Its name is its id, to match its report by."""
         queue: list[tuple[float, str]] = []
-        known: dict[str, Watched] = {}
+        known: dict[str, Target] = {}
         while True:
             now = monotonic()
             if known is not self.watched:
@@ -56,7 +56,7 @@ class Schedule:
             if self._stopped.wait(_TICK):
                 return
 
-    def _start(self, watched: Watched, due: float) -> Server:
+    def _start(self, watched: Target, due: float) -> Server:
         watched.due, watched.in_flight = due, True
         return replace(
             watched.server, name=watched.id, edition=watched.memory.edition or watched.edition

@@ -6,10 +6,10 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Unpack
 
-from pingstone.net.bulk import Run
-from pingstone.net.many import CheckOptions, refuse_string
-from pingstone.net.pacing import Pace
-from pingstone.options import Options
+from pingstone._common.options import Options
+from pingstone.bulk.blocking import CheckOptions, refuse_string
+from pingstone.bulk.limits import Limits
+from pingstone.bulk.list_run import Run
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -28,11 +28,11 @@ def check_many(
 ) -> AsyncGenerator[Report, None]:
     """`pingstone.check_many` for `async for`. `addresses` may be an async iterable."""
     refuse_string(addresses)
-    return _reports(addresses, Options(**options), Pace(concurrency, per_server, rate))
+    return _reports(addresses, Options(**options), Limits(concurrency, per_server, rate))
 
 
 async def _reports(
-    addresses: _Addresses, options: Options, pace: Pace
+    addresses: _Addresses, options: Options, limits: Limits
 ) -> AsyncGenerator[Report, None]:
     loop = asyncio.get_running_loop()
     news = asyncio.Event()
@@ -44,7 +44,7 @@ async def _reports(
     bridge = None
     if isinstance(addresses, AsyncIterable):
         addresses = bridge = _Bridge(addresses)
-    run = Run(addresses, options, pace, on_output)
+    run = Run(addresses, options, limits, on_output)
     try:
         while (batch := run.take()) is not None:
             for report in batch:

@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from time import perf_counter as now
 
+from pingstone._common.options import Options
+from pingstone.bulk.limits import Limits
+from pingstone.bulk.retries import RetryingChecker
 from pingstone.conversations.failures import local_failure
-from pingstone.net.fairness import FairChecks
 from pingstone.net.loop import SelectorLoop
-from pingstone.net.pacing import Pace
 from pingstone.net.resolver import Resolver
 from pingstone.net.task import Task
-from pingstone.options import Options
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -40,20 +40,20 @@ class Run:
         self,
         servers: Iterable[str | Server],
         options: Options,
-        pace: Pace,
+        limits: Limits,
         on_output: Callable[[], object],
         dns_cache_size: int = _DNS_CACHE_SIZE,
     ) -> None:
         self._on_output = on_output
-        self._concurrency = pace.fitted_concurrency(options)
-        self._interval = 1 / pace.rate if pace.rate else 0.0
+        self._concurrency = limits.fitted_concurrency(options)
+        self._interval = 1 / limits.rate if limits.rate else 0.0
         self._next_start = 0.0
         try:
             self._loop = SelectorLoop()
         except OSError as error:
             raise local_failure(error, "connect") from None
         self._resolver = Resolver(self._loop, dns_cache_size)
-        self._checks = FairChecks(self._loop, options, pace.per_server)
+        self._checks = RetryingChecker(self._loop, options, limits.per_server)
         self._inbox: deque[str | Server] = deque()
         self._inbox_has_room = threading.Event()
         self._outbox: deque[Report] = deque()
@@ -148,7 +148,7 @@ class Run:
         """Start checks, and give the seconds until more could start unprompted."""
         inbox = self._inbox
         stop_at = now() + _ADMISSION_SLICE
-        while len(self._tasks) < self._concurrency and not self._checks.short_of_means:
+        while len(self._tasks) < self._concurrency and not self._checks.waiting_for_descriptors:
             # Each flag goes up before its test, so that the other thread cannot slip between them.
             self._hungry = True
             if not inbox:

@@ -7,8 +7,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, parse_address
 from pingstone.errors import AddressError
-from pingstone.monitor.recorder import Recorder
-from pingstone.monitor.watched import version_label
+from pingstone.monitor.checking.recorder import Recorder
+from pingstone.monitor.target import version_label
 from pingstone.report import Report
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -7,12 +7,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pingstone._common.options import EDITIONS, Options
+from pingstone.bulk.limits import Limits
 from pingstone.conversations.check import check
-from pingstone.monitor.metrics import CONTENT_TYPE, probe_metrics
-from pingstone.monitor.watched import says_nothing
+from pingstone.monitor.site.metrics import CONTENT_TYPE, probe_metrics
+from pingstone.monitor.target import says_nothing
 from pingstone.net.asynchronous import run
-from pingstone.net.pacing import Pace
-from pingstone.options import EDITIONS, Options
 
 _TIME_TO_REPLY = 0.5
 
@@ -21,7 +21,7 @@ class Prober:
     def __init__(self, options: Options, allow_private: bool) -> None:
         self._options = replace(options, wait=0, public_only=not allow_private)
         # Half, since each probe also holds its HTTP connection.
-        self._places = max(1, Pace().fitted_concurrency(options) // 2)
+        self._places = max(1, Limits().fitted_concurrency(options) // 2)
 
     async def probe(self, request: Request) -> Response:
         target = request.query_params.get("target")

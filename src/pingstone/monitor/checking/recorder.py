@@ -9,14 +9,14 @@ from time import monotonic, time
 
 from msgspec.structs import replace
 
-from pingstone.monitor.alerts import Alert, AlertRules
-from pingstone.monitor.notifier import Notifier
-from pingstone.monitor.schedule import Schedule
-from pingstone.monitor.store import Store
-from pingstone.monitor.watched import Check, Watched
-from pingstone.net.bulk import Run
-from pingstone.net.pacing import Pace
-from pingstone.options import Options
+from pingstone._common.options import Options
+from pingstone.bulk.limits import Limits
+from pingstone.bulk.list_run import Run
+from pingstone.monitor.alerts.notifier import Notifier
+from pingstone.monitor.alerts.rules import Alert, AlertRules
+from pingstone.monitor.checking.schedule import Schedule
+from pingstone.monitor.storage.writer import HistoryWriter
+from pingstone.monitor.target import Check, Target
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -35,7 +35,7 @@ class Recorder:
         servers: Iterable[Server],
         interval: float,
         options: Options,
-        pace: Pace,
+        limits: Limits,
         rules: AlertRules,
         notifier: Notifier,
     ) -> None:
@@ -48,10 +48,10 @@ class Recorder:
         self.watching_since = time() - 0.001
         self.storage_works = True
         self._options = options
-        self._pace = pace
+        self._limits = limits
         self._rules = rules
         self._notifier = notifier
-        self._store = Store(path)
+        self._store = HistoryWriter(path)
         self._lock = threading.Lock()  # for the store, which list edits also reach
         self._list_is_stored = False
         self._next_prune = 0.0
@@ -71,7 +71,7 @@ class Recorder:
 
     def start(self, on_end: Callable[[], object]) -> None:
         cache_size = max(8192, 3 * len(self.schedule.watched))
-        self._run = Run(self.schedule.due_servers(), self._options, self._pace, tuple, cache_size)
+        self._run = Run(self.schedule.due_servers(), self._options, self._limits, tuple, cache_size)
         self._thread = threading.Thread(target=self._record_all, args=(on_end,), daemon=True)
         self._thread.start()
 
@@ -104,7 +104,7 @@ class Recorder:
         on_end()
 
     def record(self, reports: Iterable[Report], now: float) -> None:
-        checks: list[tuple[Watched, Check]] = []
+        checks: list[tuple[Target, Check]] = []
         alerts: list[Alert] = []
         with self._lock:
             for report in reports:
@@ -119,7 +119,7 @@ class Recorder:
         for alert in alerts:
             self._notifier.send(alert)
 
-    def _write(self, checks: list[tuple[Watched, Check]]) -> None:
+    def _write(self, checks: list[tuple[Target, Check]]) -> None:
         try:
             if not self._list_is_stored:
                 self._store.set_list(self.schedule.watched.values())

@@ -9,10 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from pingstone import wording
-from pingstone.monitor.archive import RANGES, Archive, Point
-from pingstone.monitor.schema import DAY
-from pingstone.monitor.views import View, choice, requested_entry, requested_page
+from pingstone._common import formatting
+from pingstone.monitor.site.views import View, choice, requested_entry, requested_page
+from pingstone.monitor.storage.reader import RANGES, HistoryReader, Point
+from pingstone.monitor.storage.schema import DAY
 from pingstone.results import Player, Players
 from pingstone.text import Span, Text, one_line
 
@@ -49,18 +49,18 @@ def _sparkline(points: Sequence[Point]) -> dict[str, str]:
 
 
 templates = Environment(
-    loader=PackageLoader("pingstone.monitor"),
+    loader=PackageLoader("pingstone.monitor.site"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
 templates.filters |= {
-    "count": wording.count,
-    "duration": wording.duration,
-    "latency": wording.latency,
-    "moment": wording.moment,
-    "percent": wording.percent,
+    "count": formatting.count,
+    "duration": formatting.duration,
+    "latency": formatting.latency,
+    "moment": formatting.moment,
+    "percent": formatting.percent,
     "plain": lambda text: one_line(Text(text[:500]).plain()),
     "spans": _spans,
     "sparkline": _sparkline,
@@ -71,7 +71,7 @@ def _render(request: Request, name: str, **values: Any) -> Response:
     return HTMLResponse(templates.get_template(name).render(site=request.app.state.site, **values))
 
 
-def server_list(request: Request, archive: Archive) -> Response:
+def server_list(request: Request, archive: HistoryReader) -> Response:
     page = requested_page(request, archive, default_size=50)
     rows = [(e, archive.summary(e, DAY), archive.history(e, "hour")) for e in page.entries]
     states, players = archive.totals()
@@ -80,7 +80,7 @@ def server_list(request: Request, archive: Archive) -> Response:
     )
 
 
-def server_page(request: Request, archive: Archive) -> Response:
+def server_page(request: Request, archive: HistoryReader) -> Response:
     entry = requested_entry(request, archive)
     listed = msgspec.convert(entry.report["players"] or [], tuple[Player, ...])
     return _render(

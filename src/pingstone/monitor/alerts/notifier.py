@@ -7,7 +7,7 @@ from queue import Empty, Full, Queue
 from time import monotonic, sleep
 from typing import Any
 
-from pingstone.monitor.alerts import Alert
+from pingstone.monitor.alerts.rules import Alert
 
 logger = logging.getLogger("pingstone")
 

@@ -48,7 +48,7 @@ class Join(msgspec.Struct, frozen=True):
 Event = Proxied | StatusRequest | Ping | LegacyPing | Join
 
 
-class Visitor:
+class RequestParser:
     """Feed it bytes, and take events until there is none. Only a status has another after it."""
 
     __slots__ = ("_answered", "_buffer", "_expects_header", "_handshake")

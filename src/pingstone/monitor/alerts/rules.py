@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pingstone.monitor.watched import Check, Watched
+from pingstone._common.formatting import duration
+from pingstone.monitor.target import Check, Target
 from pingstone.results import Players
 from pingstone.text import one_line
-from pingstone.wording import duration
 
 _MOST_NAMES = 20
 _LONGEST = 600
@@ -25,7 +25,7 @@ class AlertRules(msgspec.Struct, frozen=True):
     after_failures: int
     players: bool
 
-    def apply(self, watched: Watched, check: Check) -> Iterator[Alert]:
+    def apply(self, watched: Target, check: Check) -> Iterator[Alert]:
         """Also notes in the server's memory what has been said, so that a restart says it once."""
         memory, error = watched.memory, check.report.error
         if check.state == "down" and error:
@@ -42,7 +42,7 @@ class AlertRules(msgspec.Struct, frozen=True):
             memory.failures, memory.down_seconds, memory.alerted = 0, 0, False
             yield from self._comings_and_goings(watched, check)
 
-    def _comings_and_goings(self, watched: Watched, check: Check) -> Iterator[Alert]:
+    def _comings_and_goings(self, watched: Target, check: Check) -> Iterator[Alert]:
         report, before = check.report, watched.memory.names
         is_known = self.players and report.players_complete
         now = watched.memory.names = (
@@ -57,7 +57,7 @@ class AlertRules(msgspec.Struct, frozen=True):
                 yield _alert("info", f"{listed}{more} {verb} {watched.title}")
 
 
-def _title(watched: Watched) -> str:
+def _title(watched: Target) -> str:
     name, address = watched.server.name, watched.server.address
     return f"{name} ({address})" if name else address
 

@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 import msgspec
 
+from pingstone._common.options import Options
 from pingstone.conversations.route import Route
 from pingstone.conversations.steps import NOW, Conversation, Park
 from pingstone.net.sockets import descriptor_limit
-from pingstone.options import Options
 
 _MOST_BY_DEFAULT = 1000
 _SPARE_DESCRIPTORS = 64
 
 
-class Pace(msgspec.Struct, frozen=True):
+class Limits(msgspec.Struct, frozen=True):
     concurrency: int | None = None
     per_server: int | None = None
     rate: float | None = None
@@ -33,7 +33,7 @@ class Pace(msgspec.Struct, frozen=True):
         return max(1, min(self.concurrency or _MOST_BY_DEFAULT, available // per_check))
 
 
-class Gate:
+class PerServerLimit:
     """Caps the checks in flight to one IP address and port."""
 
     def __init__(self, limit: int) -> None:
@@ -59,10 +59,10 @@ class Gate:
             del self._inside[server]
 
 
-class Pass:
+class Slot:
     """One check's place behind a gate."""
 
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: PerServerLimit) -> None:
         self._gate = gate
         self._server: tuple[str, int] | None = None
 

@@ -1,0 +1,1 @@
+"""Checks many servers at once: the engine, its limits and retries, and `check_many`."""

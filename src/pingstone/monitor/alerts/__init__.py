@@ -1,0 +1,1 @@
+"""Decides which checks are worth a message, and delivers those messages."""

@@ -1,0 +1,1 @@
+"""Decides when each server is checked, and records what the checks find."""

@@ -1,0 +1,1 @@
+"""The monitor's web site: pages, JSON routes, metrics and `/probe`."""

@@ -1,0 +1,1 @@
+"""The monitor's SQLite database: its formats, and the code that writes and reads it."""
