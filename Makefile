@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-NODE_PEERS := tests/interop/node
+NODE_PEERS := $(patsubst %/package.json,%/node_modules/.installed,$(wildcard tests/interop/*/package.json))
 FUZZ_SECONDS ?= 60
 
 .PHONY: demo test lint interop bench fuzz clean debian-peers
@@ -19,10 +19,10 @@ lint: $(VENV)/.developed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-interop: $(VENV)/.developed debian-peers $(NODE_PEERS)/node_modules/.installed
+interop: $(VENV)/.developed debian-peers $(NODE_PEERS)
 	$(BIN)/pytest -n 2 -m interop
 
-bench: $(VENV)/.developed debian-peers $(NODE_PEERS)/node_modules/.installed
+bench: $(VENV)/.developed debian-peers $(NODE_PEERS)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 fuzz: $(VENV)/.developed
@@ -30,7 +30,7 @@ fuzz: $(VENV)/.developed
 	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(ONLY)
 
 clean:
-	rm -rf $(VENV) $(NODE_PEERS)/node_modules fuzz/corpus
+	rm -rf $(VENV) tests/interop/*/node_modules fuzz/corpus
 
 debian-peers:
 	@sh tests/interop/install-debian-peers.sh
@@ -44,6 +44,6 @@ $(VENV)/.developed: $(VENV)/.installed
 	$(PIP) --requirement requirements-dev.txt
 	@touch $@
 
-$(NODE_PEERS)/node_modules/.installed: $(NODE_PEERS)/package.json
-	cd $(NODE_PEERS) && npm install --ignore-scripts --no-package-lock --no-audit --no-fund
+%/node_modules/.installed: %/package.json
+	cd $* && npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 	@touch $@

@@ -1,16 +1,21 @@
-"""`python -m benchmarks [client] [scale] [responder] [monitor]`, on Linux."""
+"""`python -m benchmarks [SUITE]...`, on Linux."""
 
 import compileall
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pingstone
-from benchmarks import client, monitor, responder, scale
 
-SUITES = {"client": client, "scale": scale, "responder": responder, "monitor": monitor}
+# Every module here that has a function `run` is a suite.
+SUITES = [
+    path.stem
+    for path in sorted(Path(__file__).parent.glob("*.py"))
+    if "\ndef run(" in path.read_text(encoding="utf-8")
+]
 INSIDE = "PINGSTONE_BENCHMARK_NAMESPACE"
 
 if INSIDE not in os.environ:
@@ -31,4 +36,4 @@ with TemporaryDirectory() as directory:
     resolv_conf.write_text("nameserver 127.0.0.1\n")
     subprocess.run(["mount", "--bind", resolv_conf, "/etc/resolv.conf"], check=True)
     for name in sys.argv[1:] or SUITES:
-        SUITES[name].run(Path(directory))
+        import_module(f"benchmarks.{name}").run(Path(directory))

@@ -8,8 +8,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["pingstone"]):
-    from fuzz.seeds import SEEDS
-    from fuzz.targets import TARGETS
+    from fuzz.catalog import SEEDS, TARGETS
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seconds", type=int, default=60, help="for each target")

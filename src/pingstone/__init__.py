@@ -7,6 +7,7 @@ Every other module is internal.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from pingstone.address import Address, parse_address
 from pingstone.bulk.blocking import check_many
 from pingstone.conversations import calls as _calls
 from pingstone.errors import (
@@ -33,6 +34,7 @@ from pingstone.text import Span, Style, Text
 __version__ = "1.0.0"
 
 __all__ = [
+    "Address",
     "AddressError",
     "ClosedError",
     "DNSError",
@@ -66,6 +68,7 @@ __all__ = [
     "check",
     "check_many",
     "diagnose",
+    "parse_address",
     "query",
     "status",
 ]
@@ -83,6 +86,9 @@ else:
     _LAZY = {
         **dict.fromkeys(("Diagnosis", "Finding", "diagnose"), "pingstone.doctor"),
         **dict.fromkeys(("Listing", "Request", "Responder"), "pingstone.responder"),
+        "card": "pingstone.drawing",
+        "Event": "pingstone.events",
+        "watch": "pingstone.watching",
     }
 
     def __getattr__(name: str) -> object:

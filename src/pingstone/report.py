@@ -1,6 +1,6 @@
 """The outcome of a check, online or not, in one flat shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from pingstone.errors import Error, ErrorKind
-from pingstone.results import NO_MOTD, Edition, Mod, Player, Plugin, Status, Via
+from pingstone.results import NO_MOTD, Condition, Edition, Mod, Player, Plugin, Status, Via
 from pingstone.text import Text, safe_json, well_formed
 
 FIELDS = (
@@ -17,6 +17,7 @@ FIELDS = (
     *("players_online", "players_max", "players", "players_complete"),
     *("favicon", "enforces_secure_chat", "mods", "mods_truncated", "plugins"),
     *("software", "map", "game_type", "game_id", "host_ip", "host_port", "warnings", "error"),
+    *("condition", "evidence", "srv", "tried", "data"),
 )
 LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_legacy", "motd_html"))
 
@@ -69,6 +70,16 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     host_port: int | None = None
     warnings: tuple[str, ...] = ()
     error: Failure | None = None
+    condition: Condition | None = None
+    """What state the server is in. None after a `local` error."""
+    evidence: tuple[str, ...] = ()
+    """Why a server that answered is not `running`."""
+    srv: str | None = None
+    """The target of the SRV record that was followed, as `host:port`."""
+    tried: tuple[str, ...] = ()
+    """Each `ip:port` that was dialled, in order."""
+    data: Mapping[str, Any] | None = None
+    """From a list: whatever came with the server."""
 
     @property
     def motd_legacy(self) -> str | None:
@@ -128,6 +139,8 @@ def report_of(address: str, status: Status) -> Report:
         host_ip=status.host_ip,
         host_port=status.host_port,
         warnings=status.warnings,
+        condition=status.condition,
+        evidence=status.evidence,
     )
 
 
@@ -136,4 +149,5 @@ def report_of_failure(address: str, error: Error) -> Report:
         address=well_formed(address),
         online=None if error.kind == "local" else False,
         error=Failure(error.kind, error.step, error.message),
+        condition=None if error.kind == "local" else "down",
     )

@@ -12,6 +12,7 @@ from pingstone.text import Text
 
 Edition = Literal["java", "bedrock"]
 Via = Literal["status", "query", "legacy", "raknet", "nethernet"]
+Condition = Literal["running", "maintenance", "sleeping", "starting", "stopped", "down"]
 
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NO_MOTD = Text()
@@ -107,6 +108,10 @@ class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     host_port: int | None = None
     warnings: tuple[str, ...] = ()
     """What was odd about the reply."""
+    condition: Condition = "running"
+    """Whether the server itself answered, or something in its place. Never `down`."""
+    evidence: tuple[str, ...] = ()
+    """Why the condition is not `running`."""
     _raw: dict[str, Any] | Callable[[], dict[str, Any]] = dict
 
     @cached_property

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fuzz.seeds import SEEDS
-from fuzz.targets import TARGETS, play
+from fuzz.catalog import SEEDS, TARGETS
+from fuzz.targets import play
 from pingstone import Listing, Text
 from pingstone._common.options import Options
 from pingstone.conversations.check import check

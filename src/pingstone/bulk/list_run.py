@@ -53,7 +53,8 @@ class Run:
         except OSError as error:
             raise local_failure(error, "connect") from None
         self._resolver = Resolver(self._loop, dns_cache_size)
-        self._checks = RetryingChecker(self._loop, options, limits.per_server)
+        self._checks = RetryingChecker(self._loop, limits.per_server)
+        self._options = options
         self._inbox: deque[str | Server] = deque()
         self._inbox_has_room = threading.Event()
         self._outbox: deque[Report] = deque()
@@ -163,7 +164,10 @@ class Run:
             # Timers are coarse, so a few milliseconds' worth of starts may be made up for.
             self._next_start = max(self._next_start, time - 0.005) + self._interval
             task = Task(
-                self._checks.check(inbox.popleft()), self._loop, self._resolver, self._finish
+                self._checks.check(inbox.popleft(), self._options),
+                self._loop,
+                self._resolver,
+                self._finish,
             )
             self._tasks.add(task)
             task.advance()

@@ -11,7 +11,7 @@ from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.errors import AddressError, LocalError
 from pingstone.net.loop import SelectorLoop
 from pingstone.report import Report, report_of_failure
-from pingstone.server import BadRow, Server
+from pingstone.server import BadRow, Server, options_for
 
 _SHORTAGE_PAUSE = 0.1
 _MOST_RETRIES = 3
@@ -19,27 +19,23 @@ _OVERLOADED = "this process was too busy to give the server time to answer"
 
 
 class RetryingChecker:
-    def __init__(self, loop: SelectorLoop, options: Options, per_server: int | None) -> None:
+    def __init__(self, loop: SelectorLoop, per_server: int | None) -> None:
         self.waiting_for_descriptors = 0
         """Checks that are waiting for a descriptor or a port. No new one should start meanwhile."""
         self._loop = loop
-        self._options = {
-            edition: replace(options, edition=edition or options.edition)
-            for edition in (None, "auto", "java", "bedrock")
-        }
         self._gate = PerServerLimit(per_server) if per_server else None
         self._last_progress = now()
 
-    def check(self, server: str | Server) -> Conversation[Report]:
+    def check(self, server: str | Server, options: Options) -> Conversation[Report]:
         if isinstance(server, str):
-            return (yield from self._check_fairly(server, self._options[None]))
+            return (yield from self._check_fairly(server, options))
         if not isinstance(server, Server):
             raise TypeError(f"a list holds addresses or Servers, not {type(server).__name__}")
         if isinstance(server, BadRow):
             report = report_of_failure(server.address, AddressError(server.problem, "address"))
         else:
-            report = yield from self._check_fairly(server.address, self._options[server.edition])
-        return replace(report, name=server.name, line=server.line)
+            report = yield from self._check_fairly(server.address, options_for(server, options))
+        return replace(report, name=server.name, line=server.line, data=server.data)
 
     def _check_fairly(self, address: str, options: Options) -> Conversation[Report]:
         """Check, and check again if the failure was ours: a shortage, or a held-up loop."""
@@ -61,6 +57,8 @@ class RetryingChecker:
             if error.kind == "timeout" and self._loop.stalled - stalled < options.timeout / 4:
                 break
             yield CloseAll()
+            if error.step == "limit":
+                break
             if error.kind == "local" and error.step not in ("dns", "internal"):
                 # Checks that end free what we lack. If none does, waiting will not help.
                 if now() - self._last_progress > options.timeout + options.wait + 1:

@@ -4,19 +4,23 @@ import io
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
 from pingstone import __version__
 
-_COMMANDS = ("status", "query", "check", "doctor", "serve", "monitor", "lan", "demo")
+_COMMANDS = (
+    *("status", "query", "check", "doctor", "watch", "serve", "supervise"),
+    *("monitor", "history", "api", "lan", "demo"),
+)
 
 
 class _Commands(click.Group):
     """Imports a command's module only to run it, so that none pays for another's start-up."""
 
     def list_commands(self, context: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [name for name in _COMMANDS if find_spec(f"pingstone.cli.{name}")]
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name not in _COMMANDS:

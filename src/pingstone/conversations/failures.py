@@ -23,6 +23,8 @@ def local_failure(error: OSError, step: str) -> LocalError:
 
 def socket_failure(error: OSError, where: str, step: str, advice: str) -> Error:
     """`advice` says what to try if the port is closed."""
+    if isinstance(error, Error):
+        return error
     # Windows reports a closed UDP port as a reset.
     if isinstance(error, ConnectionRefusedError | ConnectionResetError):
         return RefusedError(f"nothing listens on {where}; {advice}", step)

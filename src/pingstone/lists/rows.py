@@ -28,7 +28,7 @@ def server_from(line: int, address: str, port: str, name: str, edition: str) -> 
             raise ValueError(f"the edition must be java, bedrock or auto, not {edition[:40]!r}")
         address = _with_port(address, port) if port else address
     except ValueError as error:
-        return BadRow(address, name or None, None, line, str(error))
+        return BadRow(address, name or None, None, line, problem=str(error))
     return Server(address, name or None, _EDITIONS[word(edition)], line)
 
 

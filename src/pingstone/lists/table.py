@@ -53,7 +53,7 @@ def _read_table(
     for row, text in _records(lines, delimiter):
         if row is None:
             yield BadRow(
-                text[0].strip()[:200], None, None, number, "a quote in this row never ends"
+                text[0].strip()[:200], None, None, number, problem="a quote in this row never ends"
             )
         elif any(map(str.strip, row)):
             cells = [row[i].strip() if i is not None and i < len(row) else "" for i in columns]

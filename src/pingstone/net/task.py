@@ -23,7 +23,7 @@ class Task(Generic[T]):
     __slots__ = (
         *("_loop", "_resolver", "_conversation", "_on_done", "_value", "_error", "done"),
         *("_sockets", "_parent", "_children", "_awaited", "_ticket"),
-        *("_watched", "_writing", "_finish_step", "_timer", "_until"),
+        *("_watched", "_writing", "_finish_step", "_timer", "_until", "before_dial"),
     )
 
     def __init__(
@@ -40,6 +40,7 @@ class Task(Generic[T]):
         self._value: Any = None
         self._error: Exception | None = None
         self.done = False
+        self.before_dial: Callable[[str, int], object] | None = None
         self._sockets: list[Socket] = []
         self._parent: Task[Any] | None = None
         self._children: list[Task[Any]] = []
@@ -172,12 +173,16 @@ class Task(Generic[T]):
         return sock
 
     def _connect(self, step: steps.Connect) -> object:
+        if self.before_dial:
+            self.before_dial(step.ip, step.port)
         sock = self._open(step.ip, sockets.TCP)
         if sockets.start_connecting(sock, step.ip, step.port):
             return sock
         return self._wait_for_socket(sock, True, sockets.finish_connecting, step.until)
 
     def _open_datagrams(self, step: steps.OpenDatagrams) -> Socket:
+        if self.before_dial:
+            self.before_dial(step.ip, step.port)
         sock = self._open(step.ip, sockets.UDP)
         if step.source:
             sock.bind((step.source, 0))
@@ -227,6 +232,7 @@ class Task(Generic[T]):
         self._unwatch()  # the child may take over our socket
         child = Task(step.conversation, self._loop, self._resolver)
         child._parent = self
+        child.before_dial = self.before_dial
         self._children.append(child)
         child.advance()
         return child
