@@ -1,30 +1,46 @@
-"""Figures as people read them."""
+"""Writes figures as people read them, for the pages, the alerts and the terminal.
+
+Where a figure may be unknown, None is written as a dash.
+"""
 
 from datetime import UTC, datetime
 from math import floor
 
+_UNKNOWN = "–"
+
 
 def duration(seconds: float) -> str:
+    """The largest unit and the one after it, as in `2 h 5 min`."""
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     parts = [(days, "d"), (hours, "h"), (minutes, "min"), (seconds, "s")]
-    first = next((index for index, (count, _) in enumerate(parts) if count), 3)
-    return " ".join(f"{count} {unit}" for count, unit in parts[first : first + 2] if count) or "0 s"
+    for index, (amount, _) in enumerate(parts):
+        if amount:
+            shown = parts[index : index + 2]
+            return " ".join(f"{amount} {unit}" for amount, unit in shown if amount)
+    return "0 s"
 
 
 def percent(share: float | None) -> str:
-    # Rounded down: 100% must mean that no outage was seen.
-    return "–" if share is None else f"{floor(share * 10_000 + 1e-6) / 100:g}%"
+    if share is None:
+        return _UNKNOWN
+    # It is rounded down, because 100% must mean that no outage was seen.
+    return f"{floor(share * 10_000 + 1e-6) / 100:g}%"
 
 
 def count(number: float | None) -> str:
-    return "–" if number is None else f"{number:,.0f}"
+    return _UNKNOWN if number is None else f"{number:,.0f}"
+
+
+def plural(number: int, noun: str) -> str:
+    """The number with its noun, as in `1 player` and `1,200 players`."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def latency(milliseconds: float | None) -> str:
     if milliseconds is None:
-        return "–"
+        return _UNKNOWN
     return f"{milliseconds:.1f} ms" if milliseconds < 10 else f"{milliseconds:,.0f} ms"
 
 
