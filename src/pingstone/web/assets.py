@@ -1,21 +1,9 @@
-"""The static files of a site, and the headers that every response of a site carries."""
+"""Serves the static files of a site: its styles, scripts and pictures."""
 
 from starlette.responses import Response
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
-
-# Pages show text from strangers. With no inline script or style allowed, a slip in escaping that
-# text still cannot run anything.
-HEADERS = [
-    (
-        "Content-Security-Policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    ),
-    ("X-Content-Type-Options", "nosniff"),
-    ("Referrer-Policy", "no-referrer"),
-]
 
 
 class _RevalidatedFiles(StaticFiles):
