@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from pingstone import Span, Style, Text
 from pingstone.protocol.document import decode_status
-from pingstone.text import read_text
+from pingstone.text import escape_markdown, read_text
 from tests.support import wire
 
 RED, GOLD = "#FF5555", "#FFAA00"
@@ -78,6 +79,63 @@ def test_bedrock_has_its_own_colours_which_keep_formats():
     assert spans == (Span("a", Style("#971607", bold=True)), Span("b", Style("#DDD605", bold=True)))
 
 
+def test_party_blue_is_a_colour_in_bedrock_only():
+    assert read_text("§wa", [], bedrock=True).spans() == (Span("a", Style("#8CB3FF")),)
+    assert Text("§wa").spans() == (Span("a", Style()),)
+
+
+def test_lines_carry_their_style_over():
+    assert Text("§ca\r\nb§lc\n\n").lines() == [Text("§ca"), Text("§cb§lc"), Text(), Text()]
+    assert Text().lines() == [Text()]
+
+
+@pytest.mark.parametrize(
+    ("padded", "stripped"),
+    [
+        ("   §c  Maple  §lHollow §r  \n§6 \u3000\u2800Open\xa0 ", "§cMaple  §lHollow\n§6Open"),
+        (" \n §ca \n\n b \n ", "§ca\n\nb"),
+        ("§c  §l \n ", ""),
+        ("a b", "a b"),
+    ],
+)
+def test_strip_takes_the_padding_off_each_line(padded, stripped):
+    assert Text(padded).strip() == Text(stripped)
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown"),
+    [
+        ("a_b_c", r"a\_b\_c"),
+        (r"*a* ~~b~~ `c` ||d|| \e", r"\*a\* \~\~b\~\~ \`c\` \|\|d\|\| \\e"),
+        ("@everyone @here me@example.org", "@\u200beveryone @\u200bhere me@example.org"),
+        ("<@&12> <#3> <t:1:R>", "\\<@\u200b&12> \\<#3> \\<t\\:1:R>"),
+        ("[a](https://b.example/c_d) :tada:", r"\[a](https\://b.example/c\_d) \:tada:"),
+        ("# a\n > b\n-# c\n1. d\n1.8 - e #1", "\\# a\n \\> b\n\\-# c\n1\\. d\n1.8 - e #1"),
+    ],
+)
+def test_markdown_shows_text_as_it_is(text, markdown):
+    assert Text(text).markdown() == escape_markdown(text) == markdown
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown"),
+    [
+        ("§l a §r§ob§r §nc§r §md§r §ke", " **a** *b* __c__ ~~d~~ ||e||"),
+        ("§l§o§na", "__***a***__"),
+        ("§la\nb", "**a**\n**b**"),
+        ("§la§r§ob", "**a**\u200b*b*"),
+        ("§c§la§6§lb", "**ab**"),
+        ("§c@§6every§eone", "@\u200beveryone"),
+        ("§c@\r§6here", "@\u200bhere"),
+        ("§l@§r§o\r§r§lhere", "**@\u200bhere**"),
+        ("@§l\r§reveryone", "@\u200beveryone"),
+        ("§m    §ra", "    a"),
+    ],
+)
+def test_markdown_keeps_formats(text, markdown):
+    assert Text(text).markdown() == markdown
+
+
 def test_renderings():
     text = Text("<a>", color="red", bold=True) + "\n&" + Text("b", color="#FFAB01")
     assert text.legacy() == "§c§l<a>§r\n&§6b"
@@ -143,6 +201,88 @@ def test_multiplying_templates_stop_at_the_limit(core):
     assert "limit" in warnings[0]
 
 
+def lines_run(function):
+    """How many lines of Python a call runs: a measure of work that no busy machine disturbs."""
+    count = 0
+
+    def trace(frame, event, argument):
+        nonlocal count
+        count += 1
+        return trace
+
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        function()
+    finally:
+        sys.settrace(previous)
+    return count
+
+
+def multiplied(core, key="translate"):
+    return nested(
+        12, lambda c: {"translate": "", key: "%1$s" * 8, "with": [c if c != "core" else core]}
+    )
+
+
+EXPANDING = {
+    "empty string": multiplied(""),
+    "null": multiplied(None),
+    "empty objects": multiplied([{}] * 50),
+    "empty lists": multiplied([[]] * 50),
+    "nested lists": multiplied(nested(200, lambda c: [c])),
+    "selector": multiplied({"selector": "@a"}),
+    "fallback": multiplied("", "fallback"),
+    "unfit template": multiplied({"translate": "%%" * 100 + "%s"}),
+    "letter": multiplied("x"),
+    "codes": multiplied("§ax§bx" * 20),
+    "line breaks": multiplied("\n" * 50),
+    "through extra": nested(
+        9, lambda c: {"translate": "%1$s" * 8, "with": [{"text": "", "extra": [c]}]}
+    ),
+    "one wide template": {"translate": "%1$s" * 100, "with": [[""] * 200]},
+}
+
+
+@pytest.mark.parametrize("kind", EXPANDING)
+def test_repeats_cost_a_fixed_allowance(kind):
+    warnings = []
+    work = lines_run(lambda: read_text(["", EXPANDING[kind], "end"], warnings).plain())
+    assert work < 120_000
+    assert "limit" in warnings[0]
+    plain = read_text(["", EXPANDING[kind], "end"], []).plain()
+    assert plain.endswith("end") and len(plain) < 17_000
+
+
+@pytest.mark.parametrize("wrap", [lambda c: [c], lambda c: [c, ""], lambda c: {"extra": c}])
+def test_work_grows_with_size_and_not_with_depth(wrap):
+    shallow, deep = nested(25, wrap), nested(250, wrap)
+    assert lines_run(lambda: read_text(deep, [])) < 11 * lines_run(lambda: read_text(shallow, []))
+
+
+def test_modest_repeats_are_shown_whole():
+    warnings = []
+    component = nested(4, lambda c: {"translate": "%1$s" * 5, "with": [c]})
+    assert read_text(component, warnings).plain() == "core" * 125 and not warnings
+
+
+def test_text_past_the_length_limit_is_cut():
+    for component in ("x" * 300_000, {"text": "x", "extra": ["x" * 300_000]}):
+        encoded = json.dumps({"description": component}).encode()
+        status = decode_status(wire.framed(encoded))
+        assert len(status.motd.plain()) == 262_144 and "limit" in status.warnings[-1]
+
+
+def test_a_pickle_from_the_first_release_loads():
+    stored = (
+        b"cpingstone.text.value\n_from_spans\np0\n((ccopy_reg\n_reconstructor\np1\n(cp"
+        b"ingstone.text.style\nSpan\np2\nc__builtin__\ntuple\np3\n(Va\\u000ab\np4\ng1\n(cp"
+        b"ingstone.text.style\nStyle\np5\ng3\n(V#FF5555\np6\nI01\nI00\nI00\nI00\nI00\ntp7\nt"
+        b"p8\nRp9\ntp10\ntp11\nRp12\ntp13\ntp14\nRp15\n."
+    )
+    assert pickle.loads(stored).lines() == [Text("§c§la"), Text("§c§lb")]
+
+
 def test_200_000_colour_codes():
     # Anything quadratic would not finish.
     text = Text("§a§b" * 100_000 + "x")
@@ -171,3 +311,10 @@ def test_round_trips(component):
 def test_the_typed_and_the_forgiving_path_agree(component):
     encoded = json.dumps({"description": component}).encode()
     assert decode_status(wire.framed(encoded)).motd == read(component)
+
+
+@given(st.text("ab §lr6\n").map(Text))
+def test_lines_and_strip_agree_with_strings(text):
+    lines = text.plain().split("\n")
+    assert [line.plain() for line in text.lines()] == lines
+    assert text.strip().plain() == "\n".join(line.strip() for line in lines).strip()

@@ -28,6 +28,7 @@ _BEDROCK_COLORS = _JAVA_COLORS | {
     "t": "#21497B",
     "u": "#9A5CC6",
     "v": "#EB7214",
+    "w": "#8CB3FF",
 }
 # §x§R§R§G§G§B§B is how plugins write a hex colour. An unknown code vanishes, as does a final §.
 _CODE = re.compile(r"§([xX](?:§[0-9a-fA-F]){6}|.?)", re.DOTALL)

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from pingstone.text import render
 from pingstone.text.codes import apply_codes, strip_codes
-from pingstone.text.components import Component, Flat, flatten
+from pingstone.text.components import Component
+from pingstone.text.flattening import FlatText, flatten
+from pingstone.text.markdown import to_markdown
 from pingstone.text.safety import safe_json, without_controls
+from pingstone.text.spans import merge_spans, split_lines, strip_padding
 from pingstone.text.style import Span, Style, parse_color
 
 
@@ -21,7 +22,7 @@ class Text:
     In every rendering, control characters and lone surrogates become U+FFFD.
     """
 
-    __slots__ = ("_bedrock", "_flat", "_spans")
+    __slots__ = ("_bedrock", "_flat", "_plain", "_spans")
 
     def __init__(
         self,
@@ -37,8 +38,9 @@ class Text:
         if color is not None and parse_color(color) is None:
             raise ValueError(f"{color!r} is neither #RRGGBB nor one of the game's colour names")
         component = Component(text, (), color, bold, italic, underlined, strikethrough, obfuscated)
-        self._flat = Flat([text], [((component,), None)])
+        self._flat = FlatText([text], [((component,), None)])
         self._bedrock = False
+        self._plain: str | None = None
         self._spans: tuple[Span, ...] | None = None
 
     @staticmethod
@@ -51,10 +53,13 @@ class Text:
 
     def plain(self) -> str:
         """The characters alone."""
-        text = "".join(self._flat.pieces)
-        if "§" in text:
-            text = "".join(map(strip_codes, self._flat.pieces))
-        return without_controls(text)
+        if self._plain is None:
+            text = "".join(self._flat.pieces)
+            if "§" in text:
+                # A code ends with its piece, so a final § must not swallow the next piece's letter.
+                text = "".join(map(strip_codes, self._flat.pieces))
+            self._plain = without_controls(text)
+        return self._plain
 
     def legacy(self) -> str:
         """With Java Edition's `§` codes. A hex colour becomes the nearest named one."""
@@ -72,6 +77,18 @@ class Text:
         """For a terminal with `depth` bits of colour; by default, what the environment says."""
         return render.to_ansi(self.spans(), render.terminal_depth() if depth is None else depth)
 
+    def markdown(self) -> str:
+        """For Discord: formats are kept, colours are lost, and nothing in it notifies anyone."""
+        return to_markdown(self.spans())
+
+    def lines(self) -> list["Text"]:
+        """Each line with its styles, without the line ends. An empty text is one empty line."""
+        return [_from_spans(line) for line in split_lines(self.spans())]
+
+    def strip(self) -> "Text":
+        """Without the padding at both ends of each line, with which servers centre a MOTD."""
+        return _from_spans(strip_padding(self.spans()))
+
     def spans(self) -> tuple[Span, ...]:
         """The runs of text with their styles, for a renderer of your own."""
         if self._spans is None:
@@ -84,14 +101,14 @@ class Text:
                     for piece, style in runs
                     for span in apply_codes(without_controls(piece), style, self._bedrock)
                 )
-            self._spans = _merge(runs)
+            self._spans = merge_spans(runs)
         return self._spans
 
     def __add__(self, other: "Text | str") -> "Text":
         other = Text(other) if isinstance(other, str) else other
         if not isinstance(other, Text):
             return NotImplemented
-        return _from_spans(_merge(self.spans() + other.spans()))
+        return _from_spans(merge_spans(self.spans() + other.spans()))
 
     def __radd__(self, other: str) -> "Text":
         return Text(other) + self if isinstance(other, str) else NotImplemented
@@ -120,6 +137,7 @@ def read_text(component: object, warnings: list[str], *, bedrock: bool = False) 
     text = Text.__new__(Text)
     text._flat = flatten(component, warnings)
     text._bedrock = bedrock
+    text._plain = None
     text._spans = None
     return text
 
@@ -130,11 +148,7 @@ def fingerprint(text: Text) -> int:
 
 
 def _from_spans(spans: tuple[Span, ...]) -> Text:
+    # Stored pickles name this function, so it must keep its name, module and argument.
     text = Text("".join(span.text for span in spans))
     text._spans = spans
     return text
-
-
-def _merge(runs: Iterable[tuple[str, Style]]) -> tuple[Span, ...]:
-    groups = groupby(filter(itemgetter(0), runs), itemgetter(1))
-    return tuple([Span("".join(map(itemgetter(0), group)), style) for style, group in groups])
