@@ -1,7 +1,12 @@
-"""Addresses as the game takes them, and which of them are public."""
+"""Addresses as people type them and as the game takes them, and which of them are public.
+
+Every command and call reads its addresses with `parse_address`, so they all accept the same forms.
+"""
 
 import re
+import unicodedata
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import parse_qsl, quote_plus
 
 import msgspec
 
@@ -11,85 +16,167 @@ JAVA_PORT = 25565
 BEDROCK_PORT = 19132
 
 _LONGEST_ADDRESS = 1024
+_LONGEST_NAME = 253
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = re.compile(rf"(?:{_OCTET}\.){{3}}{_OCTET}")
 # Underscores are not legal in host names, but containers and SRV targets have them.
-_NAME = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", re.ASCII)
+_NAME = re.compile(r"(?:[\w-]{1,63}+\.)*+[\w-]{0,63}+(?<=.)", re.ASCII)
+# An IPv4 address, or a name with something other than digits in it, and perhaps a port.
+_PLAIN = re.compile(
+    rf"(?:({_IPV4.pattern})|(?![0-9.]*+(?::|\Z))({_NAME.pattern}))(?::([1-9][0-9]{{0,4}}))?",
+    re.ASCII,
+)
 _BRACKETED = re.compile(r"\[([^\]]*)\](?::(.*))?", re.DOTALL)
+_BAD_ESCAPE = re.compile(r"%(?![0-9a-fA-F]{2})")
+
+# Chat programs add direction marks, zero-width spaces, soft hyphens and variation selectors.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
+)
+_FULL_WIDTH_SEPARATORS = str.maketrans("？＠", "?@")
+# NFKC turns full-width characters into ASCII, but leaves these dots, colons and hyphens.
+_LOOK_ALIKES = str.maketrans("。∶꞉\u2010\u2212", ".::--")
 
 
-class Address(msgspec.Struct, frozen=True):
+class Address(msgspec.Struct, frozen=True, gc=False):
+    """A server's address. `str()` gives its normal form, which is the same for every spelling."""
+
     host: str
-    """In ASCII, without brackets."""
+    """In ASCII and without brackets. Letter case and a final dot stay as they were typed."""
     port: int | None
     """None if none was typed."""
     is_ip: bool
+    properties: str = ""
+    """What `?key=value` and `id@` gave, form-encoded as the game sends it from 26.4 on."""
+
+    @property
+    def handshake_host(self) -> str:
+        """The host as a handshake carries it, with the properties."""
+        return f"{self.host}?{self.properties}" if self.properties else self.host
+
+    def __str__(self) -> str:
+        if ":" in self.host:
+            normal = f"[{IPv6Address(self.host)}]"
+        else:
+            normal = self.host.lower().removesuffix(".")
+        # The game treats Java's default port as no port: it still follows the SRV record.
+        if self.port not in (None, JAVA_PORT):
+            normal += f":{self.port}"
+        if self.properties:
+            normal += "?" + "&".join(sorted(self.properties.split("&")))
+        return normal
 
 
-def parse_address(typed: str) -> Address:
-    """Read `host`, `host:port`, `[v6]`, `[v6]:port` or a bare IPv6 address."""
-    text = typed.strip()
-    if not text:
-        raise AddressError("the address is empty", "address")
-    if len(text) > _LONGEST_ADDRESS:
-        raise _malformed(text, "it is too long")
-    if "://" in text:
-        raise _malformed(text, "give HOST or HOST:PORT, not a URL")
-    if text[0] == "[":
-        if not (match := _BRACKETED.fullmatch(text)):
-            raise _malformed(text, "write [IPV6] or [IPV6]:PORT")
-        return Address(_ipv6(match[1], text), _port(match[2], text), True)
-    host, colon, port = text.partition(":")
-    if ":" in port:
-        return Address(_ipv6(text, text), None, True)
-    is_ip = _IPV4.fullmatch(host) is not None
-    return Address(
-        host if is_ip else _name(host, text), _port(port if colon else None, text), is_ip
-    )
+def parse_address(text: str) -> Address:
+    """Read `host`, `host:port`, `[v6]`, `[v6]:port` or a bare IPv6 address.
+
+    Any of them may have `id@` before it and `?key=value` after it. Full-width characters,
+    invisible ones and spaces round the colon are forgiven. Raises `AddressError` for the rest.
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"an address must be a string, not {type(text).__name__}")
+    # Nearly every row of a list is plain, and one pattern reads it.
+    plain = _PLAIN.fullmatch(text) if len(text) <= _LONGEST_NAME else None
+    if plain:
+        ip, name, digits = plain.groups()
+        port = int(digits) if digits else None
+        if port is None or port <= 0xFFFF:
+            return Address(ip or name, port, ip is not None)
+    text = text.strip()
+    try:
+        return _parse_any_form(text)
+    except ValueError as error:
+        problem = f"{text[:80]!r} is not an address: {error}" if text else "the address is empty"
+        raise AddressError(problem, "address") from None
 
 
 def is_ip(host: str) -> bool:
+    """Whether a host that `parse_address` or a resolver gave is an IP address."""
     return ":" in host or _IPV4.fullmatch(host) is not None
 
 
 def join_address(host: str, port: int) -> str:
+    """`host:port`, with the brackets that an IPv6 address needs."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _ipv6(host: str, text: str) -> str:
+def _parse_any_form(text: str) -> Address:
+    """Raises `ValueError` with the reason, which `parse_address` puts into a sentence."""
+    if len(text) > _LONGEST_ADDRESS:
+        raise ValueError("it is too long")
+    text = _INVISIBLE.sub("", text).translate(_FULL_WIDTH_SEPARATORS)
+    # The game cuts at the last `?`, and then at the first `@`.
+    location, query = text.rsplit("?", 1) if "?" in text else (text, "")
+    if "://" in unicodedata.normalize("NFKC", location):
+        raise ValueError("give HOST or HOST:PORT, not a URL")
+    connection_id, location = location.split("@", 1) if "@" in location else ("", location)
+    host, port = _read_host_and_port(location)
+    address = Address(host, port, is_ip(host), _read_properties(query, connection_id.strip()))
+    if len(address.handshake_host) > _LONGEST_ADDRESS:
+        raise ValueError("it is too long")
+    return address
+
+
+def _read_host_and_port(location: str) -> tuple[str, int | None]:
+    location = unicodedata.normalize("NFKC", location).translate(_LOOK_ALIKES)
+    location = ":".join(part.strip() for part in location.split(":"))
+    if location.startswith("["):
+        match = _BRACKETED.fullmatch(location)
+        if not match:
+            raise ValueError("write [IPV6] or [IPV6]:PORT")
+        return _read_ipv6(match[1]), _read_port(match[2])
+    if location.count(":") > 1:
+        return _read_ipv6(location), None
+    host, colon, digits = location.partition(":")
+    return _read_name_or_ipv4(host), _read_port(digits if colon else None)
+
+
+def _read_ipv6(host: str) -> str:
     try:
         IPv6Address(host)
     except ValueError:
-        raise _malformed(text, "it is neither HOST:PORT nor an IPv6 address") from None
+        raise ValueError("it is neither HOST:PORT nor an IPv6 address") from None
     if "%" in host and not _NAME.fullmatch(host.partition("%")[2]):
-        raise _malformed(text, "the zone after % is not an interface's name")
+        raise ValueError("the zone after % is not an interface's name")
     return host
 
 
-def _name(host: str, text: str) -> str:
+def _read_name_or_ipv4(host: str) -> str:
     if not host.isascii():
         try:
-            # IDNA 2003, which is also what the game uses.
+            # This is IDNA 2003, which is also what the game uses.
             host = host.encode("idna").decode()
         except UnicodeError:
-            raise _malformed(text, "the host is not a valid international name") from None
-    if len(host.rstrip(".")) > 253 or not _NAME.fullmatch(host):
-        raise _malformed(text, "the host is not a name or an IP address")
-    if host.replace(".", "").isdigit() and not is_ip(host):
-        raise _malformed(text, "an IPv4 address is four numbers from 0 to 255")
+            raise ValueError("the host is not a valid international name") from None
+    if len(host.rstrip(".")) > _LONGEST_NAME or not _NAME.fullmatch(host):
+        raise ValueError("the host is not a name or an IP address")
+    if host.replace(".", "").isdigit():
+        host = host.removesuffix(".")
+        if not is_ip(host):
+            raise ValueError("an IPv4 address is four numbers from 0 to 255")
     return host
 
 
-def _port(digits: str | None, text: str) -> int | None:
+def _read_port(digits: str | None) -> int | None:
     if digits is None:
         return None
-    if not (digits.isascii() and digits.isdigit() and 0 < (port := int(digits)) <= 0xFFFF):
-        raise _malformed(text, "the port must be a number from 1 to 65535")
-    return port
+    if not (digits.isascii() and digits.isdigit() and 0 < int(digits) <= 0xFFFF):
+        raise ValueError("the port must be a number from 1 to 65535")
+    return int(digits)
 
 
-def _malformed(text: str, why: str) -> AddressError:
-    return AddressError(f"{text[:80]!r} is not an address: {why}", "address")
+def _read_properties(query: str, connection_id: str) -> str:
+    """Encode the properties afresh, so that two spellings of them come out the same."""
+    if _BAD_ESCAPE.search(query):
+        raise ValueError("a % after the ? must be followed by two hexadecimal digits")
+    properties = dict(parse_qsl(query.strip(), keep_blank_values=True))
+    # `_o` is the origin, which only the game may set.
+    properties.pop("_o", None)
+    if connection_id:
+        properties["_id"] = connection_id
+    pairs = (f"{quote_plus(key)}={quote_plus(value)}" for key, value in properties.items() if key)
+    return "&".join(pair.removesuffix("=") for pair in pairs)
 
 
 # Listed here because `ipaddress.is_global` differs between Python's patch releases.

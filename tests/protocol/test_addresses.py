@@ -27,7 +27,7 @@ def test_forms(typed, host, port, is_ip):
 
 @pytest.mark.parametrize(
     "typed",
-    ["", ":1", "a:", "a:0", "a:65536", "a:-1", "a:１", "a b", "a..b", "[::1", "[a]:1", "a:1:2",
+    ["", ":1", "a:", "a:0", "a:65536", "a:-1", "a:١", "a b", "a..b", "[::1", "[a]:1", "a:1:2",
      "::1%a..b", "http://a", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64,
      "a." * 10**5],
     ids=lambda typed: ascii(typed[:12]),
