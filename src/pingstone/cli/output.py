@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pingstone.cli.flags import usage_errors
@@ -60,3 +61,14 @@ def show(report: Report, as_json: bool) -> None:
         print_card(console(), report)
     if not report.online:
         sys.exit(NOT_ONLINE)
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """End with the command that installs `extra`, unless all of its `modules` are there."""
+    missing = [name for name in modules if find_spec(name) is None]
+    if missing:
+        fail(
+            f"this needs the extra `{extra}`, and {missing[0]} is not installed; run: "
+            f'pip install "pingstone[{extra}]", or in a clone: pip install ".[{extra}]"',
+            WRONG_USAGE,
+        )
