@@ -7,8 +7,19 @@ from typing import Any
 
 import msgspec
 
-from pingstone.errors import Error, ErrorKind
-from pingstone.results import NO_MOTD, Condition, Edition, Mod, Player, Plugin, Status, Via
+from pingstone.conditions import judge_message
+from pingstone.errors import Error, ErrorKind, RejectedError
+from pingstone.results import (
+    NO_MOTD,
+    ONLINE_CONDITIONS,
+    Condition,
+    Edition,
+    Mod,
+    Player,
+    Plugin,
+    Status,
+    Via,
+)
 from pingstone.text import Text, safe_json, well_formed
 
 FIELDS = (
@@ -17,7 +28,7 @@ FIELDS = (
     *("players_online", "players_max", "players", "players_complete"),
     *("favicon", "enforces_secure_chat", "mods", "mods_truncated", "plugins"),
     *("software", "map", "game_type", "game_id", "host_ip", "host_port", "warnings", "error"),
-    *("condition", "evidence", "srv", "tried", "data"),
+    *("condition", "evidence", "srv", "tried", "data", "contact"),
 )
 LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_legacy", "motd_html"))
 
@@ -80,6 +91,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     """Each `ip:port` that was dialled, in order."""
     data: Mapping[str, Any] | None = None
     """From a list: whatever came with the server."""
+    contact: str | None = None
+    _bedrock_ids: tuple[str | None, str | None] = (None, None)
 
     @property
     def motd_legacy(self) -> str | None:
@@ -111,9 +124,10 @@ def report_of(address: str, status: Status) -> Report:
     motd = None if status.motd is NO_MOTD else status.motd
     players = status.players
     knows_players = players.online is not None or players.sample is not None
+    online = status.condition in ONLINE_CONDITIONS
     return Report(
         address=address,
-        online=True,
+        online=online,
         edition=status.edition,
         via=status.via,
         ip=status.ip,
@@ -139,15 +153,45 @@ def report_of(address: str, status: Status) -> Report:
         host_ip=status.host_ip,
         host_port=status.host_port,
         warnings=status.warnings,
+        error=None if online else _failure_of(status),
         condition=status.condition,
         evidence=status.evidence,
+        contact=status.contact,
+        _bedrock_ids=_read_bedrock_ids(status) if status.via == "raknet" else (None, None),
     )
+
+
+def bedrock_ids(report: Report) -> tuple[str | None, str | None]:
+    """The edition word ("MCPE") and the server id of a pong, for the look-up service."""
+    return report._bedrock_ids
+
+
+def _read_bedrock_ids(status: Status) -> tuple[str | None, str | None]:
+    return status.raw.get("edition") or None, status.raw.get("server_id") or None
+
+
+def _failure_of(status: Status) -> Failure:
+    """The error of a reply that says that the server is starting or stopped."""
+    message = ": ".join([f"the server is {status.condition}", *status.evidence[:1]])
+    return Failure("rejected", status.via, message)
 
 
 def report_of_failure(address: str, error: Error) -> Report:
-    return Report(
-        address=well_formed(address),
-        online=None if error.kind == "local" else False,
-        error=Failure(error.kind, error.step, error.message),
-        condition=None if error.kind == "local" else "down",
-    )
+    """The report of a check that got no status."""
+    address = well_formed(address)
+    failure = Failure(error.kind, error.step, error.message)
+    if error.kind == "local":
+        return Report(address=address, online=None, error=failure)
+    if isinstance(error, RejectedError):
+        condition, evidence = judge_message(error.reason)
+        if condition != "down":
+            return Report(
+                address=address,
+                online=False,
+                motd=error.reason.plain(),
+                motd_text=error.reason,
+                error=failure,
+                condition=condition,
+                evidence=evidence,
+            )
+    return Report(address=address, online=False, error=failure, condition="down")

@@ -13,6 +13,8 @@ from pingstone.text import Text
 Edition = Literal["java", "bedrock"]
 Via = Literal["status", "query", "legacy", "raknet", "nethernet"]
 Condition = Literal["running", "maintenance", "sleeping", "starting", "stopped", "down"]
+ONLINE_CONDITIONS: frozenset[Condition] = frozenset({"running", "maintenance", "sleeping"})
+"""The conditions in which a report is `online`."""
 
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NO_MOTD = Text()
@@ -112,6 +114,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """Whether the server itself answered, or something in its place. Never `down`."""
     evidence: tuple[str, ...] = ()
     """Why the condition is not `running`."""
+    contact: str | None = None
+    """How to reach the operator, in free form. Servers send it from 26.4 on."""
     _raw: dict[str, Any] | Callable[[], dict[str, Any]] = dict
 
     @cached_property

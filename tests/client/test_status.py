@@ -32,7 +32,7 @@ def test_the_handshake(api, start):
     api.status(server.address, protocol=-1, virtual_host="lobby.test")
     port = server.port.to_bytes(2)
     assert seen == [
-        b"\0\x88\6\x09127.0.0.1%b\1" % port,
+        b"\0\x89\6\x09127.0.0.1%b\1" % port,
         b"\0\xff\xff\xff\xff\x0f\x0alobby.test%b\1" % port,
     ]
 

@@ -2,6 +2,7 @@
 
 import re
 
+from pingstone.conditions import with_condition
 from pingstone.protocol import lenient
 from pingstone.protocol.framing import MalformedError
 from pingstone.protocol.services import OtherServiceError
@@ -17,6 +18,8 @@ _FIELDS = (
     *("server_id", "level", "game_mode", "game_mode_id", "port_v4", "port_v6"),
 )
 _SEPARATOR = re.compile(r"(?<!\\);")
+# Our own responder declares its condition in one more field, after those that the game reads.
+_DECLARATION = re.compile(r";pingstone=([a-z]+);?\Z")
 _NUMBER = re.compile(r"-?[0-9]+")
 _GAME_MODES = ("Survival", "Creative", "Adventure")
 _NETHERNET_KEYS = frozenset({"protocol", "level", "players", "maxPlayers", "gameType"})
@@ -47,7 +50,7 @@ def decode_pong(datagram: bytes) -> Status:
         return Status(edition="bedrock", via="raknet", warnings=(warning,))
     fields = [field.replace("\\;", ";") for field in _SEPARATOR.split(text)]
     raw = dict(zip(_FIELDS, _rejoin(fields, warnings), strict=False))
-    return Status(
+    status = Status(
         edition="bedrock",
         via="raknet",
         motd=read_text(raw["motd"], warnings, bedrock=True) if "motd" in raw else NO_MOTD,
@@ -62,6 +65,8 @@ def decode_pong(datagram: bytes) -> Status:
         _raw=raw,
         warnings=tuple(warnings),
     )
+    declaration = _DECLARATION.search(text)
+    return with_condition(status, declaration[1] if declaration else None)
 
 
 def _rejoin(fields: list[str], warnings: list[str]) -> list[str]:
@@ -86,6 +91,10 @@ def _rejoin(fields: list[str], warnings: list[str]) -> list[str]:
 
 
 def decode_nethernet(body: bytes) -> Status:
+    """Read the body of a 200 response to `NETHERNET_PATH`."""
+    if not body.strip():
+        warning = "the reply is empty: the server is up, and says no more"
+        return Status(edition="bedrock", via="nethernet", warnings=(warning,))
     warnings: list[str] = []
     try:
         document = lenient.load_json(body, warnings)
@@ -100,7 +109,8 @@ def decode_nethernet(body: bytes) -> Status:
         )
     name = lenient.string(document.get("name"), "name", warnings)
     mode = lenient.integer(document.get("gameType"), "gameType", warnings)
-    return Status(
+    declaration = lenient.mapping(document.get("pingstone"), "pingstone", warnings)
+    status = Status(
         edition="bedrock",
         via="nethernet",
         motd=NO_MOTD if name is None else read_text(name, warnings, bedrock=True),
@@ -115,3 +125,4 @@ def decode_nethernet(body: bytes) -> Status:
         _raw=document,
         warnings=tuple(warnings),
     )
+    return with_condition(status, declaration.get("condition"))

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import msgspec
 
 from pingstone._common.favicon import clean_uri
+from pingstone.conditions import with_condition
 from pingstone.errors import ProtocolError, RejectedError, rejection
 from pingstone.protocol import lenient
 from pingstone.protocol.forge import read_mods
 from pingstone.protocol.framing import Buffer, MalformedError
 from pingstone.protocol.status import decode_json_packet
 from pingstone.results import Player, Players, Status
-from pingstone.text import read_text
+from pingstone.text import Text, read_text
 from pingstone.text.components import Component
 
 _STATUS_KEYS = frozenset({"description", "players", "version", "favicon"})
@@ -34,6 +35,10 @@ class _Players(msgspec.Struct, frozen=True, gc=False):
     sample: tuple[Player, ...] | None = None
 
 
+class _Declaration(msgspec.Struct, frozen=True, gc=False):
+    condition: Any = None
+
+
 class _Document(msgspec.Struct, frozen=True, gc=False, rename="camel"):
     description: Component | str
     version: _Version = _Version()
@@ -42,6 +47,8 @@ class _Document(msgspec.Struct, frozen=True, gc=False, rename="camel"):
     enforces_secure_chat: bool | None = None
     forge_data: Any = None
     modinfo: Any = None
+    contact: str | None = None
+    pingstone: _Declaration = _Declaration()
 
 
 _decode_well_formed = msgspec.json.Decoder(_Document).decode
@@ -67,7 +74,10 @@ def decode_status(body: Buffer) -> Status:
         try:
             document = _decode_well_formed(encoded)
         except (ValueError, RecursionError):
-            document = _mend(_load_object(encoded, warnings), warnings)
+            loaded = _load_object(encoded, warnings)
+            if all(value is None for value in loaded.values()):
+                return _still_loading(encoded, warnings)
+            document = _mend(loaded, warnings)
     except MalformedError as error:
         raise ProtocolError(f"the reply is not a status: {error}", "status") from None
     favicon = clean_uri(document.favicon) if document.favicon else None
@@ -75,7 +85,7 @@ def decode_status(body: Buffer) -> Status:
         warnings.append("favicon is not a PNG")
     mods, mods_truncated = read_mods(document.forge_data, document.modinfo, warnings)
     players = document.players
-    return Status(
+    status = Status(
         edition="java",
         via="status",
         motd=read_text(document.description, warnings),
@@ -87,6 +97,22 @@ def decode_status(body: Buffer) -> Status:
         mods=mods,
         mods_truncated=mods_truncated,
         warnings=tuple(dict.fromkeys(warnings)) if warnings else (),
+        contact=document.contact or None,
+        _raw=_Raw(encoded),
+    )
+    return with_condition(status, document.pingstone.condition)
+
+
+def _still_loading(encoded: Buffer, warnings: list[str]) -> Status:
+    """The status for `{}`, which older servers send until they have filled their status in."""
+    return Status(
+        edition="java",
+        via="status",
+        motd=Text(),
+        enforces_secure_chat=False,
+        warnings=tuple(warnings),
+        condition="starting",
+        evidence=("the status is an empty object",),
         _raw=_Raw(encoded),
     )
 
@@ -140,6 +166,10 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
         lenient.boolean(document.get("enforcesSecureChat"), "enforcesSecureChat", warnings),
         document.get("forgeData"),
         document.get("modinfo"),
+        lenient.string(document.get("contact"), "contact", warnings),
+        _Declaration(
+            lenient.mapping(document.get("pingstone"), "pingstone", warnings).get("condition")
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from pingstone.conditions import with_condition
 from pingstone.errors import rejection
 from pingstone.protocol import lenient
 from pingstone.protocol.framing import Buffer
@@ -79,7 +80,7 @@ def decode_reply(kick: Buffer) -> Status:
         raw = {"motd": match[1], "online": match[2], "max": "" if warnings else match[3]}
     else:
         raise rejection(read_text(text, []), "legacy")
-    return Status(
+    status = Status(
         edition="java",
         via="legacy",
         motd=read_text(raw.get("motd", ""), warnings),
@@ -92,6 +93,7 @@ def decode_reply(kick: Buffer) -> Status:
         _raw=raw,
         warnings=tuple(warnings),
     )
+    return with_condition(status)
 
 
 def _string(text: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 
+from pingstone.conditions import with_condition
 from pingstone.errors import ProtocolError
 from pingstone.protocol import lenient
 from pingstone.protocol.query import FULL_START, PLAYERS_START
@@ -11,7 +12,7 @@ from pingstone.text import read_text
 _BASIC_KEYS = ("hostname", "gametype", "map", "numplayers", "maxplayers")
 _KNOWN_KEYS = frozenset(
     {*_BASIC_KEYS, "game_id", "version", "plugins", "hostport", "hostip"}
-    | {"server_engine", "whitelist"}
+    | {"server_engine", "whitelist", "pingstone"}
 )
 _KEY = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 # What follows the MOTD is more likely the rest of it, so it must look more like a key.
@@ -29,7 +30,7 @@ def decode_stat(body: bytes) -> Status:
     else:
         values, sample = _read_basic(body, warnings), None
     software, plugins = _read_plugins(values.get("plugins"))
-    return Status(
+    status = Status(
         edition="bedrock" if values.get("game_id") == "MINECRAFTPE" else "java",
         via="query",
         motd=read_text(values["hostname"], warnings, bedrock=values.get("game_id") == "MINECRAFTPE")
@@ -51,6 +52,7 @@ def decode_stat(body: bytes) -> Status:
         _raw=values,
         warnings=tuple(warnings),
     )
+    return with_condition(status, values.get("pingstone"))
 
 
 def _strings(data: bytes) -> list[str]:

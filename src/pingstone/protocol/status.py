@@ -12,7 +12,7 @@ from pingstone.protocol.framing import (
     read_varint,
 )
 
-CURRENT_PROTOCOL = 776  # 26.2
+CURRENT_PROTOCOL = 777  # 26.3
 FALLBACK_PROTOCOL = 47  # 1.8, which servers that are choosy about the number tend to know
 
 INTENT_STATUS, INTENT_TRANSFER = 1, 3  # 2 is a login, and a transfer is one too

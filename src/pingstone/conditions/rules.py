@@ -1,0 +1,326 @@
+"""The table of rules from which conditions are guessed, and the weight of each signal.
+
+To teach pingstone a wording, a language or a program, add a line to `RULES`, and a sample to
+tests/conditions/. A line gives a role and the phrases that have it, with commas between them.
+Letter case, accents and hyphens do not matter. The longest phrase wins, so "offline mode" is not
+read as "offline". A phrase that ends in `*` takes in the rest of its clause.
+
+A clause counts in full only if the table knows *every* word of it. That is what keeps "Starting
+kit" and "No offline raids" from counting, so think twice before adding a common noun as `FILLER`.
+"""
+
+from enum import Enum, auto
+
+ENOUGH = 3
+"""The total weight at which a condition is believed."""
+
+STRONG = 3
+"""Enough alone: "Server is sleeping", "Join to wake it up", "Offline" as the whole version name."""
+FAIR = 2
+"""Needs one more signal: "Offline" as a clause of the MOTD, "Maple Hollow is asleep"."""
+WEAK = 1
+"""Only adds to others: "Maple Hollow offline", "Please wait", a limit of 0, protocol -1."""
+
+CROWD = 20
+"""From this many players on, they are not just the staff, and count against maintenance."""
+
+
+class Role(Enum):
+    """What a phrase does in a reply."""
+
+    MAINTENANCE = auto()
+    SLEEPING = auto()
+    STARTING = auto()
+    STOPPED = auto()
+
+    SERVER = auto()
+    """Names the server as the subject."""
+    IS = auto()
+    """Links a subject to its state."""
+    NOW = auto()
+    """Says that the state holds at present, which a name or a feature would not."""
+    FILLER = auto()
+    """Changes nothing in a sentence about the server."""
+
+    JOIN = auto()
+    """With `WAKE` or `START`, promises that a join starts the server."""
+    WAKE = auto()
+    START = auto()
+    """Unlike `WAKE`, it needs the server as its object: players start adventures too."""
+    LATER = auto()
+    """Asks the reader to wait or to come back."""
+
+    UNLESS = auto()
+    """Makes its clause a denial, a supposition, or a remark about someone else."""
+    ELSEWHERE = auto()
+    """Names something other than the server that can be joined, or be down."""
+    DOUBT = auto()
+    """Suggests that a state word nearby is part of a timetable or of a list of features."""
+
+    SLEEPING_TEXT = auto()
+    """A program's default text, which needs no subject."""
+    STOPPED_TEXT = auto()
+    SLEEPING_VERSION = auto()
+    """A version name that a program sends only in place of a server."""
+    STOPPED_VERSION = auto()
+    GATEWAY_VERSION = auto()
+    """The version name of a proxy that also speaks for live servers."""
+    NETWORK = auto()
+    """A gateway whose player count may be that of other servers."""
+
+
+# fmt: off
+RULES: tuple[tuple[Role, str], ...] = (
+    # Programs and hosts. docs/protocol.md says which of these texts are unconfirmed.
+    (Role.SLEEPING_TEXT, "sleepingserver, waiting for his prince"),  # mcsleepingserverstarter
+    (Role.SLEEPING_TEXT, "server is stopping refresh the page"),  # minecraft-server-hibernation
+    (Role.SLEEPING_VERSION, "1.7+"),  # mc-router, which also sends a limit of 1
+    (Role.STOPPED_VERSION, "try again later, try example.com"),  # Gate
+    (Role.STOPPED_TEXT, "no server available, no servers available, no available server"),
+    (Role.STOPPED_TEXT, "powered by infrared, an infrarust proxy"),
+    (Role.STOPPED_TEXT, "invalid hostname, invalid host, invalid server, invalid domain"),
+    (Role.STOPPED_TEXT, "unknown host, unknown hostname, unknown domain, no such server"),
+    (Role.STOPPED_TEXT, "nie znaleziono serwera, can't connect to server, cannot reach the server"),
+    (Role.GATEWAY_VERSION, "infrared, infrarust, tcpshield, neoprotect, cosmic guard, playit"),
+    (Role.NETWORK, "infrarust, minehut"),
+
+    # English
+    (Role.MAINTENANCE, "maintenance, maintenance mode, maintainance, maintenence, maintanance"),
+    (Role.MAINTENANCE, "m a i n t e n a n c e, closed, repairs, being updated, being upgraded"),
+    (Role.SLEEPING, "sleeping, asleep, hibernating, hibernation, hibernated, napping, snoozing"),
+    (Role.SLEEPING, "going to sleep, went to sleep, gone to sleep, sleep mode, taking a nap"),
+    (Role.SLEEPING, "dozing, dormant, standby, idle, resting, zzz, zzzz, zzzzz"),
+    (Role.STARTING, "starting, loading, booting, preparing, launching, warming up, spinning up"),
+    (Role.STARTING, "waking, restarting, rebooting, initializing, initialising, being started"),
+    (Role.STARTING, "in queue, in the queue, queued, not ready, coming online, powering up"),
+    (Role.STOPPED, "offline, off line, stopped, stopping, saving, down, shutting down, crashed"),
+    (Role.STOPPED, "turned off, switched off, powered off, shut down, not running, not started"),
+    (Role.STOPPED, "unreachable, unavailable, not reachable, not available, not responding"),
+    (Role.STOPPED, "not online, not found, deactivated, suspended, expired, paused"),
+    (Role.STOPPED, "does not exist, doesn't exist, isn't running, isn't online, be reached"),
+    (Role.SERVER, "server, status, backend, network, we are, we're, i am, i'm, it is, it's"),
+    (Role.IS, "is, are, was, has, has been, seems, appears, server's"),
+    (Role.NOW, "currently, now, still, temporarily, at the moment, under, undergoing, ongoing"),
+    (Role.NOW, "in, in progress, underway, performing, doing"),
+    (Role.FILLER, "the, this, that, our, my, a, minecraft, mc, game, world, it, me, up, to, be"),
+    (Role.FILLER, "on, and, for, right, just, please, sorry, waiting, requested, could not"),
+    (Role.FILLER, "cannot, will, automatically, auto, again, some, try, simply, mode, enabled"),
+    (Role.FILLER, "due to *, because *, until *, to save *, since *, for inactivity"),
+    (Role.JOIN, "join, joins, joining, connect, connects, connecting, log in, login"),
+    (Role.WAKE, "wake, wakes, awaken, start it, start me, boot it, turn it on, spin it up"),
+    (Role.WAKE, "it starts, it will start, power it on, launch it, autostart, auto start"),
+    (Role.START, "start, starts, boot, boots, launch, turn on, resume"),
+    (Role.LATER, "please wait *, hang on, hang tight, hold on, one moment, try again *, retry *"),
+    (Role.LATER, "check back *, come back *, be back *, back soon, back in *, back at *, brb"),
+    (Role.LATER, "back tomorrow, back on *, back later, be right back, almost ready, stand by"),
+    (Role.UNLESS, "never, not, no, isn't, if, when, while, whenever, once, even, without, you"),
+    (Role.UNLESS, "your, someone, anyone, nobody, everyone, who, other, old, rarely, sometimes"),
+    (Role.ELSEWHERE, "discord, website, site, web, panel, dashboard, forum, store, shop, link"),
+    (Role.ELSEWHERE, "nether, end, spawn, season, event, map, dynmap, voting, owner, admin"),
+    (Role.DOUBT, "online, cracked, premium, offline mode, scheduled, planned, upcoming, next"),
+    (Role.DOUBT, "daily, nightly, weekly, every, tomorrow, tonight, soon, utc, over, done"),
+    (Role.DOUBT, "finished, complete, completed, ended, monday, tuesday, wednesday, thursday"),
+    (Role.DOUBT, "friday, saturday, sunday, mondays, saturdays, sundays, weekends, at night"),
+
+    # Spanish
+    (Role.MAINTENANCE, "mantenimiento, cerrado"),
+    (Role.SLEEPING, "durmiendo, dormido, duerme, hibernando, reposo, hibernación"),
+    (Role.STARTING, "iniciando, iniciándose, arrancando, cargando, reiniciando, encendiendo"),
+    (Role.STARTING, "despertando, preparando"),
+    (Role.STOPPED, "apagado, desconectado, detenido, caído, fuera de línea, fuera de servicio"),
+    (Role.STOPPED, "no disponible, no está disponible, no encontrado, no responde, suspendido"),
+    (Role.SERVER, "servidor, estado, estamos"),
+    (Role.IS, "está, se está, se encuentra"),
+    (Role.NOW, "en, actualmente, ahora, temporalmente, todavía, aún, en este momento, en curso"),
+    (Role.FILLER, "el, este, de, del, para, por, y, se, lo, modo, por favor, hasta *, mismo"),
+    (Role.JOIN, "entra, entrar, únete, unirte, conéctate, conecta, conectarte, ingresa"),
+    (Role.WAKE, "despertar, despertarlo, iniciarlo, encenderlo, arrancarlo, prenderlo, activarlo"),
+    (Role.START, "iniciar, encender, arrancar, prender, inicia, iniciará"),
+    (Role.LATER, "espera *, espere *, vuelve *, volvemos *, volveremos *, inténtalo *, intenta *"),
+    (Role.UNLESS, "nunca, jamás, si, cuando, mientras, sin, estás tú"),
+    (Role.DOUBT, "programado, mañana, pronto, pirata, lunes, viernes, sábado, domingo"),
+
+    # Portuguese
+    (Role.MAINTENANCE, "manutenção, fechado"),
+    (Role.SLEEPING, "dormindo, a dormir, adormecido, hibernação, repouso"),
+    (Role.STARTING, "ligando, carregando, inicializando, acordando, a arrancar"),
+    (Role.STOPPED, "desligado, parado, fora do ar, indisponível, não encontrado, suspenso"),
+    (Role.IS, "encontra-se"),
+    (Role.NOW, "em, atualmente, agora, no momento, temporariamente, ainda, em andamento"),
+    (Role.FILLER, "o, e, do, pra, ele, esse, nosso, até *"),
+    (Role.JOIN, "entre, conecte, conectar"),
+    (Role.WAKE, "acordar, acordá-lo, iniciá-lo, ligá-lo"),
+    (Role.START, "ligar"),
+    (Role.LATER, "aguarde *, volte *, voltamos *, voltaremos *, tente *"),
+    (Role.UNLESS, "não, quando, enquanto, sem, você"),
+    (Role.DOUBT, "programada, agendada, amanhã, em breve"),
+
+    # French
+    (Role.MAINTENANCE, "fermé"),
+    (Role.SLEEPING, "en veille, endormi, dort, sommeil"),
+    (Role.STARTING, "démarrage, démarre, redémarrage, redémarre, chargement, lancement"),
+    (Role.STARTING, "se réveille, se lance, en train de démarrer"),
+    (Role.STOPPED, "hors ligne, éteint, arrêté, indisponible, injoignable, introuvable"),
+    (Role.SERVER, "serveur, statut, état, nous sommes"),
+    (Role.IS, "est"),
+    (Role.NOW, "actuellement, en cours, pour le moment, temporairement"),
+    (Role.FILLER, "le, ce, du, pour, et, vous, toi, notre, cause, jusqu'à *"),
+    (Role.JOIN, "rejoins, rejoignez, rejoindre, connecte, connectez"),
+    (Role.WAKE, "réveiller, l'allumer"),
+    (Role.START, "démarrer, lancer, allumer"),
+    (Role.LATER, "patientez *, veuillez patienter *, revenez *, reviens *, nous revenons *"),
+    (Role.LATER, "réessayez *, retour *, merci de patienter"),
+    (Role.UNLESS, "pas, quand, lorsque, sans, même"),
+    (Role.DOUBT, "prévue, demain, bientôt, terminée, crack, lundi, samedi, dimanche"),
+
+    # German
+    (Role.MAINTENANCE, "wartung, wartungen, wartungsarbeiten, wartungsmodus, gewartet"),
+    (Role.MAINTENANCE, "geschlossen"),
+    (Role.SLEEPING, "schläft, schlaeft, ruhezustand, ruhemodus, schlafmodus, winterschlaf"),
+    (Role.STARTING, "startet, gestartet wird, wird gestartet, fährt hoch, hochgefahren, lädt"),
+    (Role.STARTING, "wird geladen, wird neu gestartet, wird gerade gestartet, wacht auf"),
+    (Role.STARTING, "fährt gerade hoch"),
+    (Role.STOPPED, "gestoppt, ausgeschaltet, abgeschaltet, heruntergefahren, nicht erreichbar"),
+    (Role.STOPPED, "nicht verfügbar, nicht gefunden, ist aus"),
+    (Role.SERVER, "serverstatus, netzwerk, wir sind, wir befinden uns"),
+    (Role.IS, "ist, wird, wurde, befindet sich"),
+    (Role.NOW, "derzeit, zurzeit, zur zeit, aktuell, momentan, gerade, noch, vorübergehend"),
+    (Role.NOW, "im, wegen"),
+    (Role.FILLER, "der, den, dieser, unser, um, zu, zum, ihn, dich, bei, beim, und, neu"),
+    (Role.FILLER, "leider, bitte, einfach, automatisch, bis *"),
+    (Role.JOIN, "tritt, trete, betritt, beitreten, betreten, joine, joinen, verbinde, verbinden"),
+    (Role.WAKE, "wecken, aufwecken, aufzuwecken, ihn zu starten"),
+    (Role.START, "starten, hochzufahren"),
+    (Role.LATER, "bitte warten, bitte warte *, bald zurück, gleich zurück, bald wieder *"),
+    (Role.LATER, "versuche es *, schau später *, komm später *"),
+    (Role.UNLESS, "nie, niemals, nicht, kein, keine, wenn, falls, während, ohne"),
+    (Role.DOUBT, "geplante, morgen, täglich, bald, beendet, montag, samstag, sonntag"),
+
+    # Italian
+    (Role.MAINTENANCE, "manutenzione, chiuso"),
+    (Role.SLEEPING, "dormendo, dorme, addormentato, ibernazione, riposo"),
+    (Role.STARTING, "avvio, avviando, riavvio, riavviando, caricamento"),
+    (Role.STOPPED, "spento, non disponibile, non raggiungibile, non trovato"),
+    (Role.IS, "sta, si sta"),
+    (Role.NOW, "attualmente, al momento, in corso, in fase di"),
+    (Role.FILLER, "il, questo, per"),
+    (Role.JOIN, "connettiti, collegati, unisciti"),
+    (Role.WAKE, "svegliarlo, svegliare, avviarlo, accenderlo"),
+    (Role.START, "avviare, accendere"),
+    (Role.LATER, "attendi *, attendere *, riprova *, torniamo *, torneremo *"),
+    (Role.UNLESS, "mai, non, senza"),
+    (Role.DOUBT, "programmata, domani, domenica"),
+
+    # Dutch
+    (Role.MAINTENANCE, "onderhoud, gesloten"),
+    (Role.SLEEPING, "slaapt, slaapstand"),
+    (Role.STARTING, "opstarten, opgestart, start op, wordt gestart"),
+    (Role.STOPPED, "gestopt, uitgeschakeld, staat uit, niet bereikbaar, niet beschikbaar"),
+    (Role.IS, "wordt"),
+    (Role.NOW, "momenteel, tijdelijk, aan het"),
+    (Role.FILLER, "deze, om, te, hem"),
+    (Role.JOIN, "verbind"),
+    (Role.WAKE, "wekken, wakker te maken, hem te starten"),
+    (Role.LATER, "even geduld *, probeer *"),
+    (Role.UNLESS, "nooit, niet, geen"),
+
+    # Polish
+    (Role.MAINTENANCE, "przerwa techniczna, prace techniczne, prace konserwacyjne, konserwacja"),
+    (Role.MAINTENANCE, "konserwacji, przerwa konserwacyjna, zamknięty"),
+    (Role.SLEEPING, "śpi, uśpiony, uśpienia, hibernacji"),
+    (Role.STARTING, "uruchamia, uruchamianie, uruchamiany, startuje, włącza, ładowanie"),
+    (Role.STOPPED, "wyłączony, niedostępny, zatrzymany, nie działa, nie odpowiada"),
+    (Role.SERVER, "serwer, serwera, serwerze"),
+    (Role.IS, "jest"),
+    (Role.NOW, "obecnie, aktualnie, chwilowo, teraz, trwa, trwają, w trakcie"),
+    (Role.FILLER, "się, ten, aby, żeby, by, go, w, na, trybie"),
+    (Role.JOIN, "dołącz, wejdź, połącz"),
+    (Role.WAKE, "obudzić, wybudzić, go uruchomić, go włączyć"),
+    (Role.START, "uruchomić, włączyć"),
+    (Role.LATER, "proszę czekać, poczekaj *, zaczekaj *, wróć *, wracamy *, spróbuj *"),
+    (Role.UNLESS, "nigdy, gdy, kiedy, jeśli, bez"),
+    (Role.DOUBT, "planowana, jutro, wkrótce, sobotę, niedzielę"),
+
+    # Russian and Ukrainian
+    (Role.MAINTENANCE, "технические работы, технических работах, техработы, техработах"),
+    (Role.MAINTENANCE, "тех работы, тех работах, обслуживание, обслуживании, техобслуживание"),
+    (Role.MAINTENANCE, "техобслуживании, технический перерыв, закрыт"),
+    (Role.MAINTENANCE, "технічні роботи, техроботи, обслуговування, обслуговуванні"),
+    (Role.SLEEPING, "спит, уснул, спящем режиме, спящий режим, режиме сна, гибернации, спить"),
+    (Role.STARTING, "запускается, загружается, включается, перезапускается, перезагружается"),
+    (Role.STARTING, "просыпается, запуск, загрузка, перезагрузка, запускається, завантажується"),
+    (Role.STOPPED, "выключен, отключен, остановлен, недоступен, оффлайн, офлайн, не в сети"),
+    (Role.STOPPED, "не работает, не найден, не отвечает, не запущен, вимкнено, вимкнений"),
+    (Role.STOPPED, "недоступний, зупинено"),
+    (Role.SERVER, "сервер, сервера, сервере, сервері, статус"),
+    (Role.IS, "находится"),
+    (Role.NOW, "на, сейчас, временно, ведутся, идут, идёт, проводятся, в данный момент, зараз"),
+    (Role.FILLER, "в, и, этот, чтобы, для, его, пожалуйста, техническое, техническом, щоб"),
+    (Role.FILLER, "його, технічне, технічному, до *"),
+    (Role.JOIN, "зайди, зайдите, войди, войдите, подключись, подключитесь, заходи, зайдіть"),
+    (Role.WAKE, "разбудить, пробудить, пробуждения, запустить его, его запустить, розбудити"),
+    (Role.START, "запустить, включить, запуска, запустити"),
+    (Role.LATER, "подождите *, подожди *, ожидайте, попробуйте *, скоро вернёмся, зачекайте *"),
+    (Role.UNLESS, "не, никогда, если, когда, без, даже, ніколи"),
+    (Role.DOUBT, "плановые, завтра, скоро, завершены, окончены, субботу, воскресенье"),
+
+    # Turkish
+    (Role.MAINTENANCE, "bakım, bakımda, bakımdayız, bakımdadır, bakım modunda, bakım çalışması"),
+    (Role.SLEEPING, "uyuyor, uykuda, uyku modunda"),
+    (Role.STARTING, "başlatılıyor, başlıyor, açılıyor, yükleniyor"),
+    (Role.STOPPED, "kapalı, kapalıdır, çevrimdışı, durduruldu, bulunamadı"),
+    (Role.SERVER, "sunucu, sunucumuz, sunucuyu"),
+    (Role.NOW, "şu anda, şu an, şuan, geçici olarak"),
+    (Role.FILLER, "bu, için, lütfen, yeniden"),
+    (Role.JOIN, "katıl, katılın, bağlan, bağlanın, gir, girin, giriş yap, giriş yapın"),
+    (Role.WAKE, "uyandırmak"),
+    (Role.START, "başlatmak, açmak"),
+    (Role.LATER, "bekleyin, bekleyiniz, daha sonra *, yakında döneceğiz"),
+    (Role.UNLESS, "asla, değil"),
+    (Role.DOUBT, "planlı, yarın, pazar"),
+
+    # Chinese, simplified and traditional
+    (Role.MAINTENANCE, "维护, 維護, 停服维护, 停机维护, 維修"),
+    (Role.SLEEPING, "休眠, 睡眠, 睡觉, 睡覺, 待机, 待機, 沉睡"),
+    (Role.STARTING, "启动中, 正在启动, 啟動中, 正在啟動, 加载, 載入, 重启中, 正在重启, 正在开启"),
+    (Role.STOPPED, "离线, 離線, 关闭, 關閉, 停止, 关机, 未启动, 未运行, 未开启, 不在线, 不存在"),
+    (Role.SERVER, "服务器, 伺服器, 本服, 状态"),
+    (Role.NOW, "正在, 中, 已, 已经, 当前, 目前, 暂时, 处于"),
+    (Role.FILLER, "该, 此, 请, 請, 以, 即可, 可, 来, 后, 自动, 它, 了, 游戏, 进行, 将"),
+    (Role.JOIN, "加入, 进入, 進入, 连接, 連線, 进服"),
+    (Role.WAKE, "唤醒, 喚醒"),
+    (Role.START, "启动, 啟動, 开启"),
+    (Role.LATER, "稍候 *, 稍后 *, 稍後 *, 稍等 *, 耐心等待"),
+    (Role.UNLESS, "不, 永不, 从不, 如果, 无需"),
+    (Role.DOUBT, "离线模式, 离线登录, 正版, 明天, 每天, 每周, 周日, 计划, 完成, 结束"),
+
+    # Japanese
+    (Role.MAINTENANCE, "メンテナンス, メンテ"),
+    (Role.SLEEPING, "スリープ, 休止, 眠っています, 寝ています"),
+    (Role.STARTING, "起動中, 起動しています, 再起動中, 準備中, 読み込み中"),
+    (Role.STOPPED, "オフライン, 見つかりません"),
+    (Role.SERVER, "サーバー, サーバ"),
+    (Role.NOW, "現在, ただいま, 只今"),
+    (Role.FILLER, "は, が, を, で, と, この, です, します, する, して, しています, ください"),
+    (Role.JOIN, "参加, 接続, ログイン"),
+    (Role.WAKE, "起動します"),
+    (Role.START, "起動"),
+    (Role.LATER, "お待ち *, しばらく *, 少々 *"),
+    (Role.DOUBT, "予定, 明日, 毎日, 終了"),
+
+    # Korean
+    (Role.MAINTENANCE, "점검, 유지보수"),
+    (Role.SLEEPING, "절전, 수면, 휴면, 자고 있습니다, 잠자는, 잠들어"),
+    (Role.STARTING, "시작 중, 시작하는 중, 재시작 중, 부팅, 로딩, 켜는 중, 켜지는 중, 준비 중"),
+    (Role.STOPPED, "오프라인, 꺼져, 꺼짐, 중지, 닫혀"),
+    (Role.SERVER, "서버"),
+    (Role.NOW, "중, 현재, 지금"),
+    (Role.FILLER, "가, 는, 를, 이, 입니다, 있습니다, 됩니다, 되었습니다, 상태, 모드, 하면, 하여"),
+    (Role.FILLER, "하세요, 해서"),
+    (Role.JOIN, "접속, 입장"),
+    (Role.WAKE, "깨우, 깨우려면, 깨어납니다, 켜집니다"),
+    (Role.START, "시작"),
+    (Role.LATER, "잠시 *, 기다려 *"),
+    (Role.DOUBT, "예정, 내일, 매일, 완료"),
+)
+# fmt: on

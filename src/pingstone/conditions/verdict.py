@@ -1,0 +1,195 @@
+"""Adds up the signals in one reply, and gives its condition with the evidence.
+
+Calling a live server stopped is the worse mistake, so every doubt ends in `running`. Nearly all
+replies have no keyword of the rules, and leave `with_condition` after one look at their words.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pingstone.conditions import wording
+from pingstone.conditions.rules import CROWD, ENOUGH, FAIR, STRONG, WEAK, Role
+from pingstone.conditions.words import words_of
+from pingstone.results import ONLINE_CONDITIONS, Condition, Status
+from pingstone.text import Text, one_line
+from pingstone.text.codes import strip_codes
+
+DECLARABLE: tuple[Condition, ...] = ("running", "maintenance", "sleeping", "starting", "stopped")
+"""What a reply may declare. Between guesses of equal weight, the earlier one here wins."""
+
+# The game shows two short lines. These limits bound the work that a hostile reply can cause.
+_LONGEST_TEXT = 400
+_MOST_TOOLTIP_LINES = 12
+_LONGEST_QUOTE = 100
+
+_SLEEPING_VERSIONS = frozenset(wording.phrases(Role.SLEEPING_VERSION))
+_STOPPED_VERSIONS = tuple(wording.phrases(Role.STOPPED_VERSION))
+_GATEWAY_VERSIONS = tuple(wording.phrases(Role.GATEWAY_VERSION))
+_NETWORKS = frozenset(wording.phrases(Role.NETWORK))
+
+
+class Verdict(NamedTuple):
+    """A condition, and the sentences that say why."""
+
+    condition: Condition
+    evidence: tuple[str, ...]
+
+
+class _Signal(NamedTuple):
+    """One reason to believe in a condition."""
+
+    condition: Condition | None
+    """None for a sign of any stand-in, which only adds to what the texts say."""
+    weight: int
+    evidence: str
+    is_promise: bool = False
+    """Whether it says that a join starts the server."""
+
+
+_RUNNING = Verdict("running", ())
+
+
+def with_condition(status: Status, declared: object = None) -> Status:
+    """The status with its condition: the one that the reply `declared`, or else our guess."""
+    if declared is not None:
+        return _with_declaration(status, declared)
+    motd = status.motd.plain()[:_LONGEST_TEXT]
+    version = (status.version or "")[:_LONGEST_TEXT]
+    if "§" in version:
+        version = strip_codes(version)
+    if status.players.online:
+        may_differ = not wording.MAINTENANCE_KEYWORDS.isdisjoint(words_of(f"{version} {motd}"))
+    else:
+        words = words_of(f"{version} {motd} {_tooltip(status)}")
+        may_differ = not wording.KEYWORDS.isdisjoint(words) or version in _SLEEPING_VERSIONS
+    if not may_differ:
+        return status
+    condition, evidence = _judge(status, motd, version.strip())
+    return replace(status, condition=condition, evidence=evidence)
+
+
+def judge_message(message: Text) -> Verdict:
+    """Judge a disconnect message that came in place of a status. It is never a sign of life."""
+    signals = list(_text_signals("the message", message.plain()[:_LONGEST_TEXT]))
+    signals.append(_Signal(None, FAIR, "a message came in place of the status"))
+    verdict = _decide(signals, ("starting", "stopped"))
+    return Verdict("down", ()) if verdict is _RUNNING else verdict
+
+
+def _with_declaration(status: Status, declared: object) -> Status:
+    for condition in DECLARABLE:
+        if condition == declared:
+            evidence = () if condition == "running" else (f"the reply declares {condition}",)
+            return replace(status, condition=condition, evidence=evidence)
+    warning = "the declared condition is not one that we know"
+    return with_condition(replace(status, warnings=(*status.warnings, warning)))
+
+
+def _tooltip(status: Status) -> str:
+    """The further lines of text in a reply: Java's tooltip, or the second line of Bedrock's."""
+    if status.edition == "bedrock":
+        lines = [status.map or ""]
+    elif status.players.sample:
+        sample = status.players.sample[:_MOST_TOOLTIP_LINES]
+        # With players on, a lone word in the sample is someone's name.
+        lines = [p.name for p in sample if not status.players.online or p.kind == "advert"]
+    else:
+        return ""
+    return strip_codes("\n".join(lines)[:_LONGEST_TEXT])
+
+
+def _judge(status: Status, motd: str, version: str) -> Verdict:
+    signals = [
+        *_version_signals(version, status),
+        *_text_signals("the MOTD", motd),
+        *_tooltip_signals(_tooltip(status)),
+        *_number_signals(status),
+    ]
+    online = status.players.online or 0
+    if online <= 0 or not _NETWORKS.isdisjoint(words_of(f"{version} {motd}")):
+        return _decide(signals, DECLARABLE[1:])
+    # Nobody can be on a server that is away, but the staff can be on during maintenance.
+    return _decide(signals, ("maintenance",), ENOUGH + WEAK if online >= CROWD else ENOUGH)
+
+
+def _decide(
+    signals: list[_Signal], candidates: tuple[Condition, ...], needed: int = ENOUGH
+) -> Verdict:
+    def weight_of(condition: Condition) -> int:
+        return sum(signal.weight for signal in signals if signal.condition == condition)
+
+    best = max(candidates, key=weight_of)
+    supporting = [signal for signal in signals if signal.condition in (best, None)]
+    if not weight_of(best) or sum(signal.weight for signal in supporting) < needed:
+        return _RUNNING
+    promises = [signal for signal in signals if signal.is_promise]
+    if best == "stopped" and promises and "sleeping" in candidates:
+        # "Offline, join to start it" is what sleeping means.
+        best, supporting = "sleeping", supporting + promises
+    return Verdict(best, tuple(dict.fromkeys(signal.evidence for signal in supporting)))
+
+
+def _version_signals(version: str, status: Status) -> Iterator[_Signal]:
+    evidence = f"the version name is {_quote(version)}"
+    name = version.lower()
+    if name in _SLEEPING_VERSIONS and status.players.max == 1:
+        # The weight is split so that a MOTD that says "loading" can outweigh the default.
+        yield _Signal("sleeping", WEAK, evidence)
+        yield _Signal(None, WEAK, evidence)
+    elif name.startswith(_STOPPED_VERSIONS):
+        yield _Signal("stopped", FAIR, evidence)
+    elif name.startswith(_GATEWAY_VERSIONS):
+        yield _Signal(None, FAIR, evidence)
+    reading = wording.read(version)
+    for condition, weight in _heaviest(reading).items():
+        # A real version name is never just a state word, so this outweighs any MOTD.
+        is_whole_name = reading.is_one_clause and weight >= FAIR
+        yield _Signal(condition, STRONG + FAIR if is_whole_name else weight, evidence)
+    if reading.promise:
+        yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
+
+
+def _text_signals(where: str, text: str) -> Iterator[_Signal]:
+    evidence = f"{where} says {_quote(text)}"
+    reading = wording.read(text)
+    for condition, weight in _heaviest(reading).items():
+        # A lone word is believed only where a mistake would still leave the server online.
+        is_whole_text = reading.is_one_clause and weight == FAIR and condition in ONLINE_CONDITIONS
+        is_backed_up = is_whole_text or reading.asks_to_wait
+        yield _Signal(condition, weight + WEAK if is_backed_up else weight, evidence)
+    if reading.promise:
+        yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
+
+
+def _tooltip_signals(text: str) -> Iterator[_Signal]:
+    evidence = f"the tooltip says {_quote(text)}"
+    reading = wording.read(text)
+    for condition, weight in _heaviest(reading).items():
+        # Networks list the state of each of their servers here, so only a sentence counts fully.
+        if weight >= FAIR:
+            yield _Signal(condition, weight if weight >= STRONG else WEAK, evidence)
+    if reading.promise:
+        yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
+
+
+def _number_signals(status: Status) -> Iterator[_Signal]:
+    players = status.players
+    if status.protocol is not None and status.protocol <= 1:
+        yield _Signal(None, WEAK, f"the protocol number is {status.protocol}")
+    if players.online is None and players.max is None:
+        yield _Signal(None, WEAK, "the reply has no player count")
+    elif players.max in (0, 1):
+        yield _Signal(None, WEAK, f"the player limit is {players.max}")
+
+
+def _heaviest(reading: wording.Reading) -> dict[Condition, int]:
+    """The weight of each condition in a text. Saying a thing twice does not make it surer."""
+    return dict(sorted(reading.mentions, key=lambda mention: mention.weight))
+
+
+def _quote(text: str) -> str:
+    line = " / ".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
+    ellipsis = "…" if len(line) > _LONGEST_QUOTE else ""
+    return f'"{one_line(line[:_LONGEST_QUOTE])}{ellipsis}"'

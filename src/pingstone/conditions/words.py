@@ -1,0 +1,55 @@
+"""Reduces a text to plain lower-case words, so that `wording` can look them up in the rules.
+
+Operators decorate their texts with symbols, accents and small capitals, and Chinese and Japanese
+have no spaces. After `fold`, every word is bare and has spaces around it. An ideograph, a kana or
+a Hangul syllable is a word of its own, and each punctuation mark or symbol has become a `BREAK`.
+"""
+
+import unicodedata
+
+BREAK = "|"
+
+_LOOK_ALIKES = str.maketrans("ᴀʙᴄᴅᴇꜰғɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡʏᴢłıđ", "abcdeffghijklmnopqrstuvwyzlid")
+_WITHIN_A_CLAUSE = "-'’_"
+_MOST_REMEMBERED = 8192
+
+
+def _fold_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Mn", "Cf"):  # accents that stand alone, and invisible characters
+        return ""
+    if character.isspace() or character in _WITHIN_A_CLAUSE:
+        return " "
+    if not character.isalnum():
+        return f" {BREAK} "
+    if category in ("Lo", "Lm") and unicodedata.east_asian_width(character) == "W":
+        return f" {character} "
+    decomposed = unicodedata.normalize("NFKD", character).casefold()
+    return "".join(filter(str.isalnum, decomposed)).translate(_LOOK_ALIKES)
+
+
+class _FoldingTable(dict[int, str]):
+    """A table for `str.translate` that fills itself, since Unicode is too large to list."""
+
+    def __missing__(self, code: int) -> str:
+        folded = _fold_character(chr(code))
+        if len(self) < _MOST_REMEMBERED:
+            self[code] = folded
+        return folded
+
+
+_TABLE = _FoldingTable()
+_ASCII_TABLE = bytes(code if chr(code).isalnum() else 32 for code in range(256)).lower()
+
+
+def fold(text: str) -> list[str]:
+    """The words of a text, with a `BREAK` for each mark between them."""
+    return text.translate(_TABLE).split()
+
+
+def words_of(text: str) -> list[str]:
+    """The same words as `fold`, perhaps without the breaks. Every reply passes through this."""
+    if text.isascii():
+        # Translating bytes is several times faster than translating a string.
+        return text.encode().translate(_ASCII_TABLE).decode().split()
+    return fold(text)
