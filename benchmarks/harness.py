@@ -13,6 +13,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from tests.support import release as first_release
+
 PROGRAMS = Path(__file__).with_name("programs")
 PINGSTONE = str(Path(sys.executable).with_name("pingstone"))
 NODE_MODULES = Path(__file__).parent.parent / "tests/interop/node/node_modules"
@@ -26,6 +28,11 @@ NAMES = [f"player_{number:02}" for number in range(12)]
 
 def python(program, *arguments):
     return [sys.executable, PROGRAMS / program, *map(str, arguments)]
+
+
+def release(directory):
+    """The `pingstone` command of the first release, to stand where `[PINGSTONE]` would."""
+    return [*first_release.python(directory), PINGSTONE]
 
 
 def node(program, *arguments):

@@ -1,0 +1,26 @@
+"""The first release's source, for comparing against. It is read from the repository's history."""
+
+import io
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+COMMIT = "6e430b3"
+
+
+def unpack(directory):
+    """The release's whole tree, in a folder of `directory`."""
+    tree = Path(directory, "release")
+    if not tree.exists():
+        root = Path(__file__).parents[2]
+        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=root)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(tree, filter="data")
+        subprocess.run([sys.executable, "-m", "compileall", "-q", tree / "src"], check=True)
+    return tree
+
+
+def python(directory):
+    """A command that starts Python with the release in place of this checkout."""
+    return ["env", f"PYTHONPATH={unpack(directory) / 'src'}", sys.executable]
