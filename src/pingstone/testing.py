@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Self
 
 from pingstone.responder import Listing, Responder
-from pingstone.responder.desk import JoinHook, ListingSource
+from pingstone.responder.state import JoinHook, ListingSource
 
 __all__ = ["FakeServer"]
 

@@ -9,10 +9,10 @@ from typing import Any
 from pingstone.protocol.framing import MalformedError
 from pingstone.protocol.requests import Event, Join, LegacyPing, Ping, RequestParser, StatusRequest
 from pingstone.protocol.status import encode_ping, virtual_host
-from pingstone.responder.desk import Desk, plain_peer
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import encode_disconnect
 from pingstone.responder.request import Request
+from pingstone.responder.state import ResponderState, plain_peer
 from pingstone.text import Text, one_line
 
 # How long a client must be silent before we take it that it has said all it will.
@@ -20,11 +20,11 @@ _PAUSE = 0.2
 
 
 class Connection(asyncio.Protocol):
-    __slots__ = ("_desk", "_done", "_pause", "_peer", "_transport", "_visitor", "busy", "opened_at")
+    __slots__ = ("_done", "_parser", "_pause", "_peer", "_state", "_transport", "busy", "opened_at")
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._visitor = RequestParser(desk.proxy_protocol)
+    def __init__(self, state: ResponderState) -> None:
+        self._state = state
+        self._parser = RequestParser(state.proxy_protocol)
         self._pause: asyncio.TimerHandle | None = None
         self._done = False
         self.busy = False
@@ -35,14 +35,14 @@ class Connection(asyncio.Protocol):
         if not (peer := transport.get_extra_info("peername")):
             return self.abort()  # it has gone already
         self._peer = plain_peer(peer)
-        self._desk.crowd.add(self)
-        if not self._desk.proxy_protocol:
-            self._desk.crowd.place(self, self._peer[0])
+        self._state.limiter.add(self)
+        if not self._state.proxy_protocol:
+            self._state.limiter.count_address(self, self._peer[0])
         return None
 
     def connection_lost(self, error: Exception | None) -> None:
         self._done = True
-        self._desk.crowd.remove(self)
+        self._state.limiter.remove(self)
         if self._pause:
             self._pause.cancel()
 
@@ -55,7 +55,7 @@ class Connection(asyncio.Protocol):
             self._pause.cancel()
             self._pause = None
         if not self._done:
-            self._visitor.feed(data)
+            self._parser.feed(data)
             self._serve()
 
     def eof_received(self) -> bool:
@@ -65,22 +65,22 @@ class Connection(asyncio.Protocol):
     def _serve(self) -> None:
         while not (self._done or self.busy):
             try:
-                event = self._visitor.next_event()
+                event = self._parser.next_event()
             except MalformedError:
                 return self._hang_up()
             if event is None:
-                if self._visitor.event_if_quiet():
+                if self._parser.event_if_quiet():
                     self._pause = asyncio.get_running_loop().call_later(_PAUSE, self._settle)
                 break
             self._handle(event)
         return None
 
     def _settle(self) -> None:
-        if not (self._done or self.busy) and (event := self._visitor.event_if_quiet()):
+        if not (self._done or self.busy) and (event := self._parser.event_if_quiet()):
             self._handle(event)
 
     def _handle(self, event: Event) -> None:
-        source = self._desk.listing
+        source = self._state.listing
         if isinstance(event, StatusRequest):
             protocol = event.handshake.protocol
             if isinstance(source, Listing):
@@ -99,7 +99,7 @@ class Connection(asyncio.Protocol):
             self._refuse(event)
         else:
             self._peer = event.peer
-            self._desk.crowd.place(self, self._peer[0])
+            self._state.limiter.count_address(self, self._peer[0])
 
     def _request(
         self, via: Any, host: str, protocol: int | None, player: str | None = None
@@ -131,7 +131,7 @@ class Connection(asyncio.Protocol):
                 self._serve()
 
         self.busy = True
-        self._desk.consult(callback, request, resume, fail or self._hang_up)
+        self._state.consult(callback, request, resume, fail or self._hang_up)
         if self.busy and not self._done:
             waited = True
             self._transport.pause_reading()
@@ -151,13 +151,13 @@ class Connection(asyncio.Protocol):
         handshake = join.handshake
         host, protocol = (handshake.host, handshake.protocol) if handshake else ("", None)
         request = self._request("join", host, protocol, join.player)
-        self._desk.log_join(
+        self._state.log_join(
             "%s tried to join from %s", one_line(join.player or "someone"), self._peer[0]
         )
 
         def send(message: str | Text | None = None) -> None:
             if not self._done:
-                message = self._desk.join_message if message is None else message
+                message = self._state.join_message if message is None else message
                 self._transport.write(encode_disconnect(message, old_client=handshake is None))
                 # Closing on unread input would reset the connection, and lose the message.
                 self._done, self.busy = True, False
@@ -165,7 +165,7 @@ class Connection(asyncio.Protocol):
                 self._transport.resume_reading()
                 asyncio.get_running_loop().call_later(_PAUSE, self._transport.close)
 
-        self._consult(self._desk.on_join or (lambda _: None), request, send, fail=send)
+        self._consult(self._state.on_join or (lambda _: None), request, send, fail=send)
 
     def _hang_up(self) -> None:
         self._done, self.busy = True, False

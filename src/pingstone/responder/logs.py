@@ -1,15 +1,16 @@
-"""A log that strangers cannot flood."""
+"""The responder's logger, and a rate limit for the lines that strangers can cause."""
 
 import logging
 from time import monotonic
 
 logger = logging.getLogger("pingstone")
 
-_LINES, _WINDOW = 10, 60
+_LINES_PER_WINDOW = 10
+_WINDOW_SECONDS = 60
 
 
-class QuietLog:
-    """Lets ten lines through a minute, and counts the rest."""
+class RateLimitedLog:
+    """Logs ten lines a minute and counts the rest, so that a flood cannot fill the disk."""
 
     def __init__(self, level: int) -> None:
         self._level = level
@@ -17,10 +18,13 @@ class QuietLog:
         self._seen = 0
 
     def __call__(self, message: str, *args: object, error: BaseException | None = None) -> None:
-        if (now := monotonic()) >= self._window_end:
-            if self._seen > _LINES:
-                logger.log(self._level, "%d similar lines were left out", self._seen - _LINES)
-            self._window_end, self._seen = now + _WINDOW, 0
+        now = monotonic()
+        if now >= self._window_end:
+            left_out = self._seen - _LINES_PER_WINDOW
+            if left_out > 0:
+                logger.log(self._level, "%d similar lines were left out", left_out)
+            self._window_end = now + _WINDOW_SECONDS
+            self._seen = 0
         self._seen += 1
-        if self._seen <= _LINES:
+        if self._seen <= _LINES_PER_WINDOW:
             logger.log(self._level, message, *args, exc_info=error)

@@ -8,14 +8,14 @@ from typing import Any
 
 from pingstone.protocol import query
 from pingstone.protocol.tokens import Tokens
-from pingstone.responder.desk import Desk, plain_peer
 from pingstone.responder.listing import Listing
 from pingstone.responder.request import Request
+from pingstone.responder.state import ResponderState, plain_peer
 
 
 class QueryPort(asyncio.DatagramProtocol):
-    def __init__(self, desk: Desk, game: tuple[str, int]) -> None:
-        self._desk = desk
+    def __init__(self, state: ResponderState, game: tuple[str, int]) -> None:
+        self._state = state
         self._game = game
         self._tokens = Tokens(secrets.token_bytes(32))
         self._congested = False
@@ -41,12 +41,14 @@ class QueryPort(asyncio.DatagramProtocol):
             and len(data) >= query.BASIC_REQUEST_SIZE
             and self._tokens.accepts(data[7:11], peer, monotonic())
         ):
-            source = self._desk.listing
+            source = self._state.listing
             if isinstance(source, Listing):
                 self._answer(data, peer, source)
             else:
                 request = Request(via="query", peer=plain_peer(peer))
-                self._desk.consult(source, request, partial(self._answer, data, peer), lambda: None)
+                self._state.consult(
+                    source, request, partial(self._answer, data, peer), lambda: None
+                )
 
     def _answer(self, request: bytes, peer: Any, listing: Listing | None) -> None:
         if listing is not None:

@@ -14,10 +14,10 @@ from pingstone.errors import LocalError
 from pingstone.net.sockets import descriptor_limit
 from pingstone.responder.binding import bind
 from pingstone.responder.connection import Connection
-from pingstone.responder.crowd import Crowd
-from pingstone.responder.desk import Desk, JoinHook, ListingSource
+from pingstone.responder.limiter import ConnectionLimiter
 from pingstone.responder.query_port import QueryPort
 from pingstone.responder.replies import encode_disconnect
+from pingstone.responder.state import JoinHook, ListingSource, ResponderState
 from pingstone.text import Text
 
 JOIN_MESSAGE = "This server is not open right now."
@@ -26,7 +26,7 @@ MAX_PER_ADDRESS = 32
 
 # asyncio accepts a whole backlog before we see any of it, so that must fit in the spare.
 _ACCEPT_BATCH, _SPARE_DESCRIPTORS = 8, 96
-_LAST_WORDS = 0.25
+_CLOSING_GRACE = 0.25
 
 
 class Responder:
@@ -59,8 +59,10 @@ class Responder:
         encode_disconnect(join_message, old_client=False)  # refuse it now, not at the first join
         limit = descriptor_limit()
         affordable = max(limit - _SPARE_DESCRIPTORS, limit // 4)
-        crowd = Crowd(min(max_connections, affordable), max_per_address)
-        self._desk = Desk(listing, join_message, on_join, proxy_protocol, timeout, crowd)
+        limiter = ConnectionLimiter(min(max_connections, affordable), max_per_address)
+        self._state = ResponderState(
+            listing, join_message, on_join, proxy_protocol, timeout, limiter
+        )
         self._host = host
         self._port = port
         self._query = query or query_port is not None
@@ -71,11 +73,11 @@ class Responder:
     @property
     def listing(self) -> ListingSource:
         """What it answers. Assign to it to change that."""
-        return self._desk.listing
+        return self._state.listing
 
     @listing.setter
     def listing(self, listing: ListingSource) -> None:
-        self._desk.listing = listing
+        self._state.listing = listing
 
     @property
     def port(self) -> int:
@@ -95,14 +97,14 @@ class Responder:
         ip, self._port = tcp.getsockname()[:2]
         with tcp.dup() as same_socket:
             self._server = await loop.create_server(
-                partial(Connection, self._desk), sock=tcp, backlog=_ACCEPT_BATCH
+                partial(Connection, self._state), sock=tcp, backlog=_ACCEPT_BATCH
             )
             same_socket.listen(socket.SOMAXCONN)  # the kernel's queue need not be as short
         if udp:
             self._query_port = udp.getsockname()[1]
             game = ("0.0.0.0" if ip == "::" else ip), self._port
             self._datagrams, _ = await loop.create_datagram_endpoint(
-                partial(QueryPort, self._desk, game), sock=udp
+                partial(QueryPort, self._state, game), sock=udp
             )
         self._sweep()
 
@@ -121,10 +123,10 @@ class Responder:
 
     def _sweep(self) -> None:
         """One timer for every connection's deadline: one each would cost more than the reply."""
-        desk = self._desk
-        desk.crowd.evict_opened_before(monotonic() - desk.timeout)
+        state = self._state
+        state.limiter.evict_opened_before(monotonic() - state.timeout)
         self._sweeper = asyncio.get_running_loop().call_later(
-            min(desk.timeout / 10, 0.5), self._sweep
+            min(state.timeout / 10, 0.5), self._sweep
         )
 
     async def close(self) -> None:
@@ -133,22 +135,22 @@ class Responder:
         if server is None:
             return
         self._sweeper.cancel()
-        give_up_at = monotonic() + _LAST_WORDS
+        give_up_at = monotonic() + _CLOSING_GRACE
         try:
             with closing(server):
                 # asyncio leaks a socket that it has accepted but not yet given a transport. After a
                 # timer there is none: those of the last turn are set up, and this turn's not taken.
                 await asyncio.sleep(0.001)
-            await asyncio.sleep(0.005)  # connections that were just accepted join the crowd
-            while self._desk.crowd and monotonic() < give_up_at:
+            await asyncio.sleep(0.005)  # connections that were just accepted reach the limiter
+            while self._state.limiter and monotonic() < give_up_at:
                 await asyncio.sleep(0.005)
         finally:
-            self._desk.crowd.evict_opened_before(inf)
-            for call in self._desk.calls:
+            self._state.limiter.evict_opened_before(inf)
+            for call in self._state.calls:
                 call.cancel()
             if self._datagrams:
                 self._datagrams.close()
-        await asyncio.gather(*self._desk.calls, asyncio.sleep(0.001), return_exceptions=True)
+        await asyncio.gather(*self._state.calls, asyncio.sleep(0.001), return_exceptions=True)
 
     async def serve_forever(self) -> None:
         """Start if need be, and answer until cancelled."""

@@ -12,11 +12,11 @@ from pingstone.address import join_address
 from pingstone.conversations import calls
 from pingstone.errors import Error
 from pingstone.net.asynchronous import run
-from pingstone.responder.desk import ListingSource
 from pingstone.responder.logs import logger
 from pingstone.responder.mirror import reflect
 from pingstone.responder.server import Responder
 from pingstone.responder.settings import Ports, Source
+from pingstone.responder.state import ListingSource
 from pingstone.results import Status
 from pingstone.text import one_line
 

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from typing import Any, TypeVar
 
-from pingstone.responder.crowd import Crowd
+from pingstone.responder.limiter import ConnectionLimiter
 from pingstone.responder.listing import Listing
-from pingstone.responder.logs import QuietLog
+from pingstone.responder.logs import RateLimitedLog
 from pingstone.responder.request import Request
 from pingstone.text import Text
 
@@ -20,7 +20,7 @@ JoinHook = Callable[[Request], str | Text | Awaitable[str | Text | None] | None]
 _MOST_CALLS_IN_FLIGHT = 4096
 
 
-class Desk:
+class ResponderState:
     def __init__(
         self,
         listing: ListingSource,
@@ -28,17 +28,17 @@ class Desk:
         on_join: JoinHook | None,
         proxy_protocol: bool,
         timeout: float,
-        crowd: Crowd,
+        limiter: ConnectionLimiter,
     ) -> None:
         self.listing = listing
         self.join_message = join_message
         self.on_join = on_join
         self.proxy_protocol = proxy_protocol
         self.timeout = timeout
-        self.crowd = crowd
+        self.limiter = limiter
         self.calls: set[asyncio.Task[None]] = set()
-        self.log_join = QuietLog(logging.INFO)
-        self._log_failure = QuietLog(logging.ERROR)
+        self.log_join = RateLimitedLog(logging.INFO)
+        self._log_failure = RateLimitedLog(logging.ERROR)
 
     def consult(
         self,
