@@ -1,12 +1,13 @@
-"""What a responder says of its server."""
+"""`Listing`, the public value that holds what a responder says of its server."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
+from pingstone.conditions import DECLARABLE
 from pingstone.responder.icon import fit_icon
 from pingstone.responder.replies import Replies
-from pingstone.results import Player, Plugin
+from pingstone.results import Condition, Player, Plugin
 from pingstone.text import Text
 
 
@@ -37,7 +38,10 @@ class Listing:
     plugins: Sequence[Plugin] = ()
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     """More keys for the status document, such as `forgeData`."""
+    condition: Condition | None = None
+    """Tells pingstone's clients that the server is `sleeping`, say, so that they need not guess."""
     _replies: Replies = field(init=False, repr=False, compare=False)
+    _version_suits_bedrock: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if isinstance(self.players, str):
@@ -51,6 +55,9 @@ class Listing:
             is_default = number is None and name != "players_max"
             if not is_default and not (type(number) is int and -(2**31) <= number < 2**31):
                 raise ValueError(f"{name} must be a whole number that fits in 32 bits")
+        if self.condition not in (None, *DECLARABLE):
+            raise ValueError(f"condition must be one of {', '.join(DECLARABLE)}")
+        # The class is frozen, so its own fields can only be set in this way.
         set_field = object.__setattr__
         set_field(self, "players", tuple(self.players))
         set_field(self, "plugins", tuple(self.plugins))

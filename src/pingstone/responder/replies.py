@@ -1,6 +1,5 @@
 """A listing as bytes, encoded once for each change and not for each request."""
 
-from hashlib import md5
 from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
@@ -9,6 +8,7 @@ import msgspec
 from pingstone._common.favicon import to_uri
 from pingstone.protocol import legacy, query
 from pingstone.protocol.framing import MAX_STRING_UNITS, utf16_units
+from pingstone.protocol.login import offline_id
 from pingstone.protocol.status import CURRENT_PROTOCOL, encode_json_packet
 from pingstone.results import NIL_UUID, Player
 from pingstone.text import Text, well_formed
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SAMPLE_SIZE = 12
 OWN_KEYS = ("version", "players", "description", "favicon", "enforcesSecureChat")
+DECLARATION_KEY = "pingstone"
 _MOST_CACHED = 64
 # Query's values together must leave room in one datagram, at up to four bytes a character.
 _LONGEST_VALUE, _LONGEST_PLUGINS = 1500, 10_000
@@ -90,10 +91,11 @@ class Replies:
         }
         if listing.icon:
             document["favicon"] = to_uri(listing.icon)
-        return document | {
-            "enforcesSecureChat": bool(listing.enforces_secure_chat),
-            **listing.extra,
-        }
+        document["enforcesSecureChat"] = bool(listing.enforces_secure_chat)
+        document.update(listing.extra)
+        if listing.condition:
+            document[DECLARATION_KEY] = {"condition": listing.condition}
+        return document
 
     def _query_values(self, ip: str, port: int) -> dict[str, str]:
         listing = self._listing
@@ -134,9 +136,7 @@ def _sample_entry(player: Player) -> dict[str, str]:
     """The game drops the whole sample if one id is not a dashed UUID."""
     name = well_formed(player.name)
     if player.id is None:
-        # The id that a server in offline mode would give.
-        digest = md5(f"OfflinePlayer:{name}".encode(), usedforsecurity=False).digest()
-        return {"name": name, "id": str(UUID(bytes=digest, version=3))}
+        return {"name": name, "id": str(offline_id(name))}
     try:
         return {"name": name, "id": str(UUID(player.id))}
     except ValueError:

@@ -1,18 +1,32 @@
-"""What a callback learns about who is asking."""
+"""`Request`, which tells a responder's callbacks who is asking."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
+from pingstone.results import Edition
+
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
-    """One client's request. All but `via` and `peer` is the client's own word."""
+    """One client's request. All but `via`, `peer` and `edition` is the client's own word."""
 
-    via: Literal["status", "legacy", "query", "join"]
+    via: Literal["status", "legacy", "query", "raknet", "nethernet", "join"]
     peer: tuple[str, int]
     """The client's IP address and port; behind a PROXY header, those in the header."""
     virtual_host: str = ""
-    """The host that the player typed, in lower case. Query and the oldest pings have none."""
+    """The host that the player typed, in lower case. UDP and the oldest pings have none."""
     protocol: int | None = None
     player: str | None = None
-    """The name given in a join. Nobody has verified it."""
+    """The name given in a join. Nobody has verified it, and a Bedrock join has none."""
+    edition: Edition = "java"
+
+
+def plain_endpoint(address: Any) -> tuple[str, int]:
+    """The IP address and port of a socket address.
+
+    A socket that takes both families shows its IPv4 clients as `::ffff:1.2.3.4`. This undoes that.
+    """
+    ip: str = address[0]
+    if "." in ip:
+        ip = ip.removeprefix("::ffff:")
+    return ip, address[1]

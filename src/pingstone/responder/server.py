@@ -1,22 +1,21 @@
-"""`Responder`, which owns the ports."""
+"""`Responder`, the public class that answers for a server, and its internal variant."""
 
 import asyncio
-import socket
-from contextlib import closing
-from functools import partial
+from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
-from typing import Self
+from typing import Any, Self
 
 from pingstone._common.options import DEFAULT_TIMEOUT
-from pingstone.address import JAVA_PORT
-from pingstone.errors import LocalError
+from pingstone.address import BEDROCK_PORT, JAVA_PORT
 from pingstone.net.sockets import descriptor_limit
-from pingstone.responder.binding import bind
-from pingstone.responder.connection import Connection
+from pingstone.protocol.requests import MAX_FORWARDED_FRAME
+from pingstone.responder.joins import Forward, JoinDecider
 from pingstone.responder.limiter import ConnectionLimiter
-from pingstone.responder.query_port import QueryPort
+from pingstone.responder.listing import Listing
+from pingstone.responder.ports import OpenPorts
 from pingstone.responder.replies import encode_disconnect
+from pingstone.responder.request import Request
 from pingstone.responder.state import JoinHook, ListingSource, ResponderState
 from pingstone.text import Text
 
@@ -24,9 +23,11 @@ JOIN_MESSAGE = "This server is not open right now."
 MAX_CONNECTIONS = 10_000
 MAX_PER_ADDRESS = 32
 
-# asyncio accepts a whole backlog before we see any of it, so that must fit in the spare.
-_ACCEPT_BATCH, _SPARE_DESCRIPTORS = 8, 96
+# Descriptors that connections may not use: they are for the rest of the program.
+_SPARE_DESCRIPTORS = 96
+# How long `close` waits for open connections to finish.
 _CLOSING_GRACE = 0.25
+_CLOSING_POLL = 0.005
 
 
 class Responder:
@@ -35,6 +36,9 @@ class Responder:
     `listing` is a `Listing`, or a function, plain or async, from a `Request` to one; None from it
     means no answer. A player who joins is told `join_message`, or whatever `on_join` returns.
     An empty `host` is every address, and port 0 a free one. `timeout` bounds each connection.
+
+    `query` and `bedrock` turn those protocols on, as does giving their port. Query's port is by
+    default Java's number, and Bedrock's is 19132, for both UDP and TCP. It may be Java's too.
     """
 
     def __init__(
@@ -51,24 +55,27 @@ class Responder:
         timeout: float = DEFAULT_TIMEOUT,
         max_connections: int = MAX_CONNECTIONS,
         max_per_address: int = MAX_PER_ADDRESS,
+        bedrock: bool = False,
+        bedrock_port: int | None = None,
     ) -> None:
         if not (timeout > 0 and max_connections > 0 and max_per_address > 0):
             raise ValueError("timeout, max_connections and max_per_address must be above 0")
-        if not (0 <= port <= 0xFFFF and 0 <= (query_port or 0) <= 0xFFFF):
+        if not all(0 <= number <= 0xFFFF for number in (port, query_port or 0, bedrock_port or 0)):
             raise ValueError("a port must be from 0 to 65535")
-        encode_disconnect(join_message, old_client=False)  # refuse it now, not at the first join
-        limit = descriptor_limit()
-        affordable = max(limit - _SPARE_DESCRIPTORS, limit // 4)
-        limiter = ConnectionLimiter(min(max_connections, affordable), max_per_address)
+        # A message that is too long raises here, and not at the first join.
+        encode_disconnect(join_message, old_client=False)
+        if bedrock and bedrock_port is None:
+            bedrock_port = BEDROCK_PORT
+        query = query or query_port is not None
+        limiter = ConnectionLimiter(
+            min(max_connections, _affordable_connections()), max_per_address
+        )
         self._state = ResponderState(
             listing, join_message, on_join, proxy_protocol, timeout, limiter
         )
-        self._host = host
-        self._port = port
-        self._query = query or query_port is not None
-        self._query_port = query_port
-        self._server: asyncio.Server | None = None
-        self._datagrams: asyncio.BaseTransport | None = None
+        self._ports = OpenPorts(self._state, host, port, query, query_port, bedrock_port)
+        # This is set for as long as the responder is started.
+        self._sweeper: asyncio.TimerHandle | None = None
 
     @property
     def listing(self) -> ListingSource:
@@ -81,80 +88,60 @@ class Responder:
 
     @property
     def port(self) -> int:
-        return self._port
+        return self._ports.port
 
     @property
     def query_port(self) -> int | None:
         """None while Query is off."""
-        return (self._query_port or self._port) if self._query else None
+        return self._ports.query_port
+
+    @property
+    def bedrock_port(self) -> int | None:
+        """None while Bedrock is off."""
+        return self._ports.bedrock_port
 
     async def start(self) -> None:
-        """Open the ports. Raises `LocalError` if one is in use."""
-        if self._server:
+        """Open the ports. Raises `LocalError` if one is in use, and then leaves none open."""
+        await self._start(side_ports=True)
+
+    async def _start(self, side_ports: bool) -> None:
+        if self._sweeper:
             raise RuntimeError("the responder is already started")
-        loop = asyncio.get_running_loop()
-        tcp, udp = await asyncio.to_thread(self._bind)
-        ip, self._port = tcp.getsockname()[:2]
-        with tcp.dup() as same_socket:
-            self._server = await loop.create_server(
-                partial(Connection, self._state), sock=tcp, backlog=_ACCEPT_BATCH
-            )
-            same_socket.listen(socket.SOMAXCONN)  # the kernel's queue need not be as short
-        if udp:
-            self._query_port = udp.getsockname()[1]
-            game = ("0.0.0.0" if ip == "::" else ip), self._port
-            self._datagrams, _ = await loop.create_datagram_endpoint(
-                partial(QueryPort, self._state, game), sock=udp
-            )
+        await self._ports.open(side_ports)
         self._sweep()
 
-    def _bind(self, tries: int = 20) -> tuple[socket.socket, socket.socket | None]:
-        tcp = bind(self._host, self._port, socket.SOCK_STREAM)
-        if not self._query:
-            return tcp, None
-        port = tcp.getsockname()[1] if self._query_port is None else self._query_port
-        try:
-            return tcp, bind(self._host, port, socket.SOCK_DGRAM)
-        except LocalError:
-            tcp.close()
-            if self._port or self._query_port or not tries:
-                raise
-        return self._bind(tries - 1)  # that number was free for TCP alone
-
     def _sweep(self) -> None:
-        """One timer for every connection's deadline: one each would cost more than the reply."""
-        state = self._state
-        state.limiter.evict_opened_before(monotonic() - state.timeout)
-        self._sweeper = asyncio.get_running_loop().call_later(
-            min(state.timeout / 10, 0.5), self._sweep
-        )
+        """End the connections that are past their deadline, and do so again shortly."""
+        timeout = self._state.timeout
+        self._state.limiter.evict_opened_before(monotonic() - timeout)
+        self._sweeper = asyncio.get_running_loop().call_later(min(timeout / 10, 0.5), self._sweep)
 
     async def close(self) -> None:
         """Free the ports, and give replies that are on their way a moment to arrive."""
-        server, self._server = self._server, None
-        if server is None:
+        if self._sweeper is None:
             return
         self._sweeper.cancel()
+        self._sweeper = None
+        state = self._state
         give_up_at = monotonic() + _CLOSING_GRACE
         try:
-            with closing(server):
-                # asyncio leaks a socket that it has accepted but not yet given a transport. After a
-                # timer there is none: those of the last turn are set up, and this turn's not taken.
-                await asyncio.sleep(0.001)
-            await asyncio.sleep(0.005)  # connections that were just accepted reach the limiter
-            while self._state.limiter and monotonic() < give_up_at:
-                await asyncio.sleep(0.005)
+            try:
+                await self._ports.close_java_port()
+            finally:
+                await self._ports.close_side_ports()
+            # Connections that were only just accepted reach the limiter during this first pause.
+            await asyncio.sleep(_CLOSING_POLL)
+            while state.limiter and monotonic() < give_up_at:
+                await asyncio.sleep(_CLOSING_POLL)
         finally:
-            self._state.limiter.evict_opened_before(inf)
-            for call in self._state.calls:
-                call.cancel()
-            if self._datagrams:
-                self._datagrams.close()
-        await asyncio.gather(*self._state.calls, asyncio.sleep(0.001), return_exceptions=True)
+            state.limiter.evict_opened_before(inf)
+            calls = state.listing_calls.cancel() + state.join_calls.cancel()
+        # The event loop closes the sockets of aborted connections on a later turn.
+        await asyncio.gather(*calls, asyncio.sleep(0.001), return_exceptions=True)
 
     async def serve_forever(self) -> None:
         """Start if need be, and answer until cancelled."""
-        if self._server is None:
+        if self._sweeper is None:
             await self.start()
         try:
             await asyncio.Event().wait()
@@ -167,3 +154,39 @@ class Responder:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+ListingOrForward = Listing | Forward | None
+ForwardingSource = Listing | Callable[[Request], ListingOrForward | Awaitable[ListingOrForward]]
+
+
+class DecidingResponder(Responder):
+    """The responder of `serve --exit-on-join` and the supervisor. It is not public.
+
+    `decide_join` answers each join with `Refuse`, `Hold` or `Forward`, and does its own logging.
+    A listing function may answer Status and legacy pings with `Forward` too.
+    """
+
+    def __init__(
+        self, listing: ForwardingSource, *, decide_join: JoinDecider, **options: Any
+    ) -> None:
+        super().__init__(listing, **options)  # type: ignore[arg-type]
+        self._state.decide_join = decide_join
+        self._state.max_frame = MAX_FORWARDED_FRAME
+
+    async def start(self, *, side_ports: bool = True) -> None:
+        """Open Java's TCP port and, by default, the side ports: Query's and Bedrock's."""
+        await self._start(side_ports)
+
+    async def open_side_ports(self) -> None:
+        """Take the side ports, unless we have them. Raises `LocalError` if one is in use."""
+        await self._ports.open_side_ports()
+
+    async def close_side_ports(self) -> None:
+        """Free the side ports for the game, and keep Java's."""
+        await self._ports.close_side_ports()
+
+
+def _affordable_connections() -> int:
+    descriptors = descriptor_limit()
+    return max(descriptors - _SPARE_DESCRIPTORS, descriptors // 4)

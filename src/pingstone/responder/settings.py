@@ -1,25 +1,34 @@
-"""What `pingstone serve` is to say and where: a server's folder, overridden by flags."""
+"""What `serve` and the supervisor say, and where: a server's folder, overridden by flags."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import javaproperties
 import msgspec
 
-from pingstone.address import JAVA_PORT
+from pingstone.responder.files import read_file
 from pingstone.responder.icon import LARGEST_FILE, fit_icon
 from pingstone.responder.listing import Listing
-
-PROPERTIES, ICON = "server.properties", "server-icon.png"
-_LARGEST_PROPERTIES = 2**20
-_LISTING_FIELDS = (
-    *("motd", "players", "players_online", "players_max", "version", "protocol"),
-    *("map", "enforces_secure_chat"),
+from pingstone.responder.properties import (
+    FILE_NAME,
+    ServerProperties,
+    parse_properties,
+    read_properties,
 )
+
+_SERVER_ICON, _WORLD_ICON = "server-icon.png", "icon.png"
+_LISTING_FLAGS = (
+    *("motd", "players", "players_online", "players_max", "version", "protocol"),
+    *("map", "condition"),
+)
+# Far more than the list shows, and short enough to fit in a status however it is styled.
+_CUT_MOTD_LENGTH = 256
 
 
 class Ports(msgspec.Struct, frozen=True):
+    """Where to listen, by the names of `Responder`'s arguments."""
+
     host: str
     port: int
     query: bool
@@ -27,106 +36,101 @@ class Ports(msgspec.Struct, frozen=True):
 
 
 class Settings(msgspec.Struct, frozen=True):
+    """The result of one reading of a `Source`."""
+
     ports: Ports
     listing: Listing
     status: bool
+    """Whether to answer the server list at all."""
     hide_players: bool
+    warnings: tuple[str, ...] = ()
+    """What was wrong in the folder, and what is used instead."""
+    is_blank: bool = False
+    """Whether `server.properties` holds no settings, as when it is being rewritten."""
 
 
 class Source(msgspec.Struct, frozen=True):
+    """A server's folder, if there is one, and the flags that override it."""
+
     directory: Path | None
     flags: Mapping[str, Any]
     """Those that were given, by the names of `Listing` and `Ports`."""
 
     def files(self) -> list[Path]:
-        files = [self.directory / PROPERTIES, self.directory / ICON] if self.directory else []
-        return [*files, self.flags["icon"]] if "icon" in self.flags else files
+        """The files whose edits call for a new `load`."""
+        files = []
+        if self.directory:
+            files += [self.directory / FILE_NAME, self.directory / _SERVER_ICON]
+        if "icon" in self.flags:
+            files.append(self.flags["icon"])
+        return files
 
-    def load(self) -> Settings:
-        """Raises `ValueError`, naming the file and what is wrong with it."""
-        values = _read_folder(self.directory) if self.directory else {}
-        if "query_port" in self.flags:
-            values["query"] = True
-        values |= self.flags
-        fields = {name: values[name] for name in _LISTING_FIELDS if name in values}
-        query = values.get("query", False)
+    def load(self, *, missing_ok: bool = False) -> Settings:
+        """Raises `ValueError` for a bad flag, or for a folder with which the game cannot start."""
+        if self.directory:
+            properties = read_properties(self.directory, missing_ok=missing_ok)
+        else:
+            properties = parse_properties(b"")
+        warnings = list(properties.warnings)
+        is_blank = self.directory is not None and not properties.values
+        if is_blank:
+            warnings.append(f"{self.files()[0]}: it has no settings; using the game's defaults")
+        listing = self._listing(properties, warnings)
         return Settings(
-            Ports(
-                values.get("host", ""),
-                values.get("port", JAVA_PORT),
-                query,
-                values.get("query_port") if query else None,
-            ),
-            Listing(**fields, icon=_read_icon(values["icon"]) if "icon" in values else None),
-            values.get("status", True),
-            values.get("hide_players", False),
+            ports=self._ports(properties),
+            listing=listing,
+            status=self.flags.get("status", properties.status),
+            hide_players=properties.hide_players,
+            warnings=tuple(warnings),
+            is_blank=is_blank,
         )
 
+    def _ports(self, properties: ServerProperties) -> Ports:
+        flags = self.flags
+        query = flags.get("query", properties.query or "query_port" in flags)
+        return Ports(
+            host=flags.get("host", properties.host),
+            port=flags.get("port", properties.port),
+            query=query,
+            query_port=flags.get("query_port", properties.query_port) if query else None,
+        )
 
-def _read(path: Path, limit: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > limit:
-        raise ValueError(f"{path} is larger than {limit // 2**20} MB")
-    return data
+    def _listing(self, properties: ServerProperties, warnings: list[str]) -> Listing:
+        if "icon" in self.flags:
+            icon: bytes | None = _read_icon(self.flags["icon"])
+        else:
+            icon = self._folder_icon(properties, warnings)
+        from_folder: dict[str, Any] = {
+            "players_max": properties.players_max,
+            "map": properties.level_name,
+            "enforces_secure_chat": bool(self.directory) and properties.enforces_secure_chat,
+        }
+        from_flags = {name: self.flags[name] for name in _LISTING_FLAGS if name in self.flags}
+        listing = Listing(**(from_folder | from_flags), icon=icon)
+        if "motd" in from_flags:
+            return listing
+        try:
+            return replace(listing, motd=properties.motd)
+        except ValueError as error:
+            warnings.append(f"{self.files()[0]}: {error}; using the start of the MOTD")
+            return replace(listing, motd=properties.motd[:_CUT_MOTD_LENGTH])
+
+    def _folder_icon(self, properties: ServerProperties, warnings: list[str]) -> bytes | None:
+        """As in the game: `server-icon.png`, or else the world's icon, and none if it is broken."""
+        if self.directory is None:
+            return None
+        paths = self.directory / _SERVER_ICON, self.directory / properties.level_name / _WORLD_ICON
+        try:
+            path = next(filter(Path.is_file, paths), None)
+            return _read_icon(path) if path else None
+        except (OSError, ValueError) as error:
+            warnings.append(f"{error}; using no icon")
+            return None
 
 
 def _read_icon(path: Path) -> bytes:
-    data = _read(path, LARGEST_FILE)
+    data = read_file(path, LARGEST_FILE)
     try:
         return fit_icon(data)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def _read_folder(directory: Path) -> dict[str, Any]:
-    path = directory / PROPERTIES
-    data = _read(path, _LARGEST_PROPERTIES)
-    try:
-        values = _interpret(javaproperties.loads(data.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not in the UTF-8 encoding; save it as UTF-8") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if (directory / ICON).exists():
-        values["icon"] = directory / ICON
-    return values
-
-
-def _interpret(properties: Mapping[str, str]) -> dict[str, Any]:
-    if not properties:
-        raise ValueError("it has no settings")
-    if any("\0" in key for key in properties):
-        raise ValueError("it is not in the UTF-8 encoding; save it as UTF-8")
-
-    def flag(key: str, default: bool) -> bool:
-        return properties.get(key, str(default)).strip().lower() == "true"
-
-    def number(key: str) -> int | None:
-        text = properties.get(key, "").strip()
-        try:
-            return int(text) if text else None
-        except ValueError:
-            raise ValueError(f"{key} must be a whole number, not {text[:40]!r}") from None
-
-    port, query_port = number("server-port"), number("query.port")
-    if port is not None and not 0 <= port <= 0xFFFF:
-        raise ValueError(f"server-port must be from 1 to 65535, not {port}")
-    # As in the game, a Query port that is out of range turns Query off.
-    query_port_is_usable = query_port is None or 0 < query_port <= 0xFFFF
-    values = {
-        "host": properties.get("server-ip", "").strip(),
-        "port": port,
-        "motd": properties.get("motd"),
-        "players_max": number("max-players"),
-        "map": properties.get("level-name"),
-        "query": flag("enable-query", False) and query_port_is_usable,
-        "query_port": query_port if query_port_is_usable else None,
-        "status": flag("enable-status", True),
-        "hide_players": flag("hide-online-players", False),
-        "enforces_secure_chat": flag("enforce-secure-profile", True) and flag("online-mode", True),
-    }
-    return {name: value for name, value in values.items() if value is not None}

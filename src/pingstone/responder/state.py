@@ -1,26 +1,30 @@
-"""What a responder's connections share: its answers, its callbacks and its limits."""
+"""What all the ports and connections of one responder share."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from inspect import isawaitable
-from typing import Any, TypeVar
+from typing import Any
 
+import msgspec
+
+from pingstone.protocol.requests import MAX_FRAME
+from pingstone.responder.callbacks import CallbackRunner
+from pingstone.responder.joins import Detach, JoinAttempt, Refuse
 from pingstone.responder.limiter import ConnectionLimiter
 from pingstone.responder.listing import Listing
 from pingstone.responder.logs import RateLimitedLog
 from pingstone.responder.request import Request
-from pingstone.text import Text
-
-T = TypeVar("T")
+from pingstone.text import Text, one_line
 
 ListingSource = Listing | Callable[[Request], Listing | Awaitable[Listing | None] | None]
 JoinHook = Callable[[Request], str | Text | Awaitable[str | Text | None] | None]
 
-_MOST_CALLS_IN_FLIGHT = 4096
-
 
 class ResponderState:
+    """Holds a responder's answers and limits, and asks its callbacks.
+
+    `Responder` makes one and gives it to each connection and UDP port.
+    """
+
     def __init__(
         self,
         listing: ListingSource,
@@ -32,54 +36,53 @@ class ResponderState:
     ) -> None:
         self.listing = listing
         self.join_message = join_message
-        self.on_join = on_join
         self.proxy_protocol = proxy_protocol
         self.timeout = timeout
         self.limiter = limiter
-        self.calls: set[asyncio.Task[None]] = set()
-        self.log_join = RateLimitedLog(logging.INFO)
-        self._log_failure = RateLimitedLog(logging.ERROR)
+        self.max_frame = MAX_FRAME
+        self.decide_join: Callable[[JoinAttempt], Any] = self._log_and_ask_on_join
+        self._on_join = on_join
+        self._log_join = RateLimitedLog(logging.INFO)
+        log_failure = RateLimitedLog(logging.ERROR)
+        self.listing_calls = CallbackRunner(timeout, log_failure)
+        # A join hook has no timeout: it may be starting a server, and outlast its connection.
+        self.join_calls = CallbackRunner(None, log_failure)
 
-    def consult(
-        self,
-        callback: Callable[[Request], Any],
-        request: Request,
-        use: Callable[[Any], None],
-        fail: Callable[[], None],
+    def ask_listing(
+        self, request: Request, use: Callable[[Any], None], fail: Callable[[], None]
     ) -> None:
-        """Hand a callback's answer to `use`, now or when it comes. A fault costs one request."""
-        try:
-            if len(self.calls) >= _MOST_CALLS_IN_FLIGHT:
-                raise RuntimeError("too many callbacks are still running")
-            answer = callback(request)
-            if not isawaitable(answer):
-                return use(answer)
-        except Exception as error:
-            return self._give_up(request, error, fail)
-        call = asyncio.create_task(self._await(answer, request, use, fail))
-        self.calls.add(call)
-        return call.add_done_callback(self.calls.discard)
+        """Pass the listing for this request to `use`, now or later. None means no answer."""
+        source = self.listing
+        if isinstance(source, Listing):
+            use(source)
+        else:
+            self.listing_calls.run(source, request, request.via, use, fail)
 
-    async def _await(
-        self,
-        answer: Awaitable[Any],
-        request: Request,
-        use: Callable[[Any], None],
-        fail: Callable[[], None],
-    ) -> None:
-        try:
-            # A join hook may be starting a server, so it can outlast its connection.
-            async with asyncio.timeout(None if request.via == "join" else self.timeout):
-                use(await answer)
-        except Exception as error:
-            self._give_up(request, error, fail)
+    def ask_about_join(self, attempt: JoinAttempt, use: Callable[[Refuse | Detach], None]) -> None:
+        """Pass the decision to `use`, now or later. If the hook fails, it is a plain refusal."""
 
-    def _give_up(self, request: Request, error: Exception, fail: Callable[[], None]) -> None:
-        self._log_failure("the callback failed on a %s request", request.via, error=error)
-        fail()
+        def use_answer(answer: Any) -> None:
+            # The public `on_join` answers with the bare message of a refusal.
+            use(answer if isinstance(answer, Refuse | Detach) else Refuse(answer))
+
+        self.join_calls.run(self.decide_join, attempt, "join", use_answer, lambda: use(Refuse()))
+
+    def message_of(self, refusal: Refuse) -> str | Text:
+        return self.join_message if refusal.message is None else refusal.message
+
+    def _log_and_ask_on_join(self, attempt: JoinAttempt) -> Any:
+        request = attempt.request
+        self._log_join("%s tried to join from %s", who_joins(request), request.peer[0])
+        if self._on_join is None:
+            return None
+        if attempt.handshake is None:
+            # `on_join` is promised a player only from 1.7 on, together with a host and a protocol.
+            request = msgspec.structs.replace(request, player=None)
+        return self._on_join(request)
 
 
-def plain_peer(peer: Any) -> tuple[str, int]:
-    """A socket address, with an IPv4 address that came through an IPv6 socket made plain again."""
-    ip: str = peer[0]
-    return ip.removeprefix("::ffff:") if "." in ip else ip, peer[1]
+def who_joins(request: Request) -> str:
+    """The player of a join, in words that are safe in a log."""
+    if request.edition == "bedrock":
+        return "a Bedrock player"
+    return one_line(request.player or "someone")

@@ -1,0 +1,157 @@
+"""Binds a responder's ports, and connects each to the code that answers on it."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from pingstone.errors import LocalError
+from pingstone.responder import tcp, udp
+from pingstone.responder.binding import bind, resolve
+from pingstone.responder.connection import JavaConnection
+from pingstone.responder.query import QueryHandler
+from pingstone.responder.state import ResponderState
+
+_TCP, _UDP = socket.SOCK_STREAM, socket.SOCK_DGRAM
+_TRIES_FOR_A_FREE_PORT = 20
+
+
+class OpenPorts:
+    """The listening sockets of one `Responder`.
+
+    They open and close in two groups: Java's TCP port, and the side ports, which are Query's and
+    Bedrock's. A supervisor that relays keeps the first while it leaves the others to the game.
+
+    Port 0 becomes a free port at the first opening, and keeps that number from then on.
+    """
+
+    def __init__(
+        self,
+        state: ResponderState,
+        host: str,
+        port: int,
+        query: bool,
+        query_port: int | None,
+        bedrock_port: int | None,
+    ) -> None:
+        self.port = port
+        self._state = state
+        self._host = host
+        self._query = query
+        # None in either of these two means that the number is Java's.
+        self._query_port = query_port
+        self._bedrock_port = None if bedrock_port == port else bedrock_port
+        self._bedrock = bedrock_port is not None
+        self._ip = ""
+        self._java_listener: tcp.Listener | None = None
+        self._side_listeners: list[tcp.Listener] = []
+
+    @property
+    def query_port(self) -> int | None:
+        return (self._query_port or self.port) if self._query else None
+
+    @property
+    def bedrock_port(self) -> int | None:
+        if not self._bedrock:
+            return None
+        return self.port if self._bedrock_port is None else self._bedrock_port
+
+    async def open(self, side_ports: bool) -> None:
+        """Open Java's port, and perhaps the side ports. On `LocalError` nothing stays open."""
+        host = await asyncio.to_thread(resolve, self._host, self.port)
+        with _binder(host) as binder:
+            shares_number = side_ports and self.port in (self.query_port, self.bedrock_port)
+            self.port = binder.claim(self.port, *((_TCP, _UDP) if shares_number else (_TCP,)))
+            if side_ports:
+                self._claim_side_ports(binder)
+            sock = binder.sockets[_TCP, self.port]
+            self._host = host
+            self._ip = sock.getsockname()[0]
+            self._java_listener = await tcp.listen(sock, self._java_port_protocol())
+            del binder.sockets[_TCP, self.port]
+            try:
+                await self._listen_on_side_ports(binder)
+            except BaseException:
+                await self.close_java_port()
+                raise
+
+    async def open_side_ports(self) -> None:
+        """Open the side ports unless they are open. On `LocalError` none of them stays open."""
+        if self._side_listeners:
+            return
+        with _binder(self._host) as binder:
+            self._claim_side_ports(binder)
+            await self._listen_on_side_ports(binder)
+
+    async def close_java_port(self) -> None:
+        listener, self._java_listener = self._java_listener, None
+        if listener:
+            await listener.close()
+
+    async def close_side_ports(self) -> None:
+        listeners, self._side_listeners = self._side_listeners, []
+        # Shielded, so that a caller who is cancelled still frees every port.
+        await asyncio.shield(asyncio.gather(*(listener.close() for listener in listeners)))
+
+    def _java_port_protocol(self) -> tcp.ProtocolFactory:
+        return partial(JavaConnection, self._state)
+
+    def _claim_side_ports(self, binder: "_Binder") -> None:
+        if self._query and self._query_port is None:
+            binder.claim(self.port, _UDP)
+        elif self._query_port is not None:
+            self._query_port = binder.claim(self._query_port, _UDP)
+
+    async def _listen_on_side_ports(self, binder: "_Binder") -> None:
+        for (kind, port), sock in list(binder.sockets.items()):
+            self._side_listeners.append(udp.listen(sock, self._datagram_handler(port)))
+            del binder.sockets[kind, port]
+
+    def _datagram_handler(self, port: int) -> udp.DatagramHandler:
+        # Query has no way to say "every address" but IPv4's.
+        game = ("0.0.0.0" if self._ip == "::" else self._ip), self.port
+        return QueryHandler(self._state, game).handle
+
+
+class _Binder:
+    """Holds sockets that are bound but not yet listened on, by their kind and port."""
+
+    def __init__(self, host: str) -> None:
+        self._host = host
+        self.sockets: dict[tuple[socket.SocketKind, int], socket.socket] = {}
+
+    def claim(self, port: int, *kinds: socket.SocketKind) -> int:
+        """Bind a port for each kind, unless we have already. For 0, find one free for them all."""
+        for _ in range(_TRIES_FOR_A_FREE_PORT if port == 0 else 0):
+            try:
+                return self._claim_or_release(port, kinds)
+            except LocalError:
+                continue
+        return self._claim_or_release(port, kinds)
+
+    def _claim_or_release(self, port: int, kinds: tuple[socket.SocketKind, ...]) -> int:
+        bound = []
+        try:
+            for kind in kinds:
+                if (kind, port) not in self.sockets:
+                    sock = bind(self._host, port, kind)
+                    port = sock.getsockname()[1]
+                    self.sockets[kind, port] = sock
+                    bound.append((kind, port))
+        except LocalError:
+            for key in bound:
+                self.sockets.pop(key).close()
+            raise
+        return port
+
+
+@contextmanager
+def _binder(host: str) -> Iterator[_Binder]:
+    """A binder whose sockets are closed at the end, except those that were taken out of it."""
+    binder = _Binder(host)
+    try:
+        yield binder
+    finally:
+        for sock in binder.sockets.values():
+            sock.close()

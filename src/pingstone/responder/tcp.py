@@ -1,0 +1,107 @@
+"""Accepts a responder's TCP connections, in a way that no single client can bring to an end."""
+
+import asyncio
+import select
+import socket
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Protocol
+
+ProtocolFactory = Callable[[], asyncio.Protocol]
+
+# asyncio accepts this many connections before the limiter sees any, so they must fit in the
+# descriptors that the responder keeps spare.
+_ACCEPT_BATCH = 8
+_PAUSE_AFTER_ERROR = 0.1
+
+
+class Listener(Protocol):
+    """An open port."""
+
+    async def close(self) -> None:
+        """Free the port. Connections that were accepted stay open."""
+
+
+async def listen(sock: socket.socket, factory: ProtocolFactory) -> Listener:
+    """Take over a listening socket, and give each of its connections a protocol."""
+    if sys.platform == "win32":
+        return ThreadListener(sock, factory)
+    with sock.dup() as same_socket:
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(factory, sock=sock, backlog=_ACCEPT_BATCH)
+        # asyncio uses one number for the batch and for the kernel's queue, which should be long.
+        same_socket.listen(socket.SOMAXCONN)
+    return LoopListener(server)
+
+
+class LoopListener:
+    """The event loop's own server, which is the fastest where it is sound."""
+
+    def __init__(self, server: asyncio.Server) -> None:
+        self._server = server
+
+    async def close(self) -> None:
+        with closing(self._server):
+            # asyncio leaks a socket that it has accepted but not yet given a transport. After a
+            # timer there is none: those of the last turn are set up, and this turn's not taken.
+            await asyncio.sleep(0.001)
+
+
+class ThreadListener:
+    """Accepts connections itself, for Windows.
+
+    There, asyncio's server closes its listening socket for good when one accept fails, and a client
+    causes that by resetting its connection early. Windows' event loop cannot wait for a socket to
+    become readable, so a thread does the waiting.
+    """
+
+    def __init__(self, sock: socket.socket, factory: ProtocolFactory) -> None:
+        sock.setblocking(False)
+        self._sock = sock
+        self._factory = factory
+        # Closing the first of this pair makes the second readable, which ends the thread's wait.
+        self._stop_sender, self._stop_receiver = socket.socketpair()
+        self._stopping = False
+        self._task = asyncio.create_task(self._accept_until_stopped())
+
+    async def close(self) -> None:
+        self._stopping = True
+        self._stop_sender.close()
+        await asyncio.shield(self._task)
+
+    async def _accept_until_stopped(self) -> None:
+        loop = asyncio.get_running_loop()
+        watched = [self._sock, self._stop_receiver]
+        # These close in reverse, so the thread is woken and has ended before its sockets close.
+        with self._sock, self._stop_receiver, ThreadPoolExecutor(1) as thread, self._stop_sender:
+            while not self._stopping:
+                try:
+                    await self._accept_one()
+                except BlockingIOError:
+                    await loop.run_in_executor(thread, select.select, watched, [], [])
+                except ConnectionError:
+                    await asyncio.sleep(0)  # That client has gone, and the next may be fine.
+                except OSError:
+                    await asyncio.sleep(_PAUSE_AFTER_ERROR)  # We are out of sockets or memory.
+
+    async def _accept_one(self) -> None:
+        accepted, _ = self._sock.accept()
+        client = _ResettableSocket(fileno=accepted.detach())
+        try:
+            await asyncio.get_running_loop().connect_accepted_socket(self._factory, client)
+        except OSError:
+            client.close()
+            raise
+
+
+class _ResettableSocket(socket.socket):
+    """A socket whose `shutdown` does not raise once the client has reset the connection.
+
+    Windows' event loop calls it just before `close`, and on an error logs a traceback and leaks.
+    """
+
+    def shutdown(self, how: int, /) -> None:
+        with suppress(OSError):
+            super().shutdown(how)

@@ -1,0 +1,102 @@
+"""Parses the game's lists of users, for `Admission`.
+
+`whitelist.json`, `ops.json`, `banned-players.json` and `banned-ips.json` have one layout: a JSON
+array of objects. As in the game, an entry that makes no sense is skipped, and the rest still count.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import msgspec
+import webencodings
+
+from pingstone.protocol import lenient
+
+_DATE_FORMAT = "%Y-%m-%d %H:%M:%S %z"
+_DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_FLOODGATE_PREFIX = re.compile(r"^\W+")
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """One player or IP address in a list."""
+
+    id: UUID | None = None
+    name: str = ""
+    ip: str = ""
+    reason: str = ""
+    expires: datetime | None = None
+    """None for a ban that never ends."""
+    bypasses_player_limit: bool = False
+
+
+class UserList:
+    """The entries of one file, indexed so that a long list costs a join no more than a short."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._by_id: dict[UUID | None, list[Entry]] = defaultdict(list)
+        self._by_name: dict[str, list[Entry]] = defaultdict(list)
+        self._by_ip: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            if entry.ip:
+                self._by_ip[entry.ip].append(entry)
+            if entry.id:
+                self._by_id[entry.id].append(entry)
+                for name in _names_at_login(entry.name, entry.id):
+                    self._by_name[name.casefold()].append(entry)
+
+    def with_id(self, player_id: UUID | None) -> list[Entry]:
+        return self._by_id.get(player_id, [])
+
+    def with_name(self, name: str) -> list[Entry]:
+        return self._by_name.get(name.casefold(), [])
+
+    def with_ip(self, ip: str) -> list[Entry]:
+        """Addresses match as exact text, so there are no ranges."""
+        # The game cuts an address at its first colon, so none of its IPv6 bans ever matches.
+        return [] if ":" in ip else self._by_ip.get(ip, [])
+
+
+def parse_user_list(data: bytes) -> UserList:
+    """An empty file has no entries. Raises `ValueError` for one that is not a JSON array."""
+    text, _ = webencodings.decode(data, "utf-8")
+    if not text.strip():
+        return UserList()
+    document = lenient.load_json(text.encode(), [])
+    if not isinstance(document, list):
+        raise ValueError("it is not a JSON array")
+    entries = (_read_entry(fields) for fields in document if isinstance(fields, dict))
+    return UserList(entries)
+
+
+def _read_entry(fields: dict[str, Any]) -> Entry:
+    def text(key: str) -> str:
+        return lenient.string(fields.get(key), key, []) or ""
+
+    # The game needs both the id and the name, though it matches by the id alone.
+    is_player = _DASHED_UUID.fullmatch(text("uuid")) and "name" in fields
+    return Entry(
+        id=UUID(text("uuid")) if is_player else None,
+        name=text("name"),
+        ip=text("ip"),
+        reason=text("reason"),
+        expires=_read_expiry(text("expires")),
+        bypasses_player_limit=fields.get("bypassesPlayerLimit") in (True, "true"),
+    )
+
+
+def _read_expiry(text: str) -> datetime | None:
+    """As in the game, anything but a date means never, and not only the word `forever`."""
+    try:
+        return datetime.strptime(text.strip(), _DATE_FORMAT)
+    except ValueError:
+        return None
+
+
+def _names_at_login(name: str, player_id: UUID) -> set[str]:
+    """Floodgate puts a prefix on a Bedrock player's name only after the packet that we read."""
+    is_floodgate_id = player_id.int >> 64 == 0
+    return {name, _FLOODGATE_PREFIX.sub("", name)} if is_floodgate_id else {name}
