@@ -248,10 +248,10 @@ EXPANDING = {
 def test_repeats_cost_a_fixed_allowance(kind):
     warnings = []
     work = lines_run(lambda: read_text(["", EXPANDING[kind], "end"], warnings).plain())
-    assert work < 120_000
+    assert work < 60_000
     assert "limit" in warnings[0]
     plain = read_text(["", EXPANDING[kind], "end"], []).plain()
-    assert plain.endswith("end") and len(plain) < 17_000
+    assert plain.endswith("end") and len(plain) < 9_000
 
 
 @pytest.mark.parametrize("wrap", [lambda c: [c], lambda c: [c, ""], lambda c: {"extra": c}])

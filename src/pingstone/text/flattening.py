@@ -29,7 +29,7 @@ from pingstone.text.style import PLAIN, Style
 MAX_DEPTH = 256
 MAX_LENGTH = 262_144
 # What repeats may cost in all. A character costs 1, and a node costs `_NODE_COST` even if empty.
-REPEAT_ALLOWANCE = 16_384
+REPEAT_ALLOWANCE = 8_192
 _NODE_COST = 8
 
 _TOO_DEEP = f"the text is nested more than {MAX_DEPTH} deep; the rest was dropped"
