@@ -8,8 +8,9 @@ from pingstone.conversations import calls as _calls
 from pingstone.doctor import examination as _examination
 from pingstone.net.asynchronous import QueryClient
 from pingstone.net.asynchronous import awaitable as _awaitable
+from pingstone.watching.asynchronous import watch
 
-__all__ = ["QueryClient", "check", "check_many", "diagnose", "query", "status"]
+__all__ = ["QueryClient", "check", "check_many", "diagnose", "query", "status", "watch"]
 
 status = _awaitable(_calls.status)
 query = _awaitable(_calls.query)

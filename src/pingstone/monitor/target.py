@@ -1,37 +1,69 @@
-"""One monitored server: what we remember of it, and what each check changes. No I/O."""
+"""One monitored server: what we remember of it, and what each check changes. No I/O.
+
+The recorder feeds a `Target` its reports. The writer stores the `Check`s that come out, and the
+site reads the target's latest figures.
+"""
 
 from collections import Counter
 from hashlib import sha256
+from math import inf
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from pingstone._common.options import EditionChoice
-from pingstone.report import Report
-from pingstone.results import Edition
-from pingstone.server import Server
+from pingstone.events.machine import EventState, says_nothing
+from pingstone.monitor.maintenance import Span, Window, next_span, parse_windows
+from pingstone.report import Failure, Report
+from pingstone.results import Condition, Edition
+from pingstone.server import ListedServer, Server
 from pingstone.text import Text, one_line
 from pingstone.text.value import fingerprint
 
+__all__ = [
+    *("Cause", "Check", "Outage", "State", "Target", "TargetState"),
+    *("says_nothing", "target_id", "version_label"),
+]
+
 State = Literal["up", "down", "unknown"]
+_Period = Literal["up", "down", "sleeping", "maintenance", "unknown"]
 
 _LONGEST_MOTD, _LONGEST_VERSION, _LARGEST_FAVICON = 1000, 64, 100_000
+_MOST_CAUSES = 20
+_SHORT_ABSENCE = 600.0
+_NO_SETTINGS = ListedServer("")
+
+
+class Cause(msgspec.Struct, frozen=True):
+    """Why a server was down, from `time` on."""
+
+    time: float
+    kind: str
+    message: str
 
 
 class Outage(msgspec.Struct):
+    """The time from a failed check to the next answer, even across a restart of the monitor."""
+
     start: float
     end: float
     """When it was up again or, if we never saw that, when it was last seen down."""
     kind: str
     message: str
+    """These two are the first cause."""
+    causes: list[Cause] = []
+    """Each cause in turn, the first included."""
 
 
-class TargetState(msgspec.Struct):
-    """Stored as JSON, so a new field needs a default."""
+class TargetState(EventState, omit_defaults=True):
+    """What outlives a restart. It is stored as JSON, so a new field needs a default."""
 
     state: State = "unknown"
+    condition: Condition | None = None
     checked_at: float | None = None
-    # The last that it told us, kept while it is down.
+    answered_at: float | None = None
+    # The next four are the last that the server told us, and are kept while it is down.
     edition: Edition | None = None
     version: str = ""
     motd: str | None = None
@@ -40,114 +72,204 @@ class TargetState(msgspec.Struct):
     """The icon's digest."""
     record_players: int | None = None
     record_at: float | None = None
-    names: list[str] | None = None
-    """Who was on, if that was everyone."""
     outage: Outage | None = None
-    failures: int = 0
+    """The one that is going on. It stays open while the state is unknown."""
     down_seconds: float = 0
-    alerted: bool = False
+    """The length of the latest outage."""
 
 
 class Check(msgspec.Struct, frozen=True):
-    """A report, and what it meant for its server."""
+    """A report, and what it meant for its server.
+
+    The four kinds of seconds share out the time since the check before. The rest is unknown.
+    """
 
     report: Report
     time: float
     state: State
     up_seconds: float
     down_seconds: float
-    """What it shows of the time since the check before."""
     outage: Outage | None
     """One that it began, prolonged or ended."""
     new_icon: str | None
+    sleeping_seconds: float = 0
+    maintenance_seconds: float = 0
+    in_maintenance: bool = False
+    """Whether the check fell in one of the list's maintenance windows."""
+
+
+def target_id(address: str, edition: EditionChoice) -> str:
+    """Histories are stored under this, so it uses the address as typed and must never change."""
+    return sha256(f"{edition} {address}".encode()).hexdigest()[:12]
 
 
 class Target:
+    """A row of the list. The recorder changes it, and any thread may read it."""
+
     __slots__ = (
-        "_motd_seen",
-        "_seen_at",
-        "due",
-        "edition",
-        "failures",
-        "id",
-        "in_flight",
-        "latest",
-        "memory",
-        "server",
+        *("_maintenance", "_motd_seen", "_period", "_seen_at", "_settings", "_windows"),
+        *("edition", "failures", "id", "latest", "memory", "problems", "report", "server"),
+        *("due", "in_flight"),
     )
 
     def __init__(self, server: Server, edition: EditionChoice) -> None:
-        self.server = server
         self.edition = edition
-        self.id = sha256(f"{edition} {server.address}".encode()).hexdigest()[:12]
+        self.due, self.in_flight = 0.0, False
+        self.id = target_id(server.address, edition)
         self.memory = TargetState()
         self.latest: tuple[bool | None, float | None, int | None, int | None] = (None,) * 4
         """Online, latency, players and their limit, as last seen by this process."""
+        self.report: Report | None = None
+        """The last that this process made, without its icon."""
         self.failures: Counter[str] = Counter()
-        self.due = 0.0
-        self.in_flight = False
-        self._seen_at: float | None = None
+        """This process's failed checks, by kind."""
+        self._period: _Period = "unknown"
+        self._seen_at = -inf
         self._motd_seen: int | None = None
+        self.set_row(server)
+
+    def set_row(self, server: Server) -> None:
+        """Take the name and settings of a row with this target's address and edition."""
+        settings = server if isinstance(server, ListedServer) else _NO_SETTINGS
+        problems = settings.problems
+        windows: tuple[Window, ...] = ()
+        if settings.maintenance:
+            try:
+                windows = parse_windows(settings.maintenance)
+            except ValueError as error:
+                typed = settings.maintenance[:60]
+                problems += (one_line(f"maintenance {typed!r} is ignored: {error}"),)
+        self.server, self._settings, self._windows = server, settings, windows
+        self.problems = problems
+        """A sentence for each bad value in its row."""
+        self._maintenance: tuple[float, Span | None] = inf, None
 
     @property
     def title(self) -> str:
         return self.server.name or self.server.address
 
+    @property
+    def group(self) -> str | None:
+        return self._settings.group
+
+    @property
+    def color(self) -> str | None:
+        return self._settings.color
+
+    @property
+    def hidden(self) -> bool:
+        return self._settings.hidden
+
+    @property
+    def muted(self) -> bool:
+        return self._settings.muted
+
+    @property
+    def maintenance(self) -> str | None:
+        """Its windows as typed, or None if it has none that can be read."""
+        return self._settings.maintenance if self._windows else None
+
+    def next_maintenance(self, now: float) -> Span | None:
+        """The start and end of the window that it is in, or else of the next one."""
+        if not self._windows:
+            return None
+        found_at, span = self._maintenance
+        if now < found_at or (span and now >= span.end):
+            span = next_span(self._windows, now)
+            self._maintenance = now, span
+        return span
+
+    def maintenance_until(self, now: float) -> float | None:
+        """The end of the window that it is in, if any."""
+        span = self.next_maintenance(now)
+        return span.end if span and span.start <= now else None
+
     def observe(self, report: Report, time: float, watching_since: float) -> Check:
         """`watching_since` is when this process started, or last woke from being suspended."""
         memory, error = self.memory, report.error
-        state: State = "unknown" if says_nothing(report) else "down" if error else "up"
-        # The time since the last check goes to that check's state, if we watched throughout.
-        milliseconds = Counter[State]()
+        state = _state_of(report)
+        in_maintenance = self.maintenance_until(time) is not None
+        was_watched = self._period != "unknown" and watching_since <= self._seen_at <= time
+
+        # The time since the last check goes to that check's period, if we watched throughout.
+        period = _period_of(state, report, in_maintenance)
+        seconds = {"up": 0.0, "down": 0.0, "sleeping": 0.0, "maintenance": 0.0, "unknown": 0.0}
+        if was_watched and state != "unknown":
+            seconds[self._period] = round(time - self._seen_at, 3)
+        # A millisecond, so that the very first check already gives an uptime.
+        seconds[period] += 0.001
+        self._period, self._seen_at = period, time
+
         outage = None
-        if (
-            self._seen_at is not None
-            and watching_since <= self._seen_at <= time
-            and state != "unknown"
-        ):
-            milliseconds[memory.state] = round((time - self._seen_at) * 1000)
-            outage = memory.outage
-        milliseconds[state] += 1  # so that a first check already gives an uptime
-        if outage:
-            memory.down_seconds += time - outage.end
-            outage.end = time
-        elif state == "down" and error:
-            outage = Outage(time, time, error.kind, error.message)
-        memory.outage = outage if state == "down" else None
-        self._seen_at = time
+        if state != "unknown" and (memory.outage or period == "down"):
+            outage = self._follow_outage(error, time, was_watched)
         memory.state, memory.checked_at = state, time
+        memory.condition = None if state == "unknown" else report.condition
         online = None if state == "unknown" else report.online
         self.latest = online, report.latency_ms, report.players_online, report.players_max
+        self.report = replace(report, favicon=None) if report.favicon else report
         if error:
             self.failures[error.kind] += 1
+        # Java outranks Bedrock, so that a live Bedrock port cannot hide a dead Java server.
+        if report.edition and memory.edition != "java":
+            memory.edition = report.edition
         new_icon = None if error else self._remember(report, time)
-        up, down = milliseconds["up"] / 1000, milliseconds["down"] / 1000
-        return Check(report, time, state, up, down, outage, new_icon)
+        return Check(
+            *(report, time, state, seconds["up"], seconds["down"], outage, new_icon),
+            *(seconds["sleeping"], seconds["maintenance"], in_maintenance),
+        )
+
+    def _follow_outage(self, error: Failure | None, time: float, was_watched: bool) -> Outage:
+        memory = self.memory
+        outage = memory.outage
+        if outage is None:
+            assert error
+            outage = Outage(time, time, error.kind, error.message)
+        # After a long absence of ours, the server may have been back for any part of it.
+        if error or was_watched or time - outage.end <= _SHORT_ABSENCE:
+            outage.end = max(outage.end, time)
+        if error:
+            causes = outage.causes or [Cause(outage.start, outage.kind, outage.message)]
+            if causes[-1].kind != error.kind:
+                # When there are too many, the newest replaces the last, to stay the current one.
+                causes = [*causes[: _MOST_CAUSES - 1], Cause(time, error.kind, error.message)]
+            outage.causes = causes
+        memory.outage = outage if error else None
+        memory.down_seconds = outage.end - outage.start
+        return outage
 
     def _remember(self, report: Report, time: float) -> str | None:
+        """Keep what an online server said of itself. Return its icon if that is new."""
         memory = self.memory
-        # The first edition to answer stays, so that a live Bedrock port cannot hide a dead Java.
-        memory.edition = memory.edition or report.edition
-        memory.version = version_label(report) or memory.version
+        memory.answered_at = time
+        is_stand_in = report.condition == "sleeping"
+        # A stand-in's version is a slogan, and would start a new series of metrics at each sleep.
+        if not (is_stand_in and memory.version):
+            memory.version = version_label(report) or memory.version
         motd = report.motd or ""
         text = report.motd_text if len(motd) <= _LONGEST_MOTD else Text(motd[:_LONGEST_MOTD])
         seen = None if text is None else fingerprint(text)
         if seen is None or seen != self._motd_seen:
-            memory.motd, self._motd_seen = None if text is None else text.json(), seen
-        players = report.players_online
-        if players is not None and (
-            memory.record_players is None or players > memory.record_players
-        ):
-            memory.record_players, memory.record_at = players, time
+            memory.motd = None if text is None else text.json()
+            self._motd_seen = seen
         favicon = report.favicon if len(report.favicon or "") <= _LARGEST_FAVICON else None
         previous = memory.icon
         memory.icon = sha256(favicon.encode()).hexdigest()[:32] if favicon else None
         return favicon if memory.icon != previous else None
 
 
-def says_nothing(report: Report) -> bool:
-    """If our proxy fails, we know as little of the server as if our own machine had."""
-    return report.error is not None and report.error.kind in ("local", "proxy")
+def _state_of(report: Report) -> State:
+    if report.error is None:
+        return "up"
+    return "unknown" if says_nothing(report) else "down"
+
+
+def _period_of(state: State, report: Report, in_maintenance: bool) -> _Period:
+    if state == "unknown":
+        return "unknown"
+    if in_maintenance:
+        return "maintenance"
+    return "sleeping" if report.condition == "sleeping" else state
 
 
 def version_label(report: Report) -> str:

@@ -1,0 +1,26 @@
+"""The value that `watch` yields."""
+
+from typing import Literal
+
+import msgspec
+
+from pingstone.report import Report
+
+EventKind = Literal["first", "up", "down", "condition", "players", "joined", "left"]
+
+
+class Event(msgspec.Struct, frozen=True):
+    """Something that changed on a watched server."""
+
+    kind: EventKind
+    time: float
+    """When the check ended, in Unix seconds."""
+    report: Report
+    """The check that showed the change. Its `address`, `name` and `data` say which server."""
+    previous: Report | None = None
+    """The report before, leaving out those that say nothing because of our own trouble.
+
+    For `players`, `joined` and `left` it is the last one in which the server was online.
+    """
+    player: str | None = None
+    """The name, for `joined` and `left`."""
