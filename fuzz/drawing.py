@@ -43,7 +43,8 @@ TARGETS = {"card": card}
 SEEDS = {
     "card": [
         to_png(ICON),
-        "  §x§f§f§8§8§0§0§l§oMaple §r§k§nHollow\n§m枫叶 Ёж ệ\u0301 שלום 12 مرحبا 🎉 @everyone".encode(),
+        "  §x§f§f§8§8§0§0§l§oMaple §r§k§nHollow\n§m枫叶 Ёж ệ\u0301".encode(),
+        "שלום 12 مرحبا 🎉 @everyone".encode(),
         b'{"translate":"%1$s %1$s","color":"red","with":[{"text":"a_b","obfuscated":true}]}',
     ]
 }

@@ -3,8 +3,9 @@
 Callers give positions in the game's pixels. The picture is kept in dots, and scaled at the end.
 """
 
+import struct
+import zlib
 from functools import lru_cache
-from io import BytesIO
 
 from PIL import Image
 
@@ -18,8 +19,8 @@ from pingstone.text.style import channels
 # The top of each rule, in dots from the top of the line. Both are a pixel thick.
 _STRIKETHROUGH_TOP = 7
 _UNDERLINE_TOP = 16
-# Italics lean both ways from the middle of the line, so a mask has this many spare dots each side.
-_LEAN_ROOM = 6
+# A letter's mask has this many spare dots above it for accents, and to each side for italics.
+_MARGIN = 8
 _DOTS_TO_ALPHA = bytes.maketrans(b".#", b"\x00\xff")
 
 
@@ -45,36 +46,27 @@ class Canvas:
 
     def text(self, x: int, y: int, line: Line, default_color: str) -> None:
         """Paint a line with its top left corner at (x, y)."""
-        line = in_visual_order(line)
+        placed = []
+        pen = x
+        for letter in in_visual_order(line):
+            style = letter.style
+            glyph = glyph_for(letter.character)
+            if style.obfuscated:
+                glyph = scrambled(glyph, pen + y)
+            mask = _letter_mask(
+                glyph, style.bold, style.italic, style.underlined, style.strikethrough, pen == x
+            )
+            left, top = pen * DOTS_PER_PIXEL - _MARGIN, y * DOTS_PER_PIXEL - _MARGIN
+            placed.append((left, top, glyph.offset, mask, _rgb(style.color or default_color)))
+            pen += letter.advance
+
         # Every shadow goes first, or a letter's shadow could fall on its neighbour.
-        for is_shadow in (True, False):
-            pen = x
-            for letter in line:
-                style = letter.style
-                glyph = glyph_for(letter.character)
-                if style.obfuscated:
-                    glyph = scrambled(glyph, pen + y)
-                color = _rgb(style.color or default_color)
-                left, top = pen * DOTS_PER_PIXEL, y * DOTS_PER_PIXEL
-                if is_shadow:
-                    color = (color[0] // 4, color[1] // 4, color[2] // 4)
-                    left, top = left + glyph.offset, top + glyph.offset
-                if glyph.rows:
-                    mask = _glyph_mask(glyph, style.bold, style.italic)
-                    self._image.paste(color, (left - _LEAN_ROOM, top + glyph.top), mask)
-
-                advance = letter.advance
-                right = left + advance * DOTS_PER_PIXEL
-                if pen == x:
-                    left -= DOTS_PER_PIXEL  # The game starts a line's first rule a pixel early.
-                if style.strikethrough:
-                    self._rule(left, right, top + _STRIKETHROUGH_TOP, color)
-                if style.underlined:
-                    self._rule(left, right, top + _UNDERLINE_TOP, color)
-                pen += advance
-
-    def _rule(self, left: int, right: int, top: int, color: tuple[int, int, int]) -> None:
-        self._image.paste(color, (left, top, right, top + DOTS_PER_PIXEL))
+        for left, top, offset, mask, (red, green, blue) in placed:
+            self._image.paste(
+                (red // 4, green // 4, blue // 4), (left + offset, top + offset), mask
+            )
+        for left, top, _, mask, color in placed:
+            self._image.paste(color, (left, top), mask)
 
     def to_png(self, scale: int) -> bytes:
         """The picture with `scale` of its own pixels to each of the game's."""
@@ -83,17 +75,18 @@ class Canvas:
             image = _enlarge(self._image, scale // DOTS_PER_PIXEL)
         else:
             image = _enlarge(self._image, scale).reduce(DOTS_PER_PIXEL)
-        png = BytesIO()
-        image.save(png, "PNG", compress_level=3)
-        return png.getvalue()
+        return _encode_png(image)
 
 
+@lru_cache(maxsize=512)
 def _rgb(color: str) -> tuple[int, int, int]:
     red, green, blue = channels(color)
     return red, green, blue
 
 
 def _enlarge(image: Image.Image, factor: int) -> Image.Image:
+    if factor == 1:
+        return image
     return image.resize((image.width * factor, image.height * factor), Image.Resampling.NEAREST)
 
 
@@ -107,16 +100,39 @@ def _sprite_image(sprite: Sprite, dots_per_character: int) -> Image.Image:
 
 
 @lru_cache(maxsize=2048)
-def _glyph_mask(glyph: Glyph, bold: bool, italic: bool) -> Image.Image:
-    """Where a glyph has ink, with `_LEAN_ROOM` blank dots to its left."""
-    width = len(glyph.rows[0]) + 2 * _LEAN_ROOM + glyph.offset
+def _letter_mask(
+    glyph: Glyph, bold: bool, italic: bool, underlined: bool, strikethrough: bool, starts_line: bool
+) -> Image.Image:
+    """Where a letter has ink, its rules included. Its corner is `_MARGIN` from the mask's."""
+    right = _MARGIN + (glyph.advance + bold) * DOTS_PER_PIXEL
+    width = right + _MARGIN
     rows = []
     for y, row in enumerate(glyph.rows, glyph.top):
         # The game leans a pixel to the right at the top of the line, and a quarter less each row.
         lean = (9 - y) // 4 if italic else 0
-        rows.append(("." * (_LEAN_ROOM + lean) + row).ljust(width, "."))
+        rows.append(("." * (_MARGIN + lean) + row).ljust(width, "."))
     alpha = "".join(rows).encode().translate(_DOTS_TO_ALPHA)
-    mask = Image.frombytes("L", (width, len(rows)), alpha)
+    ink = Image.frombytes("L", (width, len(rows)), alpha)
+
+    mask = Image.new("1", (width, _MARGIN + _UNDERLINE_TOP + DOTS_PER_PIXEL))
+    mask.paste(255, (0, _MARGIN + glyph.top), ink)
     if bold:
-        mask.paste(255, (glyph.offset, 0), mask.copy())
+        mask.paste(255, (glyph.offset, _MARGIN + glyph.top), ink)
+    # The game starts a line's first rule a pixel early.
+    left = _MARGIN - DOTS_PER_PIXEL * starts_line
+    for has_rule, top in ((strikethrough, _STRIKETHROUGH_TOP), (underlined, _UNDERLINE_TOP)):
+        if has_rule:
+            mask.paste(255, (left, _MARGIN + top, right, _MARGIN + top + DOTS_PER_PIXEL))
     return mask
+
+
+def _encode_png(image: Image.Image) -> bytes:
+    # Pillow tries every filter on every row, which takes three times as long as all of this and
+    # makes pixel art larger. A zero before a row says that it is not filtered.
+    pixels, stride = image.tobytes(), 3 * image.width
+    rows = b"".join(b"\0" + pixels[at : at + stride] for at in range(0, len(pixels), stride))
+    header = struct.pack(">II5B", *image.size, 8, 2, 0, 0, 0)  # RGB, with 8 bits a channel
+    png = b"\x89PNG\r\n\x1a\n"
+    for kind, body in ((b"IHDR", header), (b"IDAT", zlib.compress(rows, 3)), (b"IEND", b"")):
+        png += len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+    return png

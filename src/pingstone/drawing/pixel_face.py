@@ -18,8 +18,8 @@ def find(character: str) -> Glyph | None:
     shapes = _shapes()
     if character in shapes:
         return _to_glyph(*shapes[character])
-    letter, *marks = unicodedata.normalize("NFD", character)
-    accents = [_ACCENT_LABEL + mark for mark in marks]
+    parts = unicodedata.normalize("NFD", character)
+    letter, accents = parts[0], [_ACCENT_LABEL + mark for mark in parts[1:]]
     if not all(part in shapes for part in (letter, *accents)):
         return None
     if letter in "iі" and not all(_is_below(shapes[accent][1]) for accent in accents):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pingstone.text.style import NAMED_COLORS, Span, Style
 
@@ -35,22 +36,29 @@ _CODE = re.compile(r"§([xX](?:§[0-9a-fA-F]){6}|.?)", re.DOTALL)
 
 
 def strip_codes(text: str) -> str:
+    """The characters of `text` without its codes."""
     return _CODE.sub("", text)
 
 
 def apply_codes(text: str, base: Style, bedrock: bool) -> Iterator[Span]:
     """Split `text` at its codes. `§r` returns to `base`, the style of its component."""
-    colors = _BEDROCK_COLORS if bedrock else _JAVA_COLORS
     style = base
     first, *rest = _CODE.split(text)
     yield Span(first, style)
     for code, run in zip(map(str.lower, rest[::2]), rest[1::2], strict=True):
-        is_hex = code.startswith("x§")
-        if color := "#" + code[2::2].upper() if is_hex else colors.get(code):
-            # In Java Edition a colour clears the formats; in Bedrock it does not.
-            style = style._replace(color=color) if bedrock else Style(color)
-        elif code in FORMAT_CODES:
-            style = style._replace(**{FORMAT_CODES[code]: True})  # type: ignore[arg-type]
-        elif code == "r":
-            style = base
+        style = base if code == "r" else _after_code(style, code, bedrock)
         yield Span(run, style)
+
+
+@lru_cache(maxsize=1024)
+def _after_code(style: Style, code: str, bedrock: bool) -> Style:
+    if code.startswith("x§"):
+        color: str | None = "#" + code[2::2].upper()
+    else:
+        color = (_BEDROCK_COLORS if bedrock else _JAVA_COLORS).get(code)
+    if color:
+        # In Java Edition a colour clears the formats. In Bedrock Edition it does not.
+        return style._replace(color=color) if bedrock else Style(color)
+    if code in FORMAT_CODES:
+        return style._replace(**{FORMAT_CODES[code]: True})  # type: ignore[arg-type]
+    return style

@@ -77,7 +77,7 @@ def flatten(root: Any, warnings: list[str]) -> FlatText:
 
 def _leaf_texts(nodes: Sequence[Any]) -> list[str] | None:
     """The text of each node, if all are strings or childless `Component`s."""
-    texts = [
+    texts: list[Any] = [
         node.text if type(node) is Component else node
         for node in nodes
         if (type(node) is Component and not node.extra) or type(node) is str

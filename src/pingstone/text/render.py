@@ -54,6 +54,7 @@ def to_html(spans: Sequence[Span]) -> str:
     return "".join(parts)
 
 
+@lru_cache(maxsize=4096)
 def _attributes(style: Style) -> str:
     lines = ["underline"] * style.underlined + ["line-through"] * style.strikethrough
     rules = (
