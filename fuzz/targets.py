@@ -3,7 +3,6 @@
 The fuzzer runs them, and so do the property tests.
 """
 
-import io
 import json
 from contextlib import suppress
 
@@ -18,10 +17,12 @@ from pingstone.conversations.socks import open_tunnel
 from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.reply_rules import RULES
 from pingstone.lists.files import read_rows
+from pingstone.lists.lines import read_lines
 from pingstone.protocol import bedrock, document, forge, lan, legacy, query, query_reply
 from pingstone.protocol.framing import MalformedError, prefixed
 from pingstone.protocol.requests import RequestParser
 from pingstone.report import report_of
+from pingstone.text import safe_json
 
 ADDRESS = parse_address("127.0.0.1:1")
 ROUTE = Route(ADDRESS, ("127.0.0.1",), 1, Options())
@@ -147,14 +148,17 @@ def visitor(data):
 def address(data):
     with suppress(Error):
         parsed = parse_address(data.decode(errors="surrogateescape"))
-        assert parsed.host.isascii()
+        assert parsed.handshake_host.isascii()
+        assert str(parse_address(str(parsed))) == str(parsed)
         if parsed.is_ip:
             is_public(parsed.host)
 
 
 def server_list(data):
     with suppress(ValueError):  # which `read_list` words as a `ListError`
-        list(read_rows(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")))
+        lines = read_lines([data[:7], data[7:]], None, lambda warning: None)
+        for server in read_rows(lines, keep_columns=True, is_pipe=False):
+            safe_json([server.address, server.name, server.data])
 
 
 TARGETS = {

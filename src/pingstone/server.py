@@ -1,4 +1,4 @@
-"""One row of a list of servers."""
+"""One row of a list of servers: what `lists` reads, and what the engine in `bulk` is given."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,8 +20,14 @@ class Server(msgspec.Struct, frozen=True):
     """Anything of the caller's own, such as a database id."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.address, str):
+            raise TypeError(f"an address must be a string, not {type(self.address).__name__}")
         if self.edition is not None and self.edition not in EDITIONS:
             raise ValueError(f"edition must be auto, java or bedrock, not {self.edition!r}")
+
+    def __hash__(self) -> int:
+        # `data` is left out because it is usually a dict.
+        return hash((self.address, self.name, self.edition, self.line))
 
 
 class ListedServer(Server, frozen=True, kw_only=True):
@@ -48,7 +54,28 @@ class BadRow(Server, frozen=True, kw_only=True):
 
 def options_for(server: Server, defaults: Options) -> Options:
     """The options of one row: its own where it has them, and otherwise the list's."""
-    changes = dict(server.options) if isinstance(server, ListedServer) else {}
+    changes = {}
+    if isinstance(server, ListedServer):
+        changes = {name: value for name, value in server.options if _may_set(name, value, defaults)}
     if server.edition and server.edition != defaults.edition:
         changes["edition"] = server.edition
     return msgspec.structs.replace(defaults, **changes) if changes else defaults
+
+
+def problems_of(server: Server, defaults: Options) -> tuple[str, ...]:
+    """A sentence for each setting of a row that is ignored, because it is bad or not allowed."""
+    if not isinstance(server, ListedServer):
+        return ()
+    refused = [name for name, value in server.options if not _may_set(name, value, defaults)]
+    reason = "cannot be set by a row under --public-only; the setting is ignored"
+    return (*server.problems, *(f"{name} {reason}" for name in refused))
+
+
+def _may_set(name: str, value: object, defaults: Options) -> bool:
+    """Whoever asks for `public_only` does not trust the list, so no row may undo it.
+
+    A row's own proxy or name server would undo it too, since those may be private addresses.
+    """
+    if not defaults.public_only:
+        return True
+    return bool(value) if name == "public_only" else name not in ("socks", "dns")

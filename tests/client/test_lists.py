@@ -65,9 +65,9 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("a.test\n".encode("utf-16"), "UTF-8"),
-        ("a.test\n".encode("utf-16-le"), "UTF-8"),
-        ("name,host\nCafé,a.test".encode("cp1252"), "UTF-8"),
+        ("a.test\n".encode("utf-16-le"), "--encoding utf-16le"),
+        (b"PK\3\4\x14\0", "save a spreadsheet as CSV"),
+        ("Name Address\n---- -------\nA    a.test", "Export-Csv"),
         ('[{"ip": "a"', "not valid JSON"),
         ('// mine\n[\n{"ip": "a"}]', "not valid JSON"),
         ('{"servers": []}', "array"),

@@ -3,87 +3,113 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
 
-from pingstone.address import Address, parse_address
-from pingstone.errors import AddressError
-from pingstone.lists.minetrack import LARGEST_JSON, read_json
-from pingstone.lists.table import read_header, read_table_below
-from pingstone.server import Server
+from pingstone.address import parse_address
+from pingstone.lists.columns import is_plainly_an_address
+from pingstone.lists.json_lists import read_json, starts_json
+from pingstone.lists.lines import LONGEST_LINE, Line, Warn, read_lines, too_long
+from pingstone.lists.table import Header, read_header, read_table
+from pingstone.server import BadRow, Server
 
-LONGEST_LINE = 65_536
+_BLOCK_SIZE = 65_536
 _MOST_TITLE_LINES = 20
-_JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[{"\]]|$))')
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
+_SEVERAL_CELLS = re.compile(r"[,;\t|]")
+_UNDERLINED_HEADINGS = re.compile(r"-+(?: +-+)+")
 
 
 class ListError(Exception):
     """The file as a whole cannot be read."""
 
 
-def read_list(path: str) -> Iterator[Server]:
-    """The rows of a file, or of standard input for `-`, as they are read."""
+def _ignore(warning: str) -> None:
+    pass
+
+
+def read_list(
+    path: str, *, encoding: str | None = None, keep_columns: bool = False, warn: Warn = _ignore
+) -> Iterator[Server]:
+    """The rows of a file, or of standard input for `-`, as they are read.
+
+    A row with settings of its own is a `ListedServer`, and one that names no server is a `BadRow`.
+    `keep_columns` puts a row's other columns into its `data`. `warn` is called with a sentence for
+    each line that could not be decoded in full.
+    """
     name = "standard input" if path == "-" else path
     try:
-        # The descriptor rather than `sys.stdin`, whose lock a blocked thread would hold at exit.
+        # `sys.stdin` has a lock, which a thread that is blocked on it would still hold at exit.
         source = sys.stdin.fileno() if path == "-" else Path(path)
-        with open(source, encoding="utf-8-sig", closefd=path != "-") as file:
-            yield from read_rows(file)
+        with open(source, "rb", closefd=path != "-") as file:
+            blocks = iter(partial(file.read1, _BLOCK_SIZE), b"")
+            lines = read_lines(blocks, encoding, lambda warning: warn(f"{name}: {warning}"))
+            yield from read_rows(lines, keep_columns, is_pipe=not file.seekable())
     except OSError as error:
         raise ListError(f"cannot read {name}: {error.strerror or error}") from None
-    except UnicodeDecodeError:
-        raise ListError(f"{name} is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise ListError(f"cannot read {name}: {error}") from None
 
 
-def read_rows(file: TextIO) -> Iterator[Server]:
-    # Hold back only what might be a title, so that a list of addresses streams from its first line.
-    held: list[str] = []
-    titles, holds_a_domain = 0, False
-    while titles < _MOST_TITLE_LINES and (line := file.readline(LONGEST_LINE + 1)):
-        if not holds_a_domain and _JSON_START.match(line):
-            return read_json("".join(held) + line + file.read(LARGEST_JSON))
-        held.append(_within_limit(line, len(held) + 1))
+def read_rows(lines: Iterator[Line], keep_columns: bool, is_pipe: bool) -> Iterator[Server]:
+    """Find the form of a list, and read it. Raises `ValueError` if it cannot be read at all.
+
+    Lines are held back only while they might be a title above a header, so that a plain list of
+    addresses streams from its first line.
+    """
+    held: list[Line] = []
+    lone_heading: Header | None = None
+    title_lines = 0
+    holds_a_domain = False
+    for number, line in lines:
+        if not holds_a_domain and starts_json(line):
+            return read_json(held, (number, line), lines, keep_columns)
+        if len(line) > LONGEST_LINE:
+            raise too_long(number)
         text = _COMMENT.sub("", line).strip()
-        if address := _likely_address(text):
-            # `servers.csv` may be a title. A pipe is not made to wait for the line that would tell.
-            if address.is_ip or address.port or holds_a_domain or not file.seekable():
+        is_address = is_plainly_an_address(text)
+        header = None if is_address else read_header(number, line)
+        if header and header.has_several_columns:
+            return read_table(header, lines, keep_columns)
+        if header and not holds_a_domain:
+            # "Server IP" is the header of one column, unless a fuller header follows it.
+            lone_heading = header
+        if text or held:
+            held.append((number, line))
+        if _UNDERLINED_HEADINGS.fullmatch(text):
+            raise ValueError("its columns are lined up with spaces; save it as CSV (Export-Csv)")
+        if is_address:
+            # `servers.csv` may be a title, but a pipe is not made to wait for the line that tells.
+            if is_pipe or holds_a_domain or not _could_be_a_title(text):
                 break
             holds_a_domain = True
-        # Below a domain, a lone `host` may be one more server.
-        elif (header := read_header(line)) and (len(header[1]) > 1 or not holds_a_domain):
-            return read_table_below(header, _lines(file, len(held)), len(held))
-        titles += bool(text)
-    return _read_plain(chain(held, _lines(file, len(held))))
+        title_lines += bool(text)
+        if title_lines == _MOST_TITLE_LINES:
+            break
+    if lone_heading:
+        below = [line for line in held if line[0] > lone_heading.line]
+        return read_table(lone_heading, chain(below, lines), keep_columns)
+    return _read_plain(chain(held, lines))
 
 
-def _lines(file: TextIO, number: int) -> Iterator[str]:
-    while line := file.readline(LONGEST_LINE + 1):
-        number += 1
-        yield _within_limit(line, number)
+def _could_be_a_title(text: str) -> bool:
+    address = parse_address(text)
+    return not address.is_ip and address.port is None
 
 
-def _within_limit(line: str, number: int) -> str:
-    if len(line) > LONGEST_LINE:
-        raise ValueError(f"line {number} is longer than {LONGEST_LINE:,} characters")
-    if "\0" in line:
-        raise ValueError(f"line {number} has a NUL character; save it as UTF-8 text")
-    return line
-
-
-def _likely_address(text: str) -> Address | None:
-    """One word alone could as well be a title."""
-    try:
-        address = parse_address(text)
-    except AddressError:
-        return None
-    return address if address.is_ip or address.port or "." in text or text == "localhost" else None
-
-
-def _read_plain(lines: Iterable[str]) -> Iterator[Server]:
-    for number, line in enumerate(lines, 1):
-        if address := (_COMMENT.sub("", line) if "#" in line else line).strip().strip('"'):
+def _read_plain(lines: Iterable[Line]) -> Iterator[Server]:
+    for number, line in lines:
+        if len(line) > LONGEST_LINE:
+            raise too_long(number)
+        if "#" in line:
+            line = _COMMENT.sub("", line)
+        # A spreadsheet may quote a lone column, and add empty cells after it.
+        address = line.strip().rstrip(",;").strip('"')
+        if not address:
+            continue
+        if _SEVERAL_CELLS.search(address) and "?" not in address:
+            problem = "the row has several cells, but no header above it names an `address` column"
+            yield BadRow(address, None, None, number, problem=problem)
+        else:
             yield Server(address, None, None, number)

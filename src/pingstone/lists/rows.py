@@ -1,44 +1,154 @@
-"""One row of a list, from its cells."""
+"""Makes a `Server` of each row of a table, or each object of a JSON list."""
 
-import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
 
-from pingstone._common.options import EditionChoice
+import msgspec
+
+from pingstone._common.options import EditionChoice, Options
 from pingstone.address import join_address, parse_address
-from pingstone.server import BadRow, Server
+from pingstone.lists import cells
+from pingstone.lists.columns import bare_word, column_name, is_own_output
+from pingstone.server import BadRow, ListedServer, Server
 
-# In order of preference, for a table that has several.
-ADDRESS_COLUMNS = ("address", "serveraddress", "host", "hostname", "ip", "ipaddress", "serverip")
-_EDITIONS: dict[str, EditionChoice | None] = {
-    "": None,
-    "auto": "auto",
-    **dict.fromkeys(("java", "javaedition", "pc", "je"), "java"),
-    **dict.fromkeys(("bedrock", "bedrockedition", "pe", "be"), "bedrock"),
+T = TypeVar("T")
+_Reader = Callable[[str], Any]
+
+OPTION_COLUMNS: dict[str, _Reader] = {
+    "timeout": cells.read_seconds,
+    "ping": cells.read_boolean,
+    "protocol": cells.read_integer,
+    "virtual_host": str,
+    "query": cells.read_boolean,
+    "query_port": cells.read_port,
+    "wait": cells.read_seconds,
+    "dns": str,
+    "proxy_protocol": cells.read_integer,
+    "socks": str,
+    "public_only": cells.read_boolean,
 }
-# Spreadsheets save 25565 as 25565.0, or with a thousands separator.
-_PORT = re.compile(r"([0-9]{1,2}[,.'\s]?[0-9]{3}|[0-9]{1,5})(?:[.,]0{1,2})?")
+"""Every option of a check but `edition`, which is a field of `Server` itself."""
+_MONITOR_COLUMNS: dict[str, _Reader] = {
+    "group": str,
+    "color": cells.read_color,
+    "maintenance": str,
+    "muted": cells.read_boolean,
+    "hidden": cells.read_boolean,
+}
+_SETTINGS = OPTION_COLUMNS | _MONITOR_COLUMNS
+_LONGEST_QUOTE = 40
 
 
-def word(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text).lower()
+class RowReader:
+    """Knows which column holds what, so that each row costs only a few look-ups."""
+
+    def __init__(self, headings: Sequence[str], address_column: int, keep_columns: bool) -> None:
+        self._is_own_output = is_own_output(headings)
+        places: dict[str, int] = {}
+        for place, name in enumerate(map(column_name, headings)):
+            # A report's `port` and `protocol` say what was found, and not what to ask for.
+            is_finding = self._is_own_output and name not in ("name", "edition", "data")
+            if place != address_column and not is_finding:
+                places.setdefault(name, place)
+        self._address = address_column
+        self._port = places.get("port")
+        self._name = places.get("name", places.get("server"))
+        self._edition = places.get("edition")
+        self._type = places.get("type")
+        self._data = places.get("data") if self._is_own_output and keep_columns else None
+        self._settings = {
+            name: places[bare_word(name)] for name in _SETTINGS if bare_word(name) in places
+        }
+        # A report has no field for the monitor's columns, so they are kept like any other.
+        used = {address_column, self._port, self._name, self._edition}
+        used.update(place for name, place in self._settings.items() if name in OPTION_COLUMNS)
+        is_kept = keep_columns and not self._is_own_output
+        self._kept = _keys_of_other_columns(headings, used) if is_kept else None
+
+    def read(self, line: int, row: Sequence[str], values: Sequence[Any] | None = None) -> Server:
+        """`row` has a stripped cell for each heading. `values` has the same as JSON gave them."""
+        address = row[self._address]
+        name = None if self._name is None else row[self._name] or None
+        data = self._read_data(row, values or row)
+        try:
+            edition = self._read_edition(row)
+            if self._port is not None and row[self._port]:
+                address = _with_port(address, row[self._port])
+        except ValueError as error:
+            return BadRow(address, name, None, line, data, problem=str(error))
+        if self._settings:
+            given = tuple(
+                [(key, row[place]) for key, place in self._settings.items() if row[place]]
+            )
+            if given:
+                return ListedServer(address, name, edition, line, data, **_read_settings(given))
+        return Server(address, name, edition, line, data)
+
+    def _read_edition(self, row: Sequence[str]) -> EditionChoice | None:
+        if self._edition is not None and row[self._edition]:
+            return _read_cell("the edition", cells.read_edition, row[self._edition])
+        # Minetrack's `type` is PC or PE. In other lists it is often the game mode.
+        return None if self._type is None else cells.EDITIONS.get(row[self._type].lower())
+
+    def _read_data(self, row: Sequence[str], values: Sequence[Any]) -> dict[str, Any] | None:
+        if self._kept is not None:
+            return {key: values[place] for key, place in self._kept.items()}
+        if self._data is not None:
+            return _earlier_data(row[self._data])
+        return None
 
 
-def server_from(line: int, address: str, port: str, name: str, edition: str) -> Server:
+def _keys_of_other_columns(headings: Sequence[str], used: set[int | None]) -> dict[str, int]:
+    keys: dict[str, int] = {}
+    for place, heading in enumerate(headings):
+        if place not in used and heading:
+            keys[f"{heading} ({place + 1})" if heading in keys else heading] = place
+    return keys
+
+
+def _earlier_data(cell: str) -> dict[str, Any] | None:
+    """The `data` of one of our own reports, which is carried on as it is."""
     try:
-        if word(edition) not in _EDITIONS:
-            raise ValueError(f"the edition must be java, bedrock or auto, not {edition[:40]!r}")
-        address = _with_port(address, port) if port else address
+        data = msgspec.json.decode(cell)
+    except (ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def _read_cell(what: str, read: Callable[[str], T], cell: str) -> T:
+    try:
+        return read(cell)
     except ValueError as error:
-        return BadRow(address, name or None, None, line, problem=str(error))
-    return Server(address, name or None, _EDITIONS[word(edition)], line)
+        raise ValueError(f"{what} {error}, not {cell[:_LONGEST_QUOTE]!r}") from None
 
 
-def _with_port(text: str, port: str) -> str:
-    match = _PORT.fullmatch(port)
-    if not (match and 0 < (number := int(re.sub(r"\D", "", match[1]))) <= 0xFFFF):
-        raise ValueError(f"the port must be a number from 1 to 65535, not {port[:40]!r}")
+def _with_port(text: str, cell: str) -> str:
+    port = _read_cell("the port", cells.read_port, cell)
     address = parse_address(text)
-    if address.port not in (None, number):
-        raise ValueError(f"the address has port {address.port}, but its row says {number}")
+    if address.port not in (None, port):
+        raise ValueError(f"the address has port {address.port}, but its row says {port}")
     if address.port:
         return text
-    return join_address(address.host if address.is_ip else text, number)
+    if address.properties:
+        return f"{join_address(address.host, port)}?{address.properties}"
+    return join_address(address.host, port) if address.is_ip else f"{text}:{port}"
+
+
+# Most rows of a long list repeat the same few settings.
+@lru_cache(maxsize=256)
+def _read_settings(given: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+    """The fields of a `ListedServer`. A bad value costs its own setting, and no other."""
+    fields: dict[str, Any] = {}
+    options, problems = [], []
+    for name, cell in given:
+        try:
+            value = _read_cell(name, _SETTINGS[name], cell)
+            if name in OPTION_COLUMNS:
+                Options(**{name: value})
+                options.append((name, value))
+            else:
+                fields[name] = value
+        except ValueError as error:
+            problems.append(f"{error}; the setting is ignored")
+    return fields | {"options": tuple(options), "problems": tuple(problems)}

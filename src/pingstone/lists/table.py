@@ -3,91 +3,137 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
+from typing import NamedTuple
 
-from pingstone.lists.rows import ADDRESS_COLUMNS, server_from, word
+from pingstone.lists.columns import (
+    ADDRESS_COLUMNS,
+    address_candidates,
+    choose_address_column,
+    column_name,
+)
+from pingstone.lists.lines import LONGEST_LINE, Line, too_long
+from pingstone.lists.rows import RowReader
 from pingstone.server import BadRow, Server
 
-_LONGEST_QUOTE = 4096
 _DELIMITERS = ",;\t|"
-_DETAILS = ("port", "name", "edition")
+_SAMPLE_ROWS = 20
+_LONGEST_QUOTED_CELL = 4096
 # A comment, alone or after an address. A `#` that ends its cell is part of a column's name.
 _COMMENTED = re.compile(r"\s*(?:[^\s,;|#]+ +)?#(?!\s*[,;\t|])")
+_TRAILING_COMMENT = re.compile(r"\s#.*", re.DOTALL)
+# Markdown and PowerShell underline their headings.
+_UNDERLINE = re.compile(r":?--+:?")
+
+_Record = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
 
 
-def read_header(line: str) -> tuple[str, list[str]] | None:
-    """The delimiter and the columns' names, if this line names an address column."""
+class Header(NamedTuple):
+    """The line of a table that names its columns."""
+
+    line: int
+    delimiter: str
+    headings: list[str]
+
+    @property
+    def has_several_columns(self) -> bool:
+        return sum(map(bool, self.headings)) > 1
+
+
+def read_header(number: int, line: str) -> Header | None:
+    """The header on this line, if it names an address column."""
     if _COMMENTED.match(line):
         return None
-    delimiter = max(_DELIMITERS, key=line.count)
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    names = list(map(_column_name, cells))
-    return (delimiter, names) if any(name in ADDRESS_COLUMNS for name in names) else None
+    for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        if not set(ADDRESS_COLUMNS).isdisjoint(map(column_name, cells)):
+            return Header(number, delimiter, [cell.strip() for cell in cells])
+    return None
 
 
-def _column_name(cell: str) -> str:
-    # `server.ip` and `host-name:1` are addresses.
-    return "" if re.search(r"[.:]\w", cell) else word(cell)
+def read_table(header: Header, lines: Iterable[Line], keep_columns: bool) -> Iterator[Server]:
+    """The servers in the `lines` below a header."""
+    headings = header.headings
+    records = _records(lines, header.delimiter, len(headings))
+    # Only a table with several likely columns has to wait for some rows before it can be read.
+    is_ambiguous = len(address_candidates(headings)) > 1
+    first = list(islice(records, _SAMPLE_ROWS if is_ambiguous else 0))
+    sample = [record[1] for record in first if not isinstance(record, BadRow)]
+    column = choose_address_column(headings, [row for row in sample if _is_data(row, headings)])
+    reader = RowReader(headings, column, keep_columns)
+    heading = headings[column].lower()
+    for record in chain(first, records):
+        if isinstance(record, BadRow):
+            yield record
+            continue
+        number, row = record
+        address = row[column]
+        # In a table, a server's name or colour may start with # too.
+        is_comment = row[0].startswith("# " if address and column else "#")
+        # Files that were joined repeat the header.
+        if is_comment or address.lower() == heading or _UNDERLINE.fullmatch(address):
+            continue
+        if "#" in address:
+            row[column] = _TRAILING_COMMENT.sub("", address).rstrip()
+        yield reader.read(number, row)
 
 
-def read_table_below(
-    header: tuple[str, list[str]], lines: Iterator[str], number: int
-) -> Iterator[Server]:
-    """A title such as "Server IP" looks like a header, until the real one follows it."""
-    for line in lines:
-        if line.strip():
-            if not (later := read_header(line)) or len(header[1]) > 1:
-                return _read_table(chain([line], lines), *header, number)
-            header = later
-        number += 1
-    return iter(())
+def _is_data(row: list[str], headings: list[str]) -> bool:
+    return row != headings and not row[0].startswith("# ")
 
 
-def _read_table(
-    lines: Iterable[str], delimiter: str, names: list[str], header_line: int
-) -> Iterator[Server]:
-    wanted: list[str | None] = [next(name for name in ADDRESS_COLUMNS if name in names)]
-    wanted += [next((n for n in (key, f"server{key}") if n in names), None) for key in _DETAILS]
-    columns = [names.index(name) if name else None for name in wanted]
-    number = header_line + 1
-    for row, text in _records(lines, delimiter):
-        if row is None:
-            yield BadRow(
-                text[0].strip()[:200], None, None, number, problem="a quote in this row never ends"
-            )
-        elif any(map(str.strip, row)):
-            cells = [row[i].strip() if i is not None and i < len(row) else "" for i in columns]
-            # In a table, a server's name may start with # too.
-            is_comment = row[0].startswith("# " if cells[0] and columns[0] else "#")
-            # Files that were joined repeat the header.
-            if not is_comment and _column_name(cells[0]) != wanted[0]:
-                yield server_from(number, *cells)
-        number += len(text)
+def _records(lines: Iterable[Line], delimiter: str, width: int) -> Iterator[_Record | BadRow]:
+    """Each row that is not empty, with at least `width` stripped cells."""
+    for record in _split_records(lines, delimiter):
+        if isinstance(record, BadRow):
+            yield record
+            continue
+        row = [cell.strip() for cell in record[1]]
+        if any(row):
+            yield record[0], row + [""] * (width - len(row))
 
 
-def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str] | None, list[str]]]:
-    """Each row and its lines. A quote that is left open costs its own line, not all that follow."""
-    pending: list[str] = []
-    for line in chain(lines, [""]):
-        pending += [line] if line else []
-        while pending:
-            reader = csv.reader([*pending, ""], delimiter=delimiter, skipinitialspace=True)
-            row = next(reader)
-            is_closed = reader.line_num <= len(pending)
-            if not is_closed and line and sum(map(len, pending)) < _LONGEST_QUOTE:
-                break
-            if is_closed and reader.line_num > 1:
-                is_closed = _is_one_record(pending[: reader.line_num], delimiter)
-            size = reader.line_num if is_closed else 1
-            yield row if is_closed else None, pending[:size]
+def _split_records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow]:
+    pending: list[Line] = []
+    for number, line in lines:
+        if len(line) > LONGEST_LINE:
+            raise too_long(number)
+        if pending or '"' in line:
+            pending.append((number, line + "\n"))
+            yield from _take_quoted(pending, delimiter, is_end=False)
+        else:
+            yield number, line.split(delimiter)
+    yield from _take_quoted(pending, delimiter, is_end=True)
+
+
+def _take_quoted(pending: list[Line], delimiter: str, is_end: bool) -> Iterator[_Record | BadRow]:
+    """Take the whole rows out of `pending`. A quoted cell may go on over several lines.
+
+    A quote that is left open costs its own line, and not all those that follow.
+    """
+    while pending:
+        texts = [text for _, text in pending]
+        # The reader goes on to the added empty line only if a quote is still open.
+        reader = csv.reader([*texts, ""], delimiter=delimiter, skipinitialspace=True)
+        row = next(reader)
+        size = reader.line_num
+        is_open = size > len(texts)
+        if is_open and not is_end and sum(map(len, texts)) < _LONGEST_QUOTED_CELL:
+            return
+        number = pending[0][0]
+        if is_open or (size > 1 and not _is_one_record(texts[:size], delimiter)):
+            start = pending.pop(0)[1].strip()[:200]
+            yield BadRow(start, None, None, number, problem="a quote in this row never ends")
+        else:
             del pending[:size]
+            yield number, row
 
 
 def _is_one_record(lines: list[str], delimiter: str) -> bool:
     """False if a stray quote was closed by the start of a later row's quoted cell."""
     try:
-        return bool(
-            next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-        )
+        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         return False
+    return True

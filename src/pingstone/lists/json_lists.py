@@ -1,0 +1,135 @@
+"""Lists in JSON: an array such as Minetrack's `servers.json`, or an object on each line."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from pingstone.lists.columns import address_candidates, choose_address_column
+from pingstone.lists.lines import LONGEST_JSON, Line
+from pingstone.lists.rows import RowReader
+from pingstone.server import BadRow, Server
+from pingstone.text import well_formed
+
+# `[::1]` is an address, so an array is told by what follows its bracket.
+_START = re.compile(r'\s*(?:\{|\[\s*(?:[{"\]]|$))')
+_NEXT_VALUE = re.compile(r"[^\s,]")
+_MOST_SHAPES = 256
+
+# Data tools write NaN for an empty cell.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+
+
+def starts_json(line: str) -> bool:
+    return _START.match(line) is not None
+
+
+def read_json(
+    above: list[Line], first: Line, rest: Iterable[Line], keep_columns: bool
+) -> Iterator[Server]:
+    """Read a list from its `first` line of JSON on. `above` is whatever came before that."""
+    start = first[1].strip()
+    reader = _EntryReader(keep_columns)
+    if start.startswith("{") and not start.endswith(("{", "[", ",")):
+        return _read_json_lines(chain(above, [first], rest), reader)
+    return _read_document(chain(above, [first], rest), reader)
+
+
+class _EntryReader:
+    """Makes a server of each JSON value. Objects with the same keys share one `RowReader`."""
+
+    def __init__(self, keep_columns: bool) -> None:
+        self._keep_columns = keep_columns
+        self._readers: dict[tuple[str, ...], RowReader] = {}
+
+    def read(self, entry: object, line: int) -> Server:
+        if not isinstance(entry, dict):
+            return Server(_as_cell(entry), None, None, line)
+        keys = tuple(entry)
+        row = [_as_cell(value) for value in entry.values()]
+        if keys not in self._readers:
+            headings = [well_formed(key) for key in keys]
+            if not address_candidates(headings):
+                return _without_address(entry, line)
+            if len(self._readers) == _MOST_SHAPES:
+                self._readers.clear()
+            column = choose_address_column(headings, [row])
+            self._readers[keys] = RowReader(headings, column, self._keep_columns)
+        values = _without_surrogates(list(entry.values())) if self._keep_columns else None
+        return self._readers[keys].read(line, row, values)
+
+
+def _as_cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, dict | list):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
+    return well_formed(str(value)).strip()
+
+
+def _without_surrogates(values: list[Any]) -> list[Any]:
+    cleaned: list[Any] = json.loads(well_formed(json.dumps(values, ensure_ascii=False)))
+    return cleaned
+
+
+def _without_address(entry: dict[str, Any], line: int) -> BadRow:
+    if line == 1 and len(entry) == 1 and isinstance(next(iter(entry.values())), list):
+        raise ValueError("a JSON list must be an array of servers, like Minetrack's servers.json")
+    return BadRow("", None, None, line, problem="the object has no `address`, `host` or `ip` key")
+
+
+def _read_json_lines(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Server]:
+    for number, line in lines:
+        text = line.strip()
+        if not text or text.startswith("#"):
+            continue
+        try:
+            yield reader.read(_DECODER.decode(text), number)
+        except json.JSONDecodeError as error:
+            problem = f"the line is not valid JSON: {error.msg}"
+            yield BadRow(text[:200], None, None, number, problem=problem)
+        except RecursionError:
+            yield BadRow(text[:200], None, None, number, problem="its JSON is nested too deeply")
+
+
+def _read_document(lines: Iterator[Line], reader: _EntryReader) -> Iterator[Server]:
+    text = _join(lines)
+    try:
+        # All of it is read first: half of a list that an editor is still saving is no list.
+        servers = [reader.read(entry, line) for entry, line in _entries(text)]
+    except RecursionError:
+        raise ValueError("its JSON is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
+    return iter(servers)
+
+
+def _join(lines: Iterator[Line]) -> str:
+    number, first = next(lines)
+    # The empty lines keep the numbers right, in rows and in JSON's own errors.
+    parts = ["\n" * (number - 1) + first]
+    size = len(first)
+    for _, line in lines:
+        parts.append(line)
+        size += len(line) + 1
+        if size > LONGEST_JSON:
+            raise ValueError(f"a JSON array may be {LONGEST_JSON // 2**20} MB; use JSON Lines")
+    return "\n".join(parts)
+
+
+def _entries(text: str) -> Iterator[tuple[object, int]]:
+    """Each entry with its line: an array's elements, or objects in a row, as `jq` prints them."""
+    is_array = text.lstrip().startswith("[")
+    if is_array:
+        _DECODER.decode(text)  # the loop below would pass over a missing comma or bracket
+    end = text.index("[") + 1 if is_array else 0
+    counted, line = 0, 1
+    while True:
+        found = _NEXT_VALUE.search(text, end)
+        if not found or (is_array and found[0] == "]"):
+            return
+        line += text.count("\n", counted, found.start())
+        counted = found.start()
+        entry, end = _DECODER.raw_decode(text, counted)
+        yield entry, line

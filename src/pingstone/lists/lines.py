@@ -1,0 +1,90 @@
+"""Turns a list file's bytes into numbered lines of text, as they arrive."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterable, Iterator
+
+import webencodings
+
+LONGEST_LINE = 65_536
+LONGEST_JSON = 32 * 2**20
+
+Line = tuple[int, str]
+"""A line's number, and its text without the line break."""
+Warn = Callable[[str], None]
+
+_MOST_WARNINGS = 10
+# No decoder gives a lone surrogate, so it tells a bad byte from a U+FFFD that the file really has.
+_BAD_BYTE = "\udfff"
+_MARK_BAD_BYTES = "pingstone.mark"
+
+
+def _mark_bad_bytes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return _BAD_BYTE, error.end
+
+
+codecs.register_error(_MARK_BAD_BYTES, _mark_bad_bytes)
+
+
+def find_encoding(name: str) -> webencodings.Encoding:
+    """The encoding of this name, as the web or as Python spells it."""
+    try:
+        return webencodings.lookup(name) or _python_encoding(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"there is no encoding {name!r}; try windows-1252 or utf-16le") from None
+
+
+def _python_encoding(name: str) -> webencodings.Encoding:
+    "a".encode(name)  # This refuses the codecs that are not for text, such as `hex`.
+    return webencodings.Encoding(name, codecs.lookup(name))
+
+
+def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Iterator[Line]:
+    """Decode a file. A byte-order mark outranks `encoding`, which is UTF-8 by default."""
+    chunks, used = webencodings.iter_decode(
+        blocks, find_encoding(encoding or "utf-8"), _MARK_BAD_BYTES
+    )
+    bad_lines = 0
+    for number, line in enumerate(_split_lines(chunks), 1):
+        if "\0" in line:
+            raise ValueError(
+                f"line {number} has a NUL character, so this is not {used.name} text; save a "
+                "spreadsheet as CSV, or name the encoding, as in --encoding utf-16le"
+            )
+        if not line.isascii():
+            if _BAD_BYTE in line:
+                bad_lines += 1
+                _warn_of_bad_bytes(number, bad_lines, used.name, warn)
+            # Files that were joined have a byte-order mark where each of them starts.
+            line = line.replace(_BAD_BYTE, "\ufffd").removeprefix("\ufeff")
+        yield number, line
+
+
+def too_long(number: int) -> ValueError:
+    """The error for a line of a plain list or a table that is over `LONGEST_LINE`."""
+    return ValueError(f"line {number} is longer than {LONGEST_LINE:,} characters")
+
+
+def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    unfinished: list[str] = []
+    for chunk in chunks:
+        *finished, rest = newlines.decode(chunk).split("\n")
+        if finished:
+            finished[0] = "".join(unfinished) + finished[0]
+            unfinished.clear()
+            yield from finished
+        unfinished.append(rest)
+        if sum(map(len, unfinished)) > LONGEST_JSON:
+            raise ValueError(f"it has a line of over {LONGEST_JSON // 2**20} MB")
+    yield "".join(unfinished)
+
+
+def _warn_of_bad_bytes(number: int, count: int, encoding: str, warn: Warn) -> None:
+    if count <= _MOST_WARNINGS:
+        last = "; later lines like it are not listed" if count == _MOST_WARNINGS else ""
+        warn(
+            f"line {number} is not all {encoding}, and lost a character; name the file's "
+            f"encoding, as in --encoding windows-1252{last}"
+        )
