@@ -37,8 +37,16 @@ def decode_request_1_6(request: Buffer) -> tuple[str, int] | None:
 
 
 def is_kick(start: Buffer) -> bool:
-    """Tell a kick from a modern frame that also starts with FF, whose packet id is then zero."""
-    return start[0] == KICK and start[1] < 0x80 and start[2] != 0
+    """Tell a kick from a modern frame whose length also starts with FF.
+
+    The third byte of such a frame starts its packet id: it is 00, or 80 if the id is padded.
+    """
+    if start[0] != KICK or start[1] >= 0x80:
+        return False
+    if start[2] == 0x80:
+        # A kick of 128 characters starts with FF 00 80, but no JSON follows in it.
+        return start[1] == 0 and b'{"' not in start[3:16]
+    return start[2] != 0
 
 
 def kick_size(header: Buffer) -> int:

@@ -1,4 +1,8 @@
-"""Reads Query's basic and full stat replies."""
+"""Reads Query's basic and full stat replies, for `conversations.query`.
+
+A basic stat is seven fields in a fixed order. A full stat is a padding, pairs of key and value, an
+empty key, a second padding, and the players' names. Every string ends in a NUL.
+"""
 
 import re
 
@@ -12,7 +16,14 @@ from pingstone.text import read_text
 _BASIC_KEYS = ("hostname", "gametype", "map", "numplayers", "maxplayers")
 _KNOWN_KEYS = frozenset(
     {*_BASIC_KEYS, "game_id", "version", "plugins", "hostport", "hostip"}
-    | {"server_engine", "whitelist", "pingstone"}
+    | {"server_engine", "whitelist", "game type", "pingstone"}
+)
+_KNOWN_KEY = re.compile(f"(?<![a-z_])(?:{'|'.join(sorted(_KNOWN_KEYS))})(?=\0)".encode())
+# A basic stat has two fields of free text, the MOTD and the map, which could each be a key's name.
+_KEYS_OF_A_FULL_STAT = 3
+# Ten bytes that end in two NULs, or some word that does, or bytes that no name starts with.
+_SECOND_PADDING = re.compile(
+    rb"(?:.{8}\0\0|[^\0]{1,16}\0\0|\x01?player_\0)?[\0-\x1f\xff]*", re.DOTALL
 )
 _KEY = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 # What follows the MOTD is more likely the rest of it, so it must look more like a key.
@@ -24,18 +35,17 @@ _PLUGIN_VERSION = re.compile(r" (?=[vVb#]?[0-9])")
 def decode_stat(body: bytes) -> Status:
     """Read what follows a reply's header. Some servers send the full stat whatever was asked."""
     warnings: list[str] = []
-    # Geyser wrote its own name in place of `splitnum`.
-    if body.startswith((b"splitnum\0", b"GeyserMC\0")) and body[9:10] in (b"\x80", b"\x00"):
-        values, sample = _read_full(body[len(FULL_START) :], warnings)
+    if _is_full(body):
+        values, sample = _read_full(body, warnings)
     else:
         values, sample = _read_basic(body, warnings), None
     software, plugins = _read_plugins(values.get("plugins"))
+    is_bedrock = values.get("game_id") == "MINECRAFTPE"
+    motd = values.get("hostname")
     status = Status(
-        edition="bedrock" if values.get("game_id") == "MINECRAFTPE" else "java",
+        edition="bedrock" if is_bedrock else "java",
         via="query",
-        motd=read_text(values["hostname"], warnings, bedrock=values.get("game_id") == "MINECRAFTPE")
-        if "hostname" in values
-        else NO_MOTD,
+        motd=NO_MOTD if motd is None else read_text(motd, warnings, bedrock=is_bedrock),
         players=Players(
             lenient.digits(values.get("numplayers"), "numplayers", warnings),
             lenient.digits(values.get("maxplayers"), "maxplayers", warnings),
@@ -45,7 +55,7 @@ def decode_stat(body: bytes) -> Status:
         software=software or values.get("server_engine") or None,
         plugins=plugins,
         map=values.get("map") or None,
-        game_type=values.get("gametype") or None,
+        game_type=values.get("gametype") or values.get("game type") or None,
         game_id=values.get("game_id") or None,
         host_ip=values.get("hostip") or None,
         host_port=lenient.digits(values.get("hostport"), "hostport", warnings),
@@ -63,8 +73,9 @@ def _strings(data: bytes) -> list[str]:
 
 
 def _read_basic(body: bytes, warnings: list[str]) -> dict[str, str]:
-    # From the right, since the MOTD may hold NULs.
-    if (match := _BASIC_STAT.match(body)) and match[1].count(0) >= 2:
+    # The fields are counted from the right, because the MOTD may hold NULs.
+    match = _BASIC_STAT.match(body)
+    if match and match[1].count(0) >= 2:
         start, online, maximum, port, ip = match.groups()
         fields = [*start.rsplit(b"\0", 2), online, maximum]
         values = dict(zip(_BASIC_KEYS, map(lenient.utf8_or_latin1, fields), strict=True))
@@ -77,23 +88,66 @@ def _read_basic(body: bytes, warnings: list[str]) -> dict[str, str]:
     return dict(zip(_BASIC_KEYS, terminated, strict=False))
 
 
+def _is_full(body: bytes) -> bool:
+    """Servers put anything in a full stat's two paddings, so its keys are what tell it apart."""
+    if body.startswith(FULL_START):
+        return True
+    return len(set(_KNOWN_KEY.findall(body))) >= _KEYS_OF_A_FULL_STAT
+
+
 def _read_full(
     body: bytes, warnings: list[str]
 ) -> tuple[dict[str, str], tuple[Player, ...] | None]:
-    pairs, found, names = body.rpartition(PLAYERS_START)
-    if found:
+    pairs, names = _split_sections(body[_start_of_pairs(body) :])
+    sample = None
+    if names is None:
+        warnings.append("the full stat has no player list")
+    else:
         *terminated, unfinished = _strings(names)
         if unfinished:
             warnings.append("the player list is cut short")
         sample = tuple([Player(name) for name in terminated if name])
-    else:
-        warnings.append("the full stat has no player list")
-        pairs, sample = re.sub(rb"(?<=\0)\0\Z", b"", body), None
     fields = _strings(pairs)[:-1]
     values = dict(zip(fields[::2], fields[1::2], strict=False))
     if len(values) * 2 != len(fields) or not _KNOWN_KEYS.issuperset(values):
         values = _realign(fields, warnings)
     return values, sample
+
+
+def _start_of_pairs(body: bytes) -> int:
+    """Where the first padding ends. It usually has 11 bytes, whatever they are."""
+    usual = len(FULL_START)
+    first_known = _KNOWN_KEY.search(body)
+    if body.startswith(FULL_START) or first_known is None:
+        return usual
+    starts_with_unknown_key = body[usual - 1 : usual] == b"\0" and body[usual : usual + 1].isalpha()
+    return min(usual, first_known.start()) if starts_with_unknown_key else first_known.start()
+
+
+def _split_sections(body: bytes) -> tuple[bytes, bytes | None]:
+    """The keys and values, and the players' names if there is such a section."""
+    pairs, found, names = body.rpartition(PLAYERS_START)
+    if found:
+        return pairs, names
+    # Without the usual padding to go by, the pairs end at the first empty key.
+    fields = body.split(b"\0")
+    end = _end_of_pairs(fields)
+    pairs = b"".join(field + b"\0" for field in fields[: min(end, len(fields) - 1)])
+    rest = b"\0".join(fields[end + 1 :])
+    if not rest:
+        return pairs, None
+    return pairs, _SECOND_PADDING.sub(b"", rest.removesuffix(b"\0"), count=1)
+
+
+def _end_of_pairs(fields: list[bytes]) -> int:
+    # A NUL in the MOTD shifts the pairs after it, so counting starts at a key that is past it.
+    places = [
+        fields.index(key) for key in (b"hostname", b"numplayers", b"maxplayers") if key in fields
+    ]
+    end = max(places, default=0)
+    while end < len(fields) and fields[end]:
+        end += 2
+    return end
 
 
 def _realign(fields: list[str], warnings: list[str]) -> dict[str, str]:
@@ -123,7 +177,8 @@ def _realign(fields: list[str], warnings: list[str]) -> dict[str, str]:
             # The first Query servers called their address `hostname` too.
             values.setdefault("hostip" if key == "hostname" and key in values else key, value)
         start = end
-    if garbled := [key for key, value in values.items() if "\0" in value and key in _KNOWN_KEYS]:
+    garbled = [key for key, value in values.items() if "\0" in value and key in _KNOWN_KEYS]
+    if garbled:
         warnings.append(f"the server garbled characters in {', '.join(garbled)}")
     return values
 
@@ -139,7 +194,8 @@ def _read_plugins(text: str | None) -> tuple[str | None, tuple[Plugin, ...] | No
 
 def _read_plugin(entry: str) -> Plugin:
     # Names and versions may both hold spaces. A version usually starts with a digit.
-    if match := _PLUGIN_VERSION.search(entry):
+    match = _PLUGIN_VERSION.search(entry)
+    if match:
         return Plugin(entry[: match.start()], entry[match.end() :])
     name, _, last = entry.rpartition(" ")
     is_version = name and not (last.isalpha() and last.istitle())

@@ -44,11 +44,6 @@ def decode_handshake(packet: Buffer) -> Handshake:
     return Handshake(protocol, host, packet[position] << 8 | packet[position + 1], intent)
 
 
-def virtual_host(sent: str) -> str:
-    """The host that the player typed, without what Forge, proxies and SRV records add."""
-    return sent.partition("\0")[0].partition("///")[0].removesuffix(".").lower()
-
-
 def encode_ping(payload: bytes) -> bytes:
     """A ping, or the pong that answers it: they are the same bytes."""
     return b"\x09\x01" + payload
@@ -67,12 +62,3 @@ def decode_json_packet(body: Buffer, warnings: list[str]) -> Buffer:
         # Padding, or a length counted in characters. The JSON itself shows where it ends.
         warnings.append(f"the reply's length is off by {abs(spare):,} bytes")
     return body[start:]
-
-
-def decode_login_name(packet: Buffer) -> str | None:
-    try:
-        packet_id, position = read_varint(packet)
-        name = read_string(packet, position)[0]
-    except MalformedError:
-        return None
-    return name if packet_id == 0 and len(name) <= 16 else None
