@@ -1,19 +1,23 @@
-"""The `pingstone` command."""
+"""The `pingstone` command. Subcommand NAME is the function NAME in the module `cli.NAME`."""
 
 import io
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
 
 import click
 
 from pingstone import __version__
+from pingstone.cli.variables import read_flags_from_variables
 
 _COMMANDS = (
     *("status", "query", "check", "doctor", "watch", "serve", "supervise"),
     *("monitor", "history", "api", "lan", "demo"),
 )
+_LONG_RUNNING = ("watch", "serve", "supervise", "monitor", "api")
+_OTHER_NAMES = {"ping": "status", "diagnose": "doctor", "server": "serve", "card": "check"}
 
 
 class _Commands(click.Group):
@@ -26,13 +30,31 @@ class _Commands(click.Group):
         if name not in _COMMANDS:
             return None
         command: click.Command = getattr(import_module(f"pingstone.cli.{name}"), name)
+        if name in _LONG_RUNNING:
+            read_flags_from_variables(command)
         return command
+
+    def resolve_command(
+        self, context: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # click suggests only among the commands that it has loaded, and we load none in advance.
+        name = args[0]
+        if name not in _COMMANDS and not name.startswith("-") and not context.resilient_parsing:
+            context.fail(f"No such command {name!r}.{_suggestion(name)}")
+        return super().resolve_command(context, args)
 
     def invoke(self, context: click.Context) -> None:
         try:
             super().invoke(context)
         except KeyboardInterrupt:
             sys.exit(130)  # click would say 1, which here means "not online"
+
+
+def _suggestion(typed: str) -> str:
+    if "." in typed or ":" in typed:
+        return f" Did you mean {'check ' + typed!r}?"
+    matches = get_close_matches(typed.lower(), [*_COMMANDS, *_OTHER_NAMES], n=1)
+    return f" Did you mean {_OTHER_NAMES.get(matches[0], matches[0])!r}?" if matches else ""
 
 
 @click.group(
@@ -45,6 +67,7 @@ def pingstone() -> None:
 
 
 def main() -> None:
+    """The entry point of the installed command."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # JSON and CSV are UTF-8 whatever the locale; a terminal keeps its own encoding.

@@ -1,4 +1,4 @@
-"""One server as a card, like its entry in the game's server list."""
+"""One server in the terminal, like its entry in the game's list. `drawing` makes the PNG card."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,16 +13,24 @@ from pingstone._common.favicon import pixels, to_png
 from pingstone._common.formatting import latency
 from pingstone.address import join_address
 from pingstone.report import Report
+from pingstone.results import Condition
 from pingstone.text import Text, one_line, printable
 
 _ICON_SIDE = 16
-_WIDEST = 92
+_WIDEST, _NARROWEST_WITH_ICON = 92, 60
 _MOST_NAMES, _MOST_LINES, _LONGEST_VALUE = 100, 8, 2000
 # The game's own thresholds for five bars down to two.
 _SIGNAL_STEPS = (150, 300, 600, 1000)
+_CONDITION_COLORS: dict[Condition | None, str] = {
+    "maintenance": "yellow",
+    "sleeping": "blue",
+    "starting": "yellow",
+    "stopped": "red",
+}
 
 
 def print_card(console: Console, report: Report) -> None:
+    """Print a panel in colour on a terminal, and plain lines anywhere else."""
     if console.is_terminal and console.color_system:
         console.print(_panel(report, min(console.width, _WIDEST), console.encoding))
         return
@@ -30,10 +38,11 @@ def print_card(console: Console, report: Report) -> None:
     for line in _motd_lines(report.motd or ""):
         print(f"  {line}")
     for label, value in _details(report):
-        print(f"{label + ':':<10}{value}")
+        print(f"{label + ':':<9} {value}")
 
 
 def styled(text: Text) -> RichText:
+    """A server's text for rich, which fits the colours to the terminal."""
     return RichText.from_ansi(text.ansi(depth=24)[: 20 * _LONGEST_VALUE])
 
 
@@ -43,23 +52,26 @@ def _motd_lines(motd: str) -> list[str]:
 
 def _panel(report: Report, width: int, encoding: str) -> Panel:
     has_blocks = encoding.startswith("utf")
+    color = _CONDITION_COLORS.get(report.condition, "green")
+    styles = {"Condition": f"bold {color}", "Warning": "yellow"}
     details = Table.grid(padding=(0, 2))
     details.add_column(style="dim", no_wrap=True)
     details.add_column(overflow="fold")
     for label, value in _details(report):
-        cell = RichText(value, style="yellow" if label == "Warning" else "")
+        cell = RichText(value, style=styles.get(label, ""))
         if label == "Latency" and has_blocks:
             cell = _signal(report.latency_ms or 0) + " " + cell
         details.add_row(label, cell)
     motd = styled(report.motd_text or Text()).split()[:_MOST_LINES]
     body: RenderableType = Group(*motd, "", details) if report.motd else details
-    if has_blocks and width >= 60 and (icon := _icon(report.favicon)):
+    icon = _icon(report.favicon) if has_blocks and width >= _NARROWEST_WITH_ICON else None
+    if icon:
         columns = Table.grid(padding=(0, 2))
         columns.add_column(width=_ICON_SIDE, no_wrap=True)
         columns.add_row(icon, body)
         body = columns
     title = RichText(one_line(report.address), style="bold not dim")
-    return Panel(body, title=title, title_align="left", border_style="green", width=width)
+    return Panel(body, title=title, title_align="left", border_style=color, width=width)
 
 
 def _details(report: Report) -> Iterator[tuple[str, str]]:
@@ -71,6 +83,8 @@ def _details(report: Report) -> Iterator[tuple[str, str]]:
     protocol = f"(protocol {report.protocol})" if report.protocol is not None else ""
     where = join_address(report.ip, report.port or 0) if report.ip else "through the proxy"
     rows = {
+        "Condition": None if report.condition == "running" else report.condition,
+        "Evidence": "; ".join(report.evidence),
         "Players": counts,
         "Online" if report.players_complete else "Sample": _listed(real),
         "Tooltip": _listed([line for line in adverts if line], " · "),
@@ -80,6 +94,7 @@ def _details(report: Report) -> Iterator[tuple[str, str]]:
         "Mods": _listed([f"{mod.id} {mod.version or ''}".strip() for mod in report.mods or ()])
         + (" (list cut by the server)" if report.mods_truncated else ""),
         "Map": report.map,
+        "Contact": report.contact,
         "Latency": latency(report.latency_ms),
         "Server": f"{where} ({(report.edition or '').title()}, {report.via})",
     }
@@ -95,13 +110,14 @@ def _listed(items: Sequence[str], separator: str = ", ") -> str:
 
 def _signal(latency_ms: float) -> RichText:
     bars = 5 - sum(latency_ms >= step for step in _SIGNAL_STEPS)
-    color = "green" if bars > 3 else "yellow" if bars > 1 else "red"
+    color = ("red", "yellow", "yellow", "green", "green")[bars - 1]
     return RichText.assemble(("▁▂▄▆█"[:bars], color), ("▁▂▄▆█"[bars:], "bright_black"))
 
 
 def _icon(favicon: str | None) -> RichText | None:
-    """Two pixels to a character cell, in half blocks."""
-    if not (favicon and (rgba := pixels(to_png(favicon), _ICON_SIDE))):
+    """The icon in half blocks, which give two pixels to a character cell."""
+    rgba = pixels(to_png(favicon), _ICON_SIDE) if favicon else None
+    if not rgba:
         return None
     colors = [
         Color.from_rgb(*rgba[start : start + 3]) if rgba[start + 3] >= 128 else None

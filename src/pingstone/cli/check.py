@@ -1,23 +1,38 @@
-"""`pingstone check`."""
+"""`pingstone check`: one server as a card, or a list of them as rows."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import click
 
+import pingstone
+from pingstone._common.options import Options
 from pingstone.cli import flags, output
 from pingstone.cli.run_list import check_list, count_lines
 from pingstone.conversations.check import check as check_one
-from pingstone.lists import read_list
+from pingstone.lists import ListError, RepeatFilter, read_list
 from pingstone.net.blocking import run
-from pingstone.report import FIELDS
-from pingstone.server import Server
+from pingstone.report import FIELDS, Report
+from pingstone.server import ListedServer, Server, problems_of
+
+_MOST_WARNINGS = 20
 
 
 @click.command()
 @click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
-@flags.option("--file", "-f", metavar="FILE", help="A list: lines, CSV, TSV or JSON; - for stdin.")
+@flags.option(
+    "--file",
+    "-f",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="A list: lines, CSV, TSV, JSON or JSON Lines; - for stdin.",
+)
+@flags.encoding
+@flags.switch("--unique", help="Skip a server that the list has already named.")
+@flags.switch("--keep-columns", help="Carry the list's other columns into the field `data`.")
 @flags.option(
     "--format",
     type=click.Choice(["table", "jsonl", "csv"]),
@@ -25,32 +40,88 @@ from pingstone.server import Server
 )
 @flags.option("--fields", metavar="A,B,...", help="The fields to write, or `all`.")
 @flags.json
+@flags.switch("--quiet", "-q", help="Print no results; the exit status says if it is online.")
+@flags.option(
+    "--card", type=flags.FILE_TO_WRITE, metavar="FILE", help="Save a PNG, as the game lists it."
+)
+@flags.bedrock
 @flags.shared()
 def check(
     addresses: tuple[str, ...],
     file: str | None,
+    encoding: str | None,
+    unique: bool,
+    keep_columns: bool,
     format: str | None,
     fields: str | None,
     json: bool,
+    quiet: bool,
+    card: Path | None,
+    bedrock: bool,
     **given: Any,
 ) -> None:
     """Check one server or a million, of any edition."""
-    (options, limits), chosen = flags.options_and_limits(given), _parse_fields(fields)
+    given["edition"] = flags.choose_edition(given["edition"], bedrock)
+    options, limits = flags.options_and_limits(given)
+    chosen_fields = _parse_fields(fields)
     if not addresses and file is None:
         raise click.UsageError("give an ADDRESS, or a list with --file")
     if json and format not in (None, "jsonl"):
         raise click.UsageError(f"--json and --format {format} exclude each other")
-    if len(addresses) == 1 and file is format is fields is None:
-        output.show(run(check_one(addresses[0], options)), json)
+    if len(addresses) == 1 and file is None and format is None and fields is None:
+        _check_one(addresses[0], options, json, quiet, card)
         return
-    servers = chain[str | Server](addresses, () if file is None else read_list(file))
+    if card:
+        raise click.UsageError("--card takes one ADDRESS, and no --file, --format or --fields")
+
+    servers: Iterable[Server] = map(Server, addresses)
+    if file is not None:
+        rows = read_list(file, encoding=encoding, keep_columns=keep_columns, warn=output.warn)
+        servers = chain(servers, _with_warnings(rows, file, options))
+    repeats = RepeatFilter(options)
+    if unique:
+        servers = repeats.first_of_each(servers)
     format = "jsonl" if json else format
-    sys.exit(check_list(servers, options, limits, format, chosen, count_lines(file)))
+    status = check_list(servers, options, limits, format, chosen_fields, count_lines(file))
+    if repeats.skipped and not quiet:
+        print(f"Repeats skipped: {repeats.skipped:,}", file=sys.stderr)
+    sys.exit(status)
+
+
+def _check_one(address: str, options: Options, json: bool, quiet: bool, card: Path | None) -> None:
+    report: Report = run(check_one(address, options))
+    if not quiet:
+        output.print_report(report, json)
+    if card:
+        output.write_file(card, pingstone.card(report), output.WRONG_USAGE)
+    if not report.online:
+        sys.exit(output.NOT_ONLINE)
+
+
+def _with_warnings(rows: Iterable[Server], file: str, options: Options) -> Iterator[Server]:
+    """Pass a file's rows on, and say what is wrong with them or with a file that has none."""
+    name = "standard input" if file == "-" else file
+    row = None
+    problem_count = 0
+    for row in rows:
+        if isinstance(row, ListedServer):
+            for problem in problems_of(row, options):
+                problem_count += 1
+                if problem_count <= _MOST_WARNINGS:
+                    output.warn(f"{name}: line {row.line}: {problem}")
+        yield row
+    if problem_count > _MOST_WARNINGS:
+        output.warn(f"{name}: {problem_count - _MOST_WARNINGS:,} more settings are ignored")
+    if row is None:
+        # Exit status 0 would tell a script that all of its servers are online.
+        raise ListError(f"{name} lists no servers")
 
 
 def _parse_fields(text: str | None) -> tuple[str, ...] | None:
-    if text is None or text == "all":
-        return FIELDS if text else None
+    if text is None:
+        return None
+    if text == "all":
+        return FIELDS
     fields = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
     for name in fields:
         if name not in FIELDS:

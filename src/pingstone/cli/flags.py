@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -15,14 +16,39 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 PORT = click.IntRange(0, 0xFFFF)
 POSITIVE = click.IntRange(min=1)
+# Unlike a plain `Path`, this makes the shell complete file names.
+FILE_TO_WRITE = click.Path(readable=False, path_type=Path)
 
 option = partial(click.option, show_default=True)
 switch = partial(click.option, is_flag=True)
 seconds = partial(option, type=float, metavar="SECONDS")
 
 json = switch("--json", help="Print JSON.")
+bedrock = switch("--bedrock", help="The same as --edition bedrock.")
 dashboard_port = option(
     "--port", type=PORT, metavar="PORT", default=8765, help="The dashboard's port."
+)
+
+
+def _check_encoding(
+    context: click.Context, option: click.Parameter, name: str | None
+) -> str | None:
+    if name is not None:
+        # This is imported late so that a single check does not load the list reader.
+        from pingstone.lists.lines import find_encoding
+
+        try:
+            find_encoding(name)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+    return name
+
+
+encoding = option(
+    "--encoding",
+    metavar="NAME",
+    callback=_check_encoding,
+    help="The list's encoding, if it is not UTF-8 and has no byte-order mark.",
 )
 
 _SHARED = {
@@ -78,7 +104,15 @@ def usage_errors() -> Iterator[None]:
         raise click.UsageError(message) from None
 
 
+def choose_edition(edition: str, bedrock: bool) -> str:
+    """The edition that `--edition` and `--bedrock` ask for together."""
+    if bedrock and edition == "java":
+        raise click.UsageError("--bedrock and --edition java exclude each other")
+    return "bedrock" if bedrock else edition
+
+
 def options_and_limits(given: dict[str, Any]) -> tuple[Options, Limits]:
+    """Validate the values of the `shared` flags."""
     limits = {name: given.pop(name, None) for name in Limits.__struct_fields__}
     with usage_errors():
         return Options(**given), Limits(**limits)

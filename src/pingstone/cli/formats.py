@@ -14,12 +14,35 @@ from pingstone.text import Text, one_line, printable, safe_json
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
+_STATE_COLORS = {
+    "online": "32",
+    "maintenance": "33",
+    "sleeping": "34",
+    "starting": "33",
+    "local": "33",
+}
+_RED = "31"
+
+
+def state_of(report: Report) -> str:
+    """One word for a report: `online`, another condition, or else the kind of its error."""
+    if report.condition == "running":
+        return "online"
+    if report.error and report.condition in (None, "down"):
+        return report.error.kind
+    return report.condition or "online"
+
+
 class Format(Protocol):
+    """What `run_list` needs of an output format."""
+
     def header(self) -> str: ...
     def rows(self, reports: Sequence[Report]) -> str: ...
 
 
 class JsonLines:
+    """One JSON object on each line."""
+
     def __init__(self, fields: Sequence[str] | None) -> None:
         self._fields = fields or LIST_FIELDS
 
@@ -31,6 +54,8 @@ class JsonLines:
 
 
 class Csv:
+    """CSV that is safe to open in a spreadsheet. A cell that is not text holds JSON."""
+
     def __init__(self, fields: Sequence[str] | None) -> None:
         self._fields = fields or LIST_FIELDS
 
@@ -77,13 +102,13 @@ class Table:
         widths, error = self._widths, report.error
         if self._fields:
             return list(map(_fit, (_table_cell(getattr(report, n)) for n in self._fields), widths))
-        color = {True: "32", False: "31", None: "33"}[report.online]
+        state = state_of(report)
         start = [
             _fit(report.name or report.address, widths[0]),
-            self._paint(color, _fit(error.kind if error else "online", widths[1])),
+            self._paint(_STATE_COLORS.get(state, _RED), _fit(state, widths[1])),
         ]
-        if error:
-            # The cause takes the room of everything that there is none of.
+        if error and not report.via:
+            # Nothing answered, so the cause takes the room of the other columns.
             return [*start, _fit(error.message, sum(widths[2:]) + 2 * (len(widths) - 3))]
         online, maximum = report.players_online, report.players_max
         details = (
@@ -112,4 +137,6 @@ def _table_cell(value: object) -> str:
         return ", ".join(
             getattr(item, "name", None) or getattr(item, "id", item) or "" for item in value
         )
-    return "" if value is None else value if isinstance(value, str) else safe_json(value)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else safe_json(value)

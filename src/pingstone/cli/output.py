@@ -1,14 +1,15 @@
-"""Where results, failures and logs go."""
+"""How every command prints a result, a warning or a failure, and which exit status it gives."""
 
 import os
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pingstone.cli.flags import usage_errors
 from pingstone.errors import Error
-from pingstone.report import Report, report_of, report_of_failure
+from pingstone.report import Failure, Report, report_of, report_of_failure
 from pingstone.results import Status
 from pingstone.text import one_line
 
@@ -19,9 +20,10 @@ NOT_ONLINE, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def console(*, stderr: bool = False) -> "Console":
+    """A rich console. rich is imported late, because JSON output does not need it."""
     from rich.console import Console
 
-    # No markup, so that `[/bold]` from a server is just text.
+    # Markup is off, so that `[/bold]` from a server is just text.
     return Console(
         stderr=stderr,
         markup=False,
@@ -32,11 +34,19 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def fail(message: object, status: int = NOT_ONLINE) -> NoReturn:
+    """End the command with one line on standard error."""
     print(f"pingstone: {one_line(str(message))}", file=sys.stderr)
     sys.exit(status)
 
 
+def warn(message: str) -> None:
+    """Print a warning on standard error, over a list's progress bar if there is one."""
+    erase_line = "\r\x1b[K" if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else ""
+    sys.stderr.write(f"{erase_line}pingstone: warning: {one_line(message)}\n")
+
+
 def ask(call: Callable[..., Status], address: str, **options: Any) -> Report:
+    """Make a library call that raises on failure, and give its outcome as a report."""
     try:
         with usage_errors():
             return report_of(address, call(address, **options))
@@ -46,21 +56,42 @@ def ask(call: Callable[..., Status], address: str, **options: Any) -> Report:
 
 def show(report: Report, as_json: bool) -> None:
     """Print one server's report, and end with status 1 unless it is online."""
+    print_report(report, as_json)
+    if not report.online:
+        sys.exit(NOT_ONLINE)
+
+
+def print_report(report: Report, as_json: bool) -> None:
+    """What answered goes to standard output, and why it is not online to standard error."""
     if as_json:
         print(report.to_json())
-    elif report.error:
-        cause, _, advice = report.error.message.rpartition("; ")
-        if not cause or report.error.kind == "rejected":
-            cause, advice = report.error.message, ""
-        print(f"pingstone: {cause} ({report.error.kind})", file=sys.stderr)
-        if advice:
-            print(f"{advice[0].upper()}{advice[1:]}.", file=sys.stderr)
-    else:
+        return
+    if report.via:
         from pingstone.cli.card import print_card
 
         print_card(console(), report)
-    if not report.online:
-        sys.exit(NOT_ONLINE)
+    if report.error:
+        _print_failure(report, report.error)
+
+
+def _print_failure(report: Report, error: Failure) -> None:
+    # Our messages end in advice after a semicolon, but a rejection ends in the server's own words.
+    cause, _, advice = error.message.rpartition("; ")
+    if not cause or error.kind == "rejected":
+        cause, advice = error.message, ""
+    if report.evidence and not report.via:
+        advice = f"the server is {report.condition}"
+    print(f"pingstone: {cause} ({error.kind})", file=sys.stderr)
+    if advice:
+        print(f"{advice[0].upper()}{advice[1:]}.", file=sys.stderr)
+
+
+def write_file(path: Path, content: bytes, status: int = NOT_ONLINE) -> None:
+    """Write a file that the user asked for, or end with `status` and the reason."""
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        fail(f"cannot write {path}: {error.strerror}", status)
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -1,5 +1,6 @@
-"""`pingstone status`."""
+"""`pingstone status`: one server-list ping, with no fallback to other protocols."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +14,32 @@ from pingstone.cli import flags, output
 @click.command()
 @click.argument("address")
 @flags.switch("--legacy", help="Use the pings from before 1.7.")
-@flags.switch("--bedrock", help="Ask a Bedrock Edition server.")
+@flags.option(
+    "--edition", type=click.Choice(["java", "bedrock"]), help="The edition to ask; Java by default."
+)
+@flags.bedrock
 @flags.json
-@flags.option("--save-icon", type=Path, metavar="FILE", help="Save the icon's PNG.")
+@flags.option("--save-icon", type=flags.FILE_TO_WRITE, metavar="FILE", help="Save the icon's PNG.")
 @flags.shared("timeout", "ping", "protocol", "virtual_host", "dns")
 @flags.shared("proxy_protocol", "socks", "public_only")
-def status(address: str, json: bool, save_icon: Path | None, **options: Any) -> None:
+def status(
+    address: str,
+    edition: str | None,
+    bedrock: bool,
+    json: bool,
+    save_icon: Path | None,
+    **options: Any,
+) -> None:
     """Ping a server, as the game's server list does.
 
     ADDRESS is HOST, HOST:PORT or [IPV6]:PORT.
     """
-    report = output.ask(pingstone.status, address, **options)
-    output.show(report, json)
-    if save_icon:
+    bedrock = flags.choose_edition(edition or "auto", bedrock) == "bedrock"
+    report = output.ask(pingstone.status, address, bedrock=bedrock, **options)
+    output.print_report(report, json)
+    if save_icon and report.via:
         if not report.favicon:
             output.fail(f"the server has no icon, so {save_icon} was not written")
-        try:
-            save_icon.write_bytes(to_png(report.favicon))
-        except OSError as error:
-            output.fail(f"cannot write {save_icon}: {error.strerror}")
+        output.write_file(save_icon, to_png(report.favicon))
+    if not report.online:
+        sys.exit(output.NOT_ONLINE)
