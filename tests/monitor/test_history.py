@@ -1,226 +1,289 @@
-"""The recorder and the archive, on a clock of the test's own."""
+"""What the writer stores and the reader makes of it."""
 
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-from types import SimpleNamespace
+from datetime import timedelta, timezone
 
 import pytest
 
-from pingstone import Failure, Player, Report, Server, Text
-from pingstone._common.options import Options
-from pingstone.bulk.limits import Limits
-from pingstone.monitor.alerts.rules import AlertRules
-from pingstone.monitor.checking.recorder import Recorder
-from pingstone.monitor.storage import schema
-from pingstone.monitor.storage.reader import HistoryReader, Summary
-from pingstone.monitor.storage.schema import DAY, HOUR, DatabaseError
-from pingstone.monitor.storage.writer import HistoryWriter
+from pingstone import Server, Text
+from pingstone.monitor.storage.outbox import Message
+from pingstone.monitor.storage.reader import Group, Span
+from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE
+from pingstone.monitor.storage.sums import Sums
+from pingstone.server import ListedServer
 from tests.support import wire
-
-START = 1_798_200_000
-SERVERS = [Server("a.test", "A"), Server("b.test", "B")]
-
-
-def up(*names, online=None):
-    players = tuple(Player(name, wire.UUID) for name in names)
-    return {
-        "online": True,
-        "edition": "java",
-        "version": "26.2",
-        "latency_ms": 20.0,
-        "players": players,
-        "players_online": online or len(names),
-        "players_complete": not online,
-        "motd": "Hi",
-        "motd_text": Text("§aHi"),
-        "favicon": wire.data_uri(wire.image()),
-    }
-
-
-def down(kind="refused", message="nothing listens"):
-    return {
-        "online": None if kind == "local" else False,
-        "error": Failure(kind, "connect", message),
-    }
-
-
-class Bench:
-    def __init__(self, path, interval=30):
-        self.path, self.interval, self.now, self.alerts = path, interval, START, []
-        self.recorder = None
-        self.restart()
-
-    def restart(self):
-        if self.recorder:
-            self.recorder.close()
-        notifier = SimpleNamespace(send=lambda alert: self.alerts.append(alert.text), close=tuple)
-        rules = AlertRules(after_failures=2, players=True)
-        self.recorder = Recorder(
-            self.path, SERVERS, self.interval, Options(), Limits(), rules, notifier
-        )
-        self.recorder.watching_since = self.now + 1
-        self.ids = list(self.recorder.schedule.watched)
-
-    def see(self, *outcomes, server=0):
-        for outcome in outcomes:
-            self.now += self.interval
-            self.recorder.record(
-                [Report(address=SERVERS[server].address, name=self.ids[server], **outcome)],
-                self.now,
-            )
-
-    def read(self, what, *arguments):
-        with closing(schema.open_for_reading(self.path)) as database:
-            archive = HistoryReader(database, self.recorder.watching_since, self.now)
-            entry = archive.entry(self.ids[0])
-            return getattr(archive, what)(entry, *arguments) if what else entry
+from tests.support.history import START, Bench, down, sql, up, with_icon
 
 
 @pytest.fixture
-def bench(tmp_path):
-    bench = Bench(tmp_path / "history.db")
-    yield bench
-    bench.recorder.close()
+def new_bench(tmp_path):
+    made = []
+
+    def new_bench(**options):
+        made.append(Bench(tmp_path / "history.db", **options))
+        return made[-1]
+
+    yield new_bench
+    for bench in made:
+        bench.close()
+
+
+@pytest.fixture
+def bench(new_bench):
+    return new_bench()
 
 
 def test_outages_uptime_peak_and_record(bench):
-    bench.see(up("a"), up(online=9), down(), down("timeout"), up(), up(), up(), down("dns"))
-    assert [(o["kind"], o["seconds"], o["end"]) for o in bench.read("outages")] == [
-        ("dns", 0, None),
-        ("refused", 60, START + 150),
+    bench.see(up(1), up(9), down(), down("timeout"), up(), up(), up(), down("dns"))
+    outages = bench.read("outages")
+    assert [([c["kind"] for c in o["causes"]], o["seconds"], o["end"]) for o in outages] == [
+        (["dns"], 0, None),
+        (["refused", "timeout"], 60, START + 150),
     ]
-    assert bench.read("summary", DAY) == Summary(pytest.approx(5 / 7, abs=1e-4), 9)
-    assert bench.read(None).memory.record_players == 9
+    assert bench.read("summary", DAY).uptime == pytest.approx(5 / 7, abs=1e-4)
+    assert (bench.read().record_players, bench.read().record_at) == (9, START + 60)
     points = bench.read("history", "hour")
-    assert [(p.online, p.players_online, p.error) for p in points[1:3]] == [
-        (True, 9, None),
-        (False, None, "refused"),
-    ]
-    (rolled,) = bench.read("history", "week")
-    assert (rolled.players_online, rolled.players_peak, rolled.latency_ms) == (2, 9, 20)
-
-
-def test_time_that_we_did_not_see_is_unknown(bench):
-    bench.see(up(), down(), down(), *[down("local")] * 20, up(), down())
-    bench.now += 15
-    bench.restart()
-    assert bench.read(None).state == "unknown"
-    bench.see(up())
-    assert [outage["seconds"] for outage in bench.read("outages")] == [0, 30]
-    assert bench.read("summary", DAY).uptime == pytest.approx(2 / 3, abs=1e-4)
-
-
-def test_a_monitor_that_falls_behind_still_sees_one_outage(bench):
-    bench.interval = 600
-    bench.see(down(), down(), down(), up())
-    assert [outage["seconds"] for outage in bench.read("outages")] == [1800]
-
-
-def test_a_second_monitor_and_a_damaged_file_are_refused(bench, tmp_path):
-    with pytest.raises(DatabaseError, match="another monitor"):
-        HistoryWriter(bench.path)
-    sound = Path(__file__).with_name("format-1.db").read_bytes()
-    (tmp_path / "damaged.db").write_bytes(sound[:4096].ljust(len(sound), b"\xff"))
-    with (
-        pytest.raises(DatabaseError, match="malformed"),
-        closing(HistoryWriter(tmp_path / "damaged.db")) as store,
-    ):
-        store.memories()
-
-
-def test_a_server_that_left_the_list_is_forgotten_in_the_end(bench):
-    bench.see(up())
-    bench.recorder.set_list([])
-    for days, remembered in ((90, True), (100, False)):
-        bench.recorder._store.prune(bench.now + days * DAY)
-        assert (bench.ids[0] in bench.recorder._store.memories()) == remembered
-
-
-def test_alerts_are_not_repeated_after_a_restart(bench):
-    bench.see(up(), down(), up(), down(), down("local"), down(message="@everyone <!here>"))
-    bench.restart()
-    bench.see(down(), up())
-    bench.restart()
-    bench.see(up())
-    assert bench.alerts == [
-        "A (a.test) is down (refused): ＠everyone ‹!here›",
-        "A (a.test) is up again after 30 s",
+    assert [(p.online, p.players_online, p.error, p.condition) for p in points[1:3]] == [
+        (True, 9, None, "running"),
+        (False, None, "refused", "down"),
     ]
 
 
-def test_joins_and_leaves_only_where_the_list_is_complete(bench):
-    bench.see(up("a"), up("a", "b"), up("c", online=30), up("d"), up())
-    assert bench.alerts == ["b joined A", "d left A"]
+@pytest.mark.parametrize("range_name", ["day", "week", "month", "year", "all"])
+def test_every_range_has_the_mean_the_peak_and_the_time_down(bench, range_name):
+    bench.see(up(0), up(24), down(), up(0), up(0))
+    (point,) = bench.read("history", range_name)
+    assert (point.online, point.players_online, point.players_peak) == (True, 6, 24)
+    assert (round(point.up_seconds), round(point.down_seconds), point.latency_ms) == (90, 30, 20)
+
+
+def test_an_outage_that_spans_a_restart_is_one_and_the_gap_is_unknown(bench):
+    bench.see(up(), down(), down())
+    bench.now += 600
+    bench.restart()
+    assert (bench.read().state, bench.read().players) == ("unknown", None)
+    assert [outage["end"] for outage in bench.read("outages")] == [None]
+    bench.see(down("timeout"), up())
+    (outage,) = bench.read("outages")
+    assert (outage["start"], outage["end"], len(outage["causes"])) == (START + 60, START + 750, 2)
+    assert bench.read("summary", DAY).uptime == pytest.approx(1 / 3, abs=1e-3)
+
+
+def test_outages_come_in_pages(bench):
+    bench.see(*[down(), up()] * 120)
+    assert bench.read("outage_count") == 120
+    starts = [o["start"] for offset in (0, 100) for o in bench.read("outages", 100, offset)]
+    assert starts == [START + 30 + 60 * n for n in reversed(range(120))]
+
+
+def test_sleep_and_maintenance_count_neither_way(bench):
+    bench.see(*[up(7, "sleeping")] * 3)
+    assert (bench.read().condition, bench.read().record_players) == ("sleeping", 0)
+    seconds = {"sleeping_seconds": 0, "down_seconds": 0, "maintenance_seconds": 30}
+    bench.see(down(), in_maintenance=True, outage=None, **seconds)
+    (point,) = bench.read("history", "year")
+    assert (point.uptime, round(point.sleeping_seconds), point.maintenance_seconds) == (
+        None,
+        60,
+        30,
+    )
+    assert [(p.condition, p.uptime) for p in bench.read("history", "hour")[-2:]] == [
+        ("sleeping", None),
+        ("maintenance", None),
+    ]
+    with bench.reader() as reader:
+        assert reader.conditions() == {"maintenance": 1, "unknown": 1}
+        assert reader.groups()[0].down == 0
+
+
+@pytest.mark.parametrize(
+    ("claimed", "believed"),
+    [
+        ([5, -1, 2_000_000_000, 2**70, 6], [5, None, None, None, 6]),
+        ([5, 9000, 6, 9000], [5, None, 6, None]),
+        ([9000, 5, 5], [None, 5, 5]),
+        ([40_000, 41_000, 0, 40_500, 40_000], [40_000, 41_000, 0, 40_500, 40_000]),
+        ([5, 300, 900, 950], [5, 300, 900, 950]),
+        ([0, 40, 0], [0, 40, 0]),
+    ],
+)
+def test_implausible_counts_and_single_spikes_are_left_out(bench, claimed, believed):
+    for count in claimed:
+        bench.see(up(count))
+    assert [point.players_online for point in bench.read("history", "hour")] == believed
+    known = [count for count in believed if count is not None]
+    (day,) = bench.read("history", "all")
+    assert day.players_online == round(sum(known) / len(known), 1)
+    assert day.players_peak == bench.read().record_players == max(known)
 
 
 def test_a_change_of_colour_alone_is_noticed(bench):
     for color in ("red", "red", "gold"):
-        bench.see(up() | {"motd_text": Text("Hi", color=color)})
-        assert color in bench.read(None).memory.motd
+        bench.see(up(motd_text=Text("Hi", color=color)))
+        assert color in bench.read().memory.motd
 
 
 def test_each_icon_is_stored_once(bench):
-    bench.see(up(), up(), down())
-    bench.see(up(), server=1)
-    with closing(sqlite3.connect(bench.path)) as database:
-        assert database.execute("SELECT png FROM icons").fetchall() == [(wire.image(),)]
+    bench.see((with_icon(), with_icon()), with_icon(), down())
+    assert sql(bench.path, "SELECT png FROM icons") == [(wire.image(),)]
     assert bench.read("icon") == wire.image()
 
 
-def test_the_file_stops_growing(tmp_path):
-    bench, pages = Bench(tmp_path / "history.db", interval=2 * HOUR), []
-    for _ in range(3):
-        for _ in range(100):
-            bench.see(*[up()] * 11, down())
-            bench.recorder._store.prune(bench.now)
-        pages.append(bench.recorder._store._database.execute("PRAGMA page_count").fetchone()[0])
-    assert len(bench.read("history", "month")) == 360 and pages[2] <= pages[1]
-    bench.recorder.close()
+def test_alerts_and_notes_outlive_a_restart(bench):
+    messages = [Message(destination, START, "failure", "A is down") for destination in "xyx"]
+    bench.writer.record([], messages, {"message": "17"})
+    bench.restart()
+    outbox = bench.writer.outbox
+    assert [message.id for message in outbox.waiting("x")] == [1, 3]
+    outbox.remove([3])
+    assert (outbox.keep_only(["x"]), outbox.counts()) == (1, {"x": 1})
+    outbox.add(messages[:1])
+    assert [message.id for message in outbox.waiting("x")] == [1, 4]
+    assert (bench.writer.note("message"), bench.writer.note("other")) == ("17", None)
 
 
-@pytest.mark.parametrize("kind", ["newer", "foreign", "text"])
-def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, kind):
-    path = tmp_path / "other.db"
-    if kind == "text":
-        path.write_text("notes")
-    else:
-        with closing(
-            schema.open_for_writing(path) if kind == "newer" else sqlite3.connect(path)
-        ) as database:
-            database.executescript("CREATE TABLE theirs (x); PRAGMA user_version = 99;")
-    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    with pytest.raises(DatabaseError, match="newer" if kind == "newer" else "not a pingstone"):
-        schema.open_for_writing(path)
-    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+@pytest.mark.parametrize(
+    ("start", "end", "step"),
+    [
+        (HOUR, 0, 0),
+        (9 * HOUR, 8 * HOUR, 5 * MINUTE),
+        (4 * DAY, 3 * DAY, HOUR),
+        (200 * DAY, 199 * DAY, DAY),
+        (10**18, -(10**18), DAY),
+    ],
+)
+def test_any_span_gets_the_finest_data_that_is_kept(bench, start, end, step):
+    with bench.reader() as reader:
+        span = reader.span_between(START - start, START - end)
+    assert span.step == step and 0 <= span.start <= span.end <= START
 
 
-def test_a_database_of_format_1_opens_whole(tmp_path):
-    """The fixture never changes. Each new format adds one, and a test like this."""
-    shutil.copy(Path(__file__).with_name("format-1.db"), tmp_path / "old.db")
-    bench = Bench(tmp_path / "old.db")
-    bench.now = START + 180
-    entry = bench.read(None)
-    assert (entry.id, entry.name, entry.state, entry.report["error"]["kind"]) == (
-        "c3b9ab0ef319",
-        "A",
-        "down",
-        "timeout",
-    )
-    assert (entry.memory.version, entry.memory.record_players) == ("26.2", 9)
-    assert [point.players_online for point in bench.read("history", "hour")] == [
-        1,
-        9,
-        None,
-        0,
-        None,
-        None,
+def test_a_span_of_dates_ends_at_midnight(bench):
+    first = START // DAY * DAY - 500 * DAY
+    days = [Sums(first + n * DAY, DAY, 0, 1, 1, 1, n, n) for n in range(500)]
+    bench.writer.add_sums(bench.targets[0].id, DAY, days)
+    with bench.reader() as reader:
+        span = reader.span_between(first + 10 * DAY, first + 13 * DAY)
+    assert [point.players_peak for point in bench.read("history", span)] == [10, 11, 12]
+    assert [len(bench.read("history", name)) for name in ("year", "all")] == [364, 500]
+    strip = bench.read("daily_uptime")
+    assert [point.uptime for point in strip] == [1] * 89 + [None]
+
+
+@pytest.mark.parametrize("range_name", ["hour", "day"])
+def test_servers_are_compared_on_one_axis(new_bench, range_name):
+    bench = new_bench(interval=300 if range_name == "day" else 60)
+    bench.see((up(1), up(10)), (up(5), down()), (down("local"), down()), (up(2), up(20)))
+    with bench.reader() as reader:
+        comparison = reader.compare(list(reader.entries()), reader.span(range_name))
+    assert comparison.times[-1] == bench.now and comparison.step == bench.interval
+    assert [line.means[-4:] for line in comparison.series] == [
+        [1, 5, None, 2],
+        [10, None, None, 20],
     ]
-    assert [outage["kind"] for outage in bench.read("outages")] == ["timeout", "refused"]
-    assert bench.read("summary", DAY) == Summary(pytest.approx(0.6, abs=1e-4), 9) and bench.read(
-        "icon"
-    ).startswith(b"\x89PNG")
-    bench.see(down("timeout"), up())
-    assert bench.alerts == ["A (a.test) is up again after 1 min"]
-    bench.recorder.close()
+    assert comparison.total[-5:] == [None, 11, 5, None, 22]
+    assert (comparison.total_peak, comparison.total_peak_at) == (22, bench.now)
+    assert (comparison.series[0].peak, comparison.series[0].peak_at) == (5, comparison.times[-3])
+
+
+def test_busy_hours_are_in_the_zone_asked_for(bench):
+    fridays = [Sums(START - n * 7 * DAY, HOUR, 0, 1, 1, 1, 10 * n, 10 * n) for n in (1, 3)]
+    bench.writer.add_sums(bench.targets[0].id, HOUR, fridays)
+    assert bench.read("busy_hours")[4][12] == 20
+    in_auckland = bench.read("busy_hours", timezone(timedelta(hours=13)))
+    assert (in_auckland[5][1], in_auckland[4][12]) == (20, None)
+
+
+NETWORK = (
+    ListedServer("secret.test", "Lobby 10", group="Hubs"),
+    ListedServer("staff.test", "Staff", hidden=True, group="Private"),
+    Server("192.0.2.7"),
+    ListedServer("192.0.2.8", "lobby 2 at 192.0.2.8", group="Hubs"),
+    Server("open.test"),
+)
+
+
+def titles(reader, search="", sort="list", **options):
+    entries, matches = reader.page(search, sort, 50, 0, **options)
+    assert matches == len(entries)
+    return [entry.title for entry in entries]
+
+
+def test_search_sort_and_groups(new_bench):
+    bench = new_bench(servers=NETWORK)
+    bench.see((up(3), up(40), down(), up(5, motd="Maple"), up(0, "sleeping")))
+    with bench.reader() as reader:
+        assert titles(reader, "LOBBY", "name") == ["lobby 2 at 192.0.2.8", "Lobby 10"]
+        assert titles(reader, "secret") + titles(reader, "maple") == titles(reader, group="Hubs")
+        assert titles(reader, sort="players", grouped=True)[1:3] == ["Lobby 10", "Staff"]
+        assert titles(reader, sort="uptime")[-2:] == ["192.0.2.7", "open.test"]
+        assert reader.page("", "list", 2, 4)[1] == 5
+        assert reader.groups()[::2] == [Group("Hubs", 2, 2, 0, 8, 0), Group(None, 2, 1, 1, 0, 1)]
+        assert reader.totals() == ({"up": 4, "down": 1}, 48)
+
+
+def test_a_public_reader_tells_nothing_of_what_is_not_shown(new_bench):
+    bench = new_bench(servers=NETWORK)
+    bench.see((up(3, motd="join secret.test"), up(40), down(), up(5), up(0)))
+    private_ids = [target.id for target in bench.targets]
+    with bench.reader(public=True) as reader:
+        assert titles(reader) == ["Lobby 10", "Server 2", "lobby 2 at •••", "open.test"]
+        for guess in ("secret", "192", "staff", "private"):
+            assert titles(reader, guess) == []
+        assert titles(reader, sort="name")[-1] == "Server 2"
+        assert reader.totals()[1] == 8 and [g.name for g in reader.groups()] == ["Hubs", None]
+        assert reader.entry(private_ids[1]) is None and private_ids[1] not in reader.identities()
+        assert not {entry.id for entry in reader.entries()} & set(private_ids)
+        shown = reader.entry(private_ids[0]).id
+    bench.restart()
+    with bench.reader(public=True) as reader:
+        assert reader.entry(shown).title == "Lobby 10"
+
+
+def fill(bench, days):
+    """Rows of every kind for each moment of the latest days, as if the monitor had run."""
+    for width in (5 * MINUTE, HOUR, DAY):
+        since = bench.now - min(days * DAY, 2300 * width)
+        rows = [Sums(start, width, 0, 1, 1, 1, 1, 1) for start in range(since, bench.now, width)]
+        bench.writer.add_sums(bench.targets[0].id, width, rows)
+    bench.now -= 7 * HOUR
+    bench.watching_since, bench.interval = 0, 600
+    bench.see(down(), *[up()] * 41)
+
+
+def kept(bench):
+    rollups = sql(bench.path, "SELECT count(*) FROM rollups GROUP BY width")
+    others = [
+        sql(bench.path, f"SELECT count(*) FROM {table}")[0] for table in ("checks", "outages")
+    ]
+    return [count for (count,) in rollups + others]
+
+
+def test_detail_is_dropped_and_days_and_outages_stay_for_good(bench):
+    fill(bench, 400)
+    bench.writer.set_list([])
+    bench.writer.prune(bench.now)
+    assert kept(bench) == [2 * 288 + 1, 92 * 24 + 1, 401, 37, 1]
+    with bench.reader() as reader:
+        assert reader.was_listed(bench.targets[0].id) and not reader.was_listed("0" * 12)
+
+
+@pytest.mark.parametrize("jump", [365 * DAY, 3 * DAY, -365 * DAY])
+def test_nothing_is_pruned_on_a_clock_that_jumped(bench, jump):
+    fill(bench, 400)
+    bench.writer.prune(bench.now)
+    before = set(sql(bench.path, "SELECT width, start FROM rollups")), kept(bench)[3]
+    bench.now += jump
+    for _ in range(2):
+        bench.restart()
+        bench.see(up(), up())
+        bench.writer.prune(bench.now)
+    assert before[0] <= set(sql(bench.path, "SELECT width, start FROM rollups"))
+    assert kept(bench)[3] == before[1] + 4
+
+
+def test_a_monitor_that_runs_only_now_and_then_still_prunes(new_bench):
+    bench = new_bench(interval=5 * HOUR)
+    bench.see(*[up()] * 200)
+    bench.writer.prune(bench.now)
+    assert kept(bench)[3] == 72
+    assert len(bench.read("history", Span(START, bench.now, HOUR))) == 200

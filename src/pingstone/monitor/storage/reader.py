@@ -1,173 +1,280 @@
-"""Reads the database, for the pages and the API."""
+"""Reads the history, for the pages, the API, the export and the Discord message."""
 
 import json
+import math
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from time import time
 from typing import Any
 
 import msgspec
 
-from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE, SLOT, open_for_reading
-from pingstone.monitor.target import State, TargetState
-from pingstone.report import LIST_FIELDS, Report
+from pingstone.monitor.storage import files, spans
+from pingstone.monitor.storage.entries import SORTS, Entry, EntryReader, Group
+from pingstone.monitor.storage.inspector import suspect
+from pingstone.monitor.storage.schema import DAY, HOUR, ROLLUPS_KEPT, WIDTHS, DatabaseError
+from pingstone.monitor.storage.spans import RANGES, Span
+from pingstone.results import Condition
 
-# The span of each chart, and the width of its points; 0 is each check as measured.
-RANGES = {
-    "hour": (HOUR, 0),
-    "day": (DAY, 5 * MINUTE),
-    "week": (7 * DAY, HOUR),
-    "month": (30 * DAY, HOUR),
-}
-SORTS = {
-    "list": "position",
-    "name": "coalesce(name, address) COLLATE NOCASE",
-    "players": "players DESC NULLS LAST",
-    "latency": "latency_ms NULLS LAST",
-    "state": "state = 'up', state",
-    "uptime": """(
-        SELECT sum(up_seconds) / sum(up_seconds + down_seconds) FROM rollups
-        WHERE width = 3600 AND start IN (SELECT value FROM json_each(:hours)) AND server = number
-    ) DESC NULLS LAST""",
-}
+__all__ = [
+    "RANGES",
+    "SORTS",
+    "Comparison",
+    "Entry",
+    "Group",
+    "HistoryReader",
+    "Point",
+    "Series",
+    "Span",
+    "Summary",
+]
 
-_MOST_OUTAGES = 100
-_MATCHES = """position NOT NULL AND (
-    :search = '' OR instr(casefold(address || ' ' || coalesce(name, '') || ' ' || search), :search)
-)"""
-_IN_RANGE = "width = ? AND start IN (SELECT value FROM json_each(?)) AND server = ?"
+_BUSY_HOURS_FROM = 8 * 7 * DAY
+_SHORTEST_SHARED_STEP = 10
 
+_KEYS = "(SELECT value FROM json_each(:keys))"
+_ROLLUPS = f"rollups WHERE width = :step AND start IN {_KEYS}"
+_CHECKS = f"checks WHERE slot IN {_KEYS} AND time BETWEEN :start AND :end"
+_MEAN = "1.0 * players_sum / counts"
 
-class Entry(msgspec.Struct, frozen=True):
-    """A listed server, as last recorded."""
-
-    number: int
-    id: str
-    address: str
-    name: str | None
-    state: State
-    memory: TargetState
-    report: dict[str, Any]
+# One server's mean and peak at each place of an axis, whose places are `pitch` seconds apart.
+_PLAYERS_IN_ROLLUPS = f"""
+    SELECT (start - :first) / :pitch, round({_MEAN}, 1), players_peak
+    FROM {_ROLLUPS} AND server = :server
+"""
+_PLAYERS_IN_CHECKS = f"""
+    SELECT (CAST(time AS INTEGER) - :first) / :pitch, round(avg(players), 1), max(players)
+    FROM {_CHECKS} AND server = :server GROUP BY 1
+"""
 
 
 class Point(msgspec.Struct, frozen=True):
+    """One check, or the sums of one step of time. The seconds are 0 for a check."""
+
     time: float
     online: bool | None
-    """For a rolled-up point, whether it was up at all."""
+    """For a step of time, whether the server answered at all."""
     uptime: float | None
     players_online: float | None
+    """For a step of time, the mean."""
     players_peak: int | None
     latency_ms: float | None
     error: str | None = None
+    condition: Condition | None = None
+    up_seconds: float = 0
+    down_seconds: float = 0
+    sleeping_seconds: float = 0
+    maintenance_seconds: float = 0
 
 
 class Summary(msgspec.Struct, frozen=True):
+    """One server's figures over a span."""
+
     uptime: float | None
     players_peak: int | None
+    players_mean: float | None = None
 
 
-class HistoryReader:
+class Series(msgspec.Struct, frozen=True):
+    """One server's line in a `Comparison`."""
+
+    entry: Entry
+    means: list[float | None]
+    peaks: list[int | None]
+    peak: int | None
+    peak_at: float | None
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    """Several servers' players, as columns on one axis of time. None is a gap."""
+
+    times: list[int]
+    step: int
+    series: list[Series]
+    total: list[float | None]
+    """The sum of the means. Peaks are not summed, because they need not have been at one time."""
+    total_peak: float | None
+    total_peak_at: float | None
+
+
+class HistoryReader(EntryReader):
     """One consistent view of the database, for one request."""
 
-    def __init__(self, database: sqlite3.Connection, stale_before: float, now: float) -> None:
-        self._database = database
-        self._stale_before = stale_before
-        self.now = now
-        database.create_function("casefold", 1, str.casefold, deterministic=True)
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        stale_before: float,
+        now: float,
+        *,
+        public: bool = False,
+        interval: float = 30,
+    ) -> None:
+        super().__init__(database, stale_before, now, public=public)
+        self._interval = interval
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, stale_before: float) -> Iterator["HistoryReader"]:
-        with closing(open_for_reading(path)) as database:
-            database.execute("BEGIN")
-            yield cls(database, stale_before, time())
+    def open(
+        cls, path: Path, stale_before: float, *, public: bool = False, interval: float = 30
+    ) -> Iterator["HistoryReader"]:
+        """A server that was last checked before `stale_before` is unknown."""
+        try:
+            with closing(files.open_for_reading(path)) as database:
+                database.execute("BEGIN")
+                yield cls(database, stale_before, time(), public=public, interval=interval)
+        except sqlite3.Error as error:
+            suspect(path)
+            raise DatabaseError(f"the database cannot be read: {error}") from None
 
-    def totals(self) -> tuple[Counter[str], int]:
-        """The number of servers in each state, and the players on all of them."""
-        rows = self._database.execute(
-            "SELECT iif(checked_at >= ?, state, 'unknown'), count(*), total(max(players, 0)) "
-            "FROM servers WHERE position NOT NULL GROUP BY 1",
-            (self._stale_before,),
-        ).fetchall()
-        players = sum(int(row[2]) for row in rows if row[0] == "up")
-        return Counter({state: count for state, count, _ in rows}), players
+    def span(self, range_name: str, entries: Sequence[Entry] = ()) -> Span:
+        """`all` starts on the first day of these servers, or else of any listed one."""
+        if entries or range_name != "all":
+            first_seen = min((e.first_seen for e in entries if e.first_seen), default=None)
+        else:
+            (first_seen,) = self._query("SELECT min(first_seen) FROM listed").fetchone()
+        return spans.for_range(range_name, first_seen, self.now)
 
-    def page(self, search: str, sort: str, limit: int, offset: int) -> tuple[list[Entry], int]:
-        """Some of the servers that match, and how many match in all."""
-        arguments = {"search": search.casefold(), "hours": self._starts(DAY, HOUR)}
-        rows = self._database.execute(
-            f"SELECT number FROM servers WHERE {_MATCHES} ORDER BY {SORTS[sort]}, position",
-            arguments,
-        ).fetchall()
-        entries = (self._entry("number", number) for (number,) in rows[offset : offset + limit])
-        return [entry for entry in entries if entry], len(rows)
+    def span_between(self, start: float, end: float) -> Span:
+        return spans.between(start, end, self.now)
 
-    def entry(self, key: str) -> Entry | None:
-        return self._entry("id", key)
-
-    def _entry(self, column: str, value: object) -> Entry | None:
-        query = f"SELECT * FROM servers WHERE {column} = ? AND position NOT NULL"
-        if (row := self._database.execute(query, (value,)).fetchone()) is None:
-            return None
-        # What we saw before we were stopped says nothing of now.
-        state: State = row["state"] if (row["checked_at"] or 0) >= self._stale_before else "unknown"
-        report = Report(address=row["address"], online=None).to_dict(LIST_FIELDS)
-        report |= json.loads(row["report"] or "{}") | {"name": row["name"]}
-        if state == "unknown":
-            report["online"] = None
-        memory = msgspec.json.decode(row["memory"], type=TargetState)
-        return Entry(row["number"], row["id"], row["address"], row["name"], state, memory, report)
-
-    def history(self, entry: Entry, range_name: str) -> list[Point]:
-        span, width = RANGES[range_name]
-        if not width:
-            slots = json.dumps(list(range(int(self.now - span) // SLOT, int(self.now) // SLOT + 2)))
-            rows = self._database.execute(
-                "SELECT time, online, players, latency_ms, error FROM checks "
-                "WHERE slot IN (SELECT value FROM json_each(?)) AND server = ? AND time >= ? "
-                "ORDER BY slot, time",
-                (slots, entry.number, self.now - span),
+    def history(self, entry: Entry, span: Span | str) -> list[Point]:
+        """Oldest first. Time of which nothing is known has no point."""
+        if isinstance(span, str):
+            span = self.span(span, [entry])
+        if not span.step:
+            rows = self._over(
+                span,
+                "SELECT time, online, players, latency_ms, error, condition "
+                f"FROM {_CHECKS} AND server = :server ORDER BY slot, time",
+                server=entry.number,
             )
-            return [
-                Point(at, None if up is None else bool(up), up, players, players, latency, error)
-                for at, up, players, latency, error in rows
-            ]
-        rows = self._database.execute(
-            "SELECT start, answers > 0, round(up_seconds / (up_seconds + down_seconds), 5), "
-            "round(1.0 * players_sum / counts, 1), players_peak, round(latency_sum / answers, 3) "
-            f"FROM rollups WHERE {_IN_RANGE} ORDER BY start",
-            (width, self._starts(span, width), entry.number),
+            return [_point_of_check(*row) for row in rows]
+        rows = self._over(
+            span,
+            f"""
+            SELECT start, answers OR counts OR (up_seconds AND NOT down_seconds),
+                round(up_seconds / (up_seconds + down_seconds), 5), round({_MEAN}, 1),
+                players_peak, round(latency_sum / answers, 3), NULL, NULL,
+                round(up_seconds, 3), round(down_seconds, 3),
+                round(sleeping_seconds, 3), round(maintenance_seconds, 3)
+            FROM {_ROLLUPS} AND server = :server ORDER BY start
+            """,
+            server=entry.number,
         )
-        return [Point(start, bool(up), *rest) for start, up, *rest in rows]
+        return [Point(start, bool(online), *rest) for start, online, *rest in rows]
 
-    def summary(self, entry: Entry, span: int) -> Summary:
-        row = self._database.execute(
-            "SELECT round(sum(up_seconds) / sum(up_seconds + down_seconds), 6), max(players_peak) "
-            f"FROM rollups WHERE {_IN_RANGE}",
-            (HOUR, self._starts(span, HOUR), entry.number),
+    def summary(self, entry: Entry, span: Span | int) -> Summary:
+        """Over a span, or over the latest so many seconds."""
+        if not isinstance(span, Span):
+            span = spans.last(span, HOUR if span <= ROLLUPS_KEPT[HOUR] else DAY, self.now)
+        row = self._over(
+            Span(span.start, span.end, span.step or WIDTHS[0]),
+            "SELECT round(sum(up_seconds) / sum(up_seconds + down_seconds), 6), "
+            "max(players_peak), round(total(players_sum) / sum(counts), 1) "
+            f"FROM {_ROLLUPS} AND server = :server",
+            server=entry.number,
         ).fetchone()
         return Summary(*row)
 
-    def outages(self, entry: Entry) -> list[dict[str, Any]]:
-        """Newest first. One that goes on has no `end`."""
+    def compare(self, entries: Sequence[Entry], span: Span) -> Comparison:
+        span, times = self._shared_axis(span)
+        query = _PLAYERS_IN_ROLLUPS if span.step else _PLAYERS_IN_CHECKS
+        series = []
+        for entry in entries:
+            means: list[float | None] = [None] * len(times)
+            peaks: list[int | None] = [None] * len(times)
+            axis = {"first": times.start, "pitch": times.step}
+            for place, mean, peak in self._over(span, query, server=entry.number, **axis):
+                means[place], peaks[place] = mean, peak
+            series.append(Series(entry, means, peaks, *_highest(peaks, times)))
+        total = [_sum(column) for column in zip(*(line.means for line in series), strict=True)]
+        total = total or [None] * len(times)
+        return Comparison(list(times), times.step, series, total, *_highest(total, times))
+
+    def busy_hours(self, entry: Entry, zone: tzinfo = UTC) -> list[list[float | None]]:
+        """The mean players of the last weeks, by weekday from Monday and then by hour."""
+        means: list[list[list[float]]] = [[[] for _ in range(24)] for _ in range(7)]
+        for point in self.history(entry, spans.last(_BUSY_HOURS_FROM, HOUR, self.now)):
+            if point.players_online is not None:
+                local = datetime.fromtimestamp(point.time, zone)
+                means[local.weekday()][local.hour].append(point.players_online)
+        return [[round(sum(m) / len(m), 1) if m else None for m in day] for day in means]
+
+    def daily_uptime(self, entry: Entry, days: int = 90) -> list[Point]:
+        """A point for each of the latest days in UTC, also for those of which nothing is known."""
+        span = spans.last(days * DAY, DAY, self.now)
+        known = {point.time: point for point in self.history(entry, span)}
+        return [
+            known.get(day) or Point(day, None, None, None, None, None) for day in spans.starts(span)
+        ]
+
+    def outages(self, entry: Entry, limit: int = 100, offset: int = 0) -> list[dict[str, Any]]:
+        """Newest first. One that has not been seen to end has no `end`."""
         rows = self._database.execute(
-            "SELECT start, end, round(end - start, 3) AS seconds, kind, message FROM outages "
-            "WHERE server = ? ORDER BY start DESC LIMIT ?",
-            (entry.number, _MOST_OUTAGES),
+            "SELECT start, end, kind, message, causes FROM outages "
+            "WHERE server = ? ORDER BY start DESC LIMIT ? OFFSET ?",
+            (entry.number, limit, offset),
         )
-        current = (
-            entry.memory.outage.start if entry.memory.outage and entry.state == "down" else None
-        )
-        return [dict(row) | ({"end": None} if row["start"] == current else {}) for row in rows]
+        current = entry.memory.outage
+        outages = []
+        for start, end, kind, message, causes in rows:
+            first_cause = {"time": start, "kind": kind, "message": message}
+            outages.append(
+                {
+                    "start": start,
+                    "end": None if current and current.start == start else end,
+                    "seconds": round(end - start, 3),
+                    "kind": kind,
+                    "message": message,
+                    "causes": json.loads(causes) if causes else [first_cause],
+                }
+            )
+        return outages
 
-    def icon(self, entry: Entry) -> bytes | None:
-        query = "SELECT png FROM icons WHERE digest = ?"
-        row = self._database.execute(query, (entry.memory.icon,)).fetchone()
-        return row[0] if row else None
+    def outage_count(self, entry: Entry) -> int:
+        query = "SELECT count(*) FROM outages WHERE server = ?"
+        count: int = self._database.execute(query, (entry.number,)).fetchone()[0]
+        return count
 
-    def _starts(self, span: int, width: int) -> str:
-        first = int(self.now - span) // width * width + width
-        return json.dumps(list(range(first, int(self.now) + 1, width)))
+    def _over(self, span: Span, query: str, **arguments: object) -> sqlite3.Cursor:
+        """Run a query in which `_ROLLUPS` or `_CHECKS` is the rows of this span."""
+        arguments |= msgspec.structs.asdict(span) | {"keys": spans.starts_json(span)}
+        return self._database.execute(query, arguments)
+
+    def _shared_axis(self, span: Span) -> tuple[Span, range]:
+        """Steps so long that each has a check of every server. In shorter ones a total jumps."""
+        if not span.step and 2 * self._interval < WIDTHS[0]:
+            pitch = max(_SHORTEST_SHARED_STEP, math.ceil(2 * self._interval))
+            return span, spans.starts(Span(span.start, span.end, pitch))
+        step = next((width for width in WIDTHS if width >= max(span.step, self._interval)), DAY)
+        span = Span(span.start, span.end, step)
+        return span, spans.starts(span)
+
+
+def _point_of_check(
+    at: float,
+    online: int | None,
+    players: int | None,
+    latency_ms: float | None,
+    error: str | None,
+    condition: Condition | None,
+) -> Point:
+    if online is None:
+        return Point(at, None, None, None, None, None, error)
+    condition = condition or ("running" if online else "down")
+    uptime = None if condition in ("sleeping", "maintenance") else online
+    return Point(at, bool(online), uptime, players, players, latency_ms, error, condition)
+
+
+def _sum(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(sum(known), 1) if known else None
+
+
+def _highest(values: Sequence[Any], times: range) -> tuple[Any, int | None]:
+    """The highest value, and when it was first reached."""
+    highest = max((value for value in values if value is not None), default=None)
+    return highest, None if highest is None else times[values.index(highest)]

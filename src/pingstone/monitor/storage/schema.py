@@ -1,16 +1,19 @@
-"""The database's format, and how a file is opened. docs/monitor.md describes what is kept."""
+"""The database's tables, and the steps that bring an older file up to them.
 
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+docs/history.md describes what is kept. `files.py` runs the steps when a file is opened.
+"""
 
 APPLICATION_ID = int.from_bytes(b"PSTN")
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
+
+# Checks are filed in slots of this length.
 SLOT = 10 * MINUTE
 CHECKS_KEPT = 6 * HOUR
+
+# Each check is added to one rollup of each width. Daily rollups are kept for good.
+WIDTHS = (5 * MINUTE, HOUR, DAY)
 ROLLUPS_KEPT = {5 * MINUTE: 2 * DAY, HOUR: 92 * DAY}
-OUTAGES_KEPT = 92 * DAY
 
 # Each entry takes a file one version further. A released entry never changes.
 #
@@ -52,76 +55,95 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE TABLE icons (digest TEXT PRIMARY KEY, png BLOB NOT NULL);
     """,
+    """
+    ALTER TABLE checks ADD COLUMN condition TEXT;  -- NULL where `online` says it all
+    ALTER TABLE rollups ADD COLUMN sleeping_seconds REAL NOT NULL DEFAULT 0;
+    ALTER TABLE rollups ADD COLUMN maintenance_seconds REAL NOT NULL DEFAULT 0;
+    ALTER TABLE outages ADD COLUMN causes TEXT;  -- JSON; NULL if the first cause is the only one
+
+    -- Format 1 believed every count. A rollup that one has entered cannot be corrected.
+    UPDATE checks SET players = NULL WHERE players NOT BETWEEN 0 AND 1000000;
+    UPDATE rollups SET counts = 0, players_sum = 0, players_peak = NULL
+    WHERE players_peak NOT BETWEEN 0 AND 1000000 OR players_sum < 0;
+
+    INSERT INTO rollups
+    SELECT 86400, start / 86400 * 86400, server, sum(up_seconds), sum(down_seconds), sum(answers),
+        sum(latency_sum), sum(counts), sum(players_sum), max(players_peak), 0, 0
+    FROM rollups WHERE width = 3600 GROUP BY 2, 3;
+
+    -- The long texts come last, so that a search of all rows does not have to read them.
+    ALTER TABLE servers RENAME TO old_servers;
+    CREATE TABLE servers (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        public_id TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(8)))),
+        address TEXT NOT NULL,
+        edition TEXT NOT NULL,
+        name TEXT,
+        position INTEGER,  -- in the list; NULL once it has left
+        public_title TEXT NOT NULL DEFAULT 'Server',
+        group_name TEXT,
+        public_group TEXT,
+        color TEXT,
+        hidden INTEGER NOT NULL DEFAULT 0,
+        muted INTEGER NOT NULL DEFAULT 0,
+        state TEXT NOT NULL DEFAULT 'unknown',
+        condition TEXT,
+        in_maintenance INTEGER NOT NULL DEFAULT 0,
+        checked_at REAL,
+        first_seen REAL,
+        last_up REAL,
+        players INTEGER,
+        latency_ms REAL,
+        record_players INTEGER,
+        record_at REAL,
+        icon TEXT,
+        search TEXT NOT NULL DEFAULT '',
+        maintenance TEXT,
+        problems TEXT NOT NULL DEFAULT '[]',
+        memory TEXT NOT NULL DEFAULT '{}',
+        report TEXT
+    );
+    INSERT INTO servers (
+        number, id, address, edition, name, position, state, condition, checked_at, last_up,
+        players, latency_ms, record_players, record_at, icon, search, memory, report
+    )
+    SELECT number, id, address, edition, name, position, state,
+        CASE state WHEN 'up' THEN 'running' WHEN 'down' THEN 'down' END,
+        checked_at, iif(state = 'up', checked_at, NULL),
+        iif(players BETWEEN 0 AND 1000000, players, NULL), latency_ms,
+        iif(json_valid(memory), json_extract(memory, '$.record_players'), NULL),
+        iif(json_valid(memory), json_extract(memory, '$.record_at'), NULL),
+        icon, search, memory, report
+    FROM old_servers;
+    DROP TABLE old_servers;
+
+    UPDATE servers SET first_seen = seen.first, last_up = coalesce(last_up, seen.up)
+    FROM (
+        SELECT server, min(start) AS first, max(iif(answers, start, NULL)) AS up
+        FROM rollups WHERE width = 3600 GROUP BY server
+    ) AS seen WHERE seen.server = number;
+    UPDATE servers SET last_up = record_at WHERE last_up IS NULL;
+    UPDATE servers SET (record_players, record_at) = (
+        SELECT players_peak, start FROM rollups
+        WHERE width = 86400 AND server = number AND players_peak NOT NULL
+        ORDER BY players_peak DESC, start LIMIT 1
+    ) WHERE record_players NOT BETWEEN 0 AND 1000000;
+
+    -- Alerts that a destination has not taken yet.
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        destination TEXT NOT NULL, time REAL NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE TABLE notes (key TEXT NOT NULL UNIQUE, text TEXT NOT NULL);
+    -- The stretches of time that an import has filled, in milliseconds, both ends included.
+    CREATE TABLE imported (
+        server INTEGER, first INTEGER, last INTEGER NOT NULL, PRIMARY KEY (server, first)
+    ) WITHOUT ROWID;
+    """,
 )
 VERSION = len(MIGRATIONS)
 
 
 class DatabaseError(Exception):
-    """The file cannot serve as our database."""
-
-
-def open_for_writing(path: Path) -> sqlite3.Connection:
-    try:
-        version = _version_of(path)
-        database = sqlite3.connect(path, check_same_thread=False)
-        try:
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
-                database.executescript(
-                    f"BEGIN; {script}; PRAGMA application_id = {APPLICATION_ID};"
-                    f"PRAGMA user_version = {number}; COMMIT;"
-                )
-            # A commit then outlives the process at once, and a power cut loses only the last few.
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-        except sqlite3.Error:
-            database.close()
-            raise
-    except (OSError, sqlite3.Error) as error:
-        raise DatabaseError(f"cannot open {path}: {getattr(error, 'strerror', error)}") from None
-    return database
-
-
-def lock(path: Path) -> sqlite3.Connection:
-    """Keep other monitors out until this is closed. SQLite's own lock works on every system."""
-    try:
-        holder = sqlite3.connect(f"{path.resolve()}-lock", timeout=1, check_same_thread=False)
-    except sqlite3.Error as error:
-        raise DatabaseError(f"cannot lock {path}: {error}") from None
-    try:
-        holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.Error:
-        holder.close()
-        raise DatabaseError(
-            f"another monitor is using {path}; give this one its own --db"
-        ) from None
-    return holder
-
-
-def open_for_reading(path: Path) -> sqlite3.Connection:
-    database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
-    database.row_factory = sqlite3.Row
-    return database
-
-
-def _version_of(path: Path) -> int:
-    if not path.exists():
-        return 0
-    # The header is read by hand, because SQLite creates files beside one that it only reads.
-    with path.open("rb") as file:
-        header = file.read(100)
-    if not header:
-        return 0
-    if (
-        not header.startswith(b"SQLite format 3\0")
-        or int.from_bytes(header[68:72]) != APPLICATION_ID
-    ):
-        raise DatabaseError(f"{path} is not a pingstone database, and was left untouched")
-    version = int.from_bytes(header[60:64])
-    if version <= VERSION and Path(f"{path}-wal").exists():  # which may hold a newer header
-        with closing(open_for_reading(path)) as database:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise DatabaseError(
-            f"{path} is from a newer pingstone (format {version}, and this one knows {VERSION}), "
-            "and was left untouched"
-        )
-    return version
+    """The file cannot serve as our database. The message says why, for the user."""

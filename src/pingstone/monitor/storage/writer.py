@@ -1,125 +1,249 @@
-"""Writes to the database. Each method is one transaction."""
+"""Writes the monitor's checks, alerts and notes to the database, for the recorder."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from pingstone._common.favicon import to_png
-from pingstone.monitor.storage import schema
+from pingstone.monitor.storage import listing, retention, sums
+from pingstone.monitor.storage.counts import SpikeFilter, plausible
+from pingstone.monitor.storage.live import LiveDatabase, Recovery
+from pingstone.monitor.storage.outbox import Message, Outbox, insert_messages
+from pingstone.monitor.storage.schema import SLOT, WIDTHS, DatabaseError
+from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Check, Target, TargetState
 from pingstone.report import LIST_FIELDS
+from pingstone.results import Condition
 
-_ADD_TO_ROLLUP = """
-    INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-        up_seconds = up_seconds + excluded.up_seconds,
-        down_seconds = down_seconds + excluded.down_seconds,
-        answers = answers + excluded.answers,
-        latency_sum = latency_sum + excluded.latency_sum,
-        counts = counts + excluded.counts,
-        players_sum = players_sum + excluded.players_sum,
-        players_peak = coalesce(
-            max(players_peak, excluded.players_peak), players_peak, excluded.players_peak
-        )
-"""
 _LONGEST_SEARCHED = 300
+
+_SET_LATEST = """
+    UPDATE servers SET
+        state = ?2, checked_at = ?3, condition = ?4, in_maintenance = ?5, players = ?6,
+        latency_ms = ?7, icon = ?8, search = ?9, memory = ?10, report = ?11,
+        first_seen = coalesce(min(first_seen, ?3), ?3), last_up = iif(?2 = 'up', ?3, last_up)
+    WHERE number = ?1
+"""
 
 
 class HistoryWriter:
+    """Each method is one transaction, and any thread may call it.
+
+    A failure is raised as `sqlite3.Error` or `DatabaseError`, and shows in `trouble` until a write
+    works again.
+    """
+
     def __init__(self, path: Path) -> None:
-        self._database = schema.open_for_writing(path)
-        self._numbers: dict[str, int] = {}
-        self._path = path
-        try:
-            self._lock = schema.lock(path)
-        except schema.DatabaseError:
-            self._database.close()
-            raise
+        self._live = LiveDatabase(path)
+        self.outbox = Outbox(self._live.transaction)
+        self._targets: list[Target] = []
+        self._numbers: dict[str, int] | None = {}
+        self._filters: defaultdict[str, SpikeFilter] = defaultdict(SpikeFilter)
+        with self._live.transaction() as database:
+            for key, players in database.execute("SELECT id, players FROM servers WHERE players"):
+                self._filters[key] = SpikeFilter(players)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why history is not being kept at the moment, without naming any path."""
+        return self._live.trouble
+
+    @property
+    def recovery(self) -> Recovery | None:
+        """The last time that the file was lost and made anew."""
+        return self._live.recovery
+
+    def heal(self) -> None:
+        """Make the file anew if it was deleted, replaced or damaged. Call this every second."""
+        if self._live.heal():
+            self._numbers = None
+            # If this fails, it shows in `trouble`, and the next checks try it again.
+            with suppress(sqlite3.Error):
+                self.set_list(self._targets)
 
     def memories(self) -> dict[str, TargetState]:
+        """What each server's `memory` was at its last stored check, by id."""
         try:
-            rows = self._database.execute("SELECT id, memory FROM servers")
-            return {key: msgspec.json.decode(memory, type=TargetState) for key, memory in rows}
-        except (sqlite3.Error, msgspec.DecodeError) as error:
-            raise schema.DatabaseError(f"cannot read {self._path}: {error}") from None
+            with self._live.transaction() as database:
+                rows = database.execute("SELECT id, memory FROM servers").fetchall()
+        except sqlite3.Error as error:
+            raise DatabaseError(f"cannot read {self._live.path}: {error}") from None
+        return {key: decode_memory(memory) for key, memory in rows}
 
-    def set_list(self, servers: Iterable[Target]) -> None:
+    def set_list(self, targets: Iterable[Target]) -> None:
         """A server that leaves the list keeps its history, in case it comes back."""
-        with self._database as database:
-            database.execute("UPDATE servers SET position = NULL")
-            database.executemany(
-                "INSERT INTO servers (id, address, edition, name, position) VALUES (?, ?, ?, ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET name = excluded.name, position = excluded.position",
-                [
-                    (w.id, w.server.address, w.edition, w.server.name, n)
-                    for n, w in enumerate(servers)
-                ],
-            )
-        self._numbers = dict(database.execute("SELECT id, number FROM servers"))
+        self._targets, self._numbers = list(targets), None
+        self._stored_numbers()
 
-    def record(self, checks: Sequence[tuple[Target, Check]]) -> None:
-        with self._database:
-            for watched, check in checks:
-                if (number := self._numbers.get(watched.id)) is not None:
-                    self._add_history(number, check)
-                    self._set_latest(number, watched.memory, check)
+    def record(
+        self,
+        checks: Sequence[tuple[Target, Check]],
+        messages: Sequence[Message] = (),
+        notes: Mapping[str, str | None] | None = None,
+    ) -> None:
+        """Store checks together with the alerts that they caused, so that a crash parts neither."""
+        numbers = self._stored_numbers()
+        batch = _Batch()
+        for target, check in checks:
+            if target.id in numbers:
+                batch.add(numbers[target.id], target.memory, check, self._filters[target.id])
+        with self._live.transaction() as database:
+            batch.write(database)
+            insert_messages(database, messages)
+            for key, text in (notes or {}).items():
+                database.execute("DELETE FROM notes WHERE key = ?", (key,))
+                if text is not None:
+                    database.execute("INSERT INTO notes VALUES (?, ?)", (key, text))
 
-    def _add_history(self, number: int, check: Check) -> None:
-        execute, report, time = self._database.execute, check.report, check.time
-        players, latency = report.players_online, report.latency_ms
-        online = None if check.state == "unknown" else check.state == "up"
-        error = report.error and report.error.kind
-        execute(
-            "INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (int(time) // schema.SLOT, number, time, online, players, latency, error),
-        )
-        if online is not None:
-            seconds = check.up_seconds, check.down_seconds
-            sums = (*seconds, online, latency or 0, players is not None, players or 0, players)
-            for width in schema.ROLLUPS_KEPT:
-                execute(_ADD_TO_ROLLUP, (width, int(time) // width * width, number, *sums))
-        if outage := check.outage:
-            row = (number, outage.start, outage.end, outage.kind, outage.message)
-            execute("INSERT OR REPLACE INTO outages VALUES (?, ?, ?, ?, ?)", row)
+    def add_sums(self, key: str, width: int, rows: Sequence[Sums]) -> None:
+        """Add ready-made history of one width to a listed server, as the demo does."""
+        number = self._stored_numbers()[key]
+        peaks = [(number, row.players_peak, row.start) for row in rows if row.players_peak]
+        with self._live.transaction() as database:
+            sums.add_sums(database, width, ((number, row) for row in rows))
+            sums.raise_records(database, peaks)
+            if rows:
+                sums.note_first_seen(database, number, min(row.start for row in rows))
 
-    def _set_latest(self, number: int, memory: TargetState, check: Check) -> None:
-        execute, report = self._database.execute, check.report
-        if check.new_icon and memory.icon:
-            execute(
-                "INSERT OR IGNORE INTO icons VALUES (?, ?)", (memory.icon, to_png(check.new_icon))
-            )
-        execute(
-            "UPDATE servers SET state = ?, checked_at = ?, players = ?, latency_ms = ?, icon = ?, "
-            "search = ?, memory = ?, report = ? WHERE number = ?",
-            (
-                *(check.state, check.time, report.players_online, report.latency_ms, memory.icon),
-                f"{memory.version} {(report.motd or '')[:_LONGEST_SEARCHED]}",
-                msgspec.json.encode(memory).decode(),
-                report.to_json(LIST_FIELDS),
-                number,
-            ),
-        )
+    def note(self, key: str) -> str | None:
+        """A small text that outlives a restart, such as the id of the Discord message."""
+        with self._live.transaction() as database:
+            row = database.execute("SELECT text FROM notes WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def set_note(self, key: str, text: str | None) -> None:
+        self.record((), notes={key: text})
 
     def prune(self, now: float) -> None:
-        """Drop what is past its time. SQLite reuses the pages, so the file stops growing."""
-        with self._database as database:
-            oldest_slot = int(now - schema.CHECKS_KEPT) // schema.SLOT
-            database.execute("DELETE FROM checks WHERE slot < ?", (oldest_slot,))
-            for width, kept in schema.ROLLUPS_KEPT.items():
-                database.execute(
-                    "DELETE FROM rollups WHERE width = ? AND start < ?", (width, now - kept)
-                )
-            database.execute("DELETE FROM outages WHERE end < ?", (now - schema.OUTAGES_KEPT,))
-            database.execute(
-                "DELETE FROM servers WHERE position IS NULL AND coalesce(checked_at, 0) < ?",
-                (now - schema.OUTAGES_KEPT - schema.DAY,),
-            )
-            database.execute(
-                "DELETE FROM icons "
-                "WHERE digest NOT IN (SELECT icon FROM servers WHERE icon NOT NULL)"
-            )
+        """Drop the detail that is past its time. This is safe even if `now` is wrong."""
+        with self._live.transaction() as database:
+            retention.prune(database, now)
 
     def close(self) -> None:
-        self._database.close()
-        self._lock.close()
+        self._live.close()
+
+    def _stored_numbers(self) -> dict[str, int]:
+        """Each server's number by its id. A list that is not stored yet is stored first."""
+        numbers = self._numbers
+        if numbers is None:
+            with self._live.transaction() as database:
+                listing.store_list(database, self._targets)
+                numbers = dict(database.execute("SELECT id, number FROM servers"))
+            self._numbers = numbers
+        return numbers
+
+
+def decode_memory(stored: str) -> TargetState:
+    """A memory that was damaged costs only what it held, which the next checks learn again."""
+    try:
+        return msgspec.json.decode(stored, type=TargetState)
+    except (msgspec.DecodeError, TypeError):
+        return TargetState()
+
+
+class _Batch:
+    """The rows that some checks add. Each statement then runs once, which is much cheaper."""
+
+    def __init__(self) -> None:
+        self._checks: list[tuple[Any, ...]] = []
+        self._late_counts: list[tuple[int, int, int, float]] = []
+        self._sums: list[tuple[int, Sums]] = []
+        self._believed: list[tuple[int, int, float]] = []
+        self._outages: list[tuple[Any, ...]] = []
+        self._icons: list[tuple[str, bytes]] = []
+        self._latest: dict[int, tuple[TargetState, Check]] = {}
+
+    def add(self, number: int, memory: TargetState, check: Check, spikes: SpikeFilter) -> None:
+        players = self._add_count(number, check, spikes)
+        self._add_history(number, check, players)
+        if outage := check.outage:
+            causes = msgspec.json.encode(outage.causes).decode() if outage.causes[1:] else None
+            row = number, outage.start, outage.end, outage.kind, outage.message, causes
+            self._outages.append(row)
+        if check.new_icon and memory.icon:
+            self._icons.append((memory.icon, to_png(check.new_icon)))
+        self._latest[number] = memory, check
+
+    def write(self, database: sqlite3.Connection) -> None:
+        run = database.executemany
+        run("INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._checks)
+        run(
+            "UPDATE checks SET players = ? WHERE slot = ? AND server = ? AND time = ?",
+            self._late_counts,
+        )
+        for width in WIDTHS:
+            sums.add_sums(database, width, self._sums)
+        sums.raise_records(database, self._believed)
+        run("INSERT OR REPLACE INTO outages VALUES (?, ?, ?, ?, ?, ?)", self._outages)
+        run("INSERT OR IGNORE INTO icons VALUES (?, ?)", self._icons)
+        run(_SET_LATEST, [_latest_row(number, *rest) for number, rest in self._latest.items()])
+
+    def _add_count(self, number: int, check: Check, spikes: SpikeFilter) -> int | None:
+        """Return this check's count if it can be believed already."""
+        count = _count(check)
+        if count is None:
+            return None
+        players = None
+        for time, believed in spikes.believe(check.time, count):
+            self._believed.append((number, believed, time))
+            if time == check.time:
+                players = believed
+            else:
+                self._late_counts.append((believed, int(time) // SLOT, number, time))
+                late = Sums(time, counts=1, players_sum=believed, players_peak=believed)
+                self._sums.append((number, late))
+        return players
+
+    def _add_history(self, number: int, check: Check, players: int | None) -> None:
+        report, time = check.report, check.time
+        online = None if check.state == "unknown" else check.state == "up"
+        condition = "maintenance" if check.in_maintenance else _condition(check)
+        latency = _latency(check)
+        self._checks.append(
+            (
+                *(int(time) // SLOT, number, time, online, players, latency),
+                report.error and report.error.kind,
+                None if condition in ("running", "down") else condition,
+            )
+        )
+        if online is not None:
+            added = Sums(
+                *(time, check.up_seconds, check.down_seconds, latency is not None, latency or 0),
+                *(players is not None, players or 0, players),
+                *(check.sleeping_seconds, check.maintenance_seconds),
+            )
+            self._sums.append((number, added))
+
+
+def _condition(check: Check) -> Condition | None:
+    if check.state == "unknown":
+        return None
+    return check.report.condition or ("running" if check.state == "up" else "down")
+
+
+def _count(check: Check) -> int | None:
+    if check.state != "up":
+        return None
+    # A stand-in's count is its own invention: nobody plays on a server that sleeps.
+    return 0 if check.report.condition == "sleeping" else plausible(check.report.players_online)
+
+
+def _latency(check: Check) -> float | None:
+    """How fast a gateway says that the server is away is not the server's latency."""
+    return check.report.latency_ms if check.state == "up" else None
+
+
+def _latest_row(number: int, memory: TargetState, check: Check) -> tuple[Any, ...]:
+    report = check.report
+    return (
+        *(number, check.state, check.time, _condition(check), check.in_maintenance),
+        *(_count(check), _latency(check), memory.icon),
+        f"{memory.version} {(report.motd or '')[:_LONGEST_SEARCHED]}",
+        msgspec.json.encode(memory).decode(),
+        report.to_json(LIST_FIELDS),
+    )

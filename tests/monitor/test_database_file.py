@@ -1,0 +1,213 @@
+"""The database as a file: older formats, foreign files, and losing it while the monitor runs."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from pingstone.monitor.storage import files, inspector
+from pingstone.monitor.storage.outbox import Message
+from pingstone.monitor.storage.reader import HistoryReader
+from pingstone.monitor.storage.schema import DAY, DatabaseError
+from pingstone.monitor.storage.sums import Sums
+from pingstone.monitor.storage.writer import HistoryWriter
+from tests.support.history import START, Bench, down, dump, sql, up
+
+FORMAT_1 = Path(__file__).with_name("format-1.db")
+PAGE = 4096
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "history.db"
+
+
+@pytest.fixture
+def old(path):
+    shutil.copy(FORMAT_1, path)
+    return path
+
+
+@pytest.fixture
+def bench(path, monkeypatch):
+    """A running monitor with 2,000 days of history, an alert that waits, and a note."""
+    monkeypatch.setattr(inspector, "_SHORTEST_PAUSE", 0.01)
+    monkeypatch.setattr(inspector, "_USUAL_PAUSE_FACTOR", 1)
+    with closing(Bench(path)) as bench:
+        days = [Sums(START - n * DAY, DAY, 0, 1, 1, 1, 5, 5) for n in range(1, 2001)]
+        bench.writer.add_sums(bench.targets[0].id, DAY, days)
+        bench.writer.record([], [Message("x", START, "failure", "A is down")], {"message": "17"})
+        bench.restart()
+        bench.see(up(7))
+        yield bench
+
+
+def test_a_database_of_format_1_opens_whole(old):
+    """The fixture never changes. Each new format adds one, and a test like this."""
+    with closing(Bench(old)) as bench:
+        bench.now = START + 180
+        entry = bench.read()
+        assert (entry.id, entry.name, entry.condition) == ("c3b9ab0ef319", "A", "down")
+        assert entry.report["error"]["kind"] == "timeout"
+        assert (entry.memory.version, entry.record_players, entry.first_seen) == ("26.2", 9, START)
+        counts = [point.players_online for point in bench.read("history", "hour")]
+        assert counts == [1, 9, None, 0, None, None]
+        assert [outage["kind"] for outage in bench.read("outages")] == ["timeout", "refused"]
+        for range_name in ("day", "month", "all"):
+            (point,) = bench.read("history", range_name)
+            assert (point.uptime, point.players_peak) == (pytest.approx(0.6, abs=1e-4), 9)
+        assert bench.read("icon").startswith(b"\x89PNG")
+        bench.see(down("timeout"), up())
+        assert bench.read("outage_count") == 2
+
+
+def test_an_absurd_record_of_format_1_gives_way_to_the_real_one(old):
+    sql(old, "UPDATE servers SET memory = json_set(memory, '$.record_players', 2000000000)")
+    absurd = 3600, START - 3600, 1, 30, 0, 1, 20, 1, 2 * 10**9, 2 * 10**9
+    sql(old, "INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *absurd)
+    with closing(Bench(old)) as bench:
+        assert bench.read().record_players == bench.read("history", "all")[0].players_peak == 9
+
+
+def test_a_migration_that_is_killed_leaves_format_1(old):
+    before = dump(old)
+    program = (
+        "import os, sqlite3, sys; database = sqlite3.connect(sys.argv[1]);"
+        "database.execute('PRAGMA cache_size = 1');"
+        "database.set_trace_callback(lambda step: 'COMMIT' in step and os._exit(9));"
+        "from pingstone.monitor.storage.files import migrate; migrate(database, 2)"
+    )
+    assert subprocess.run([sys.executable, "-c", program, old], check=False).returncode == 9
+    assert dump(old) == before and files.version_of(old) == 1
+    with closing(Bench(old)) as bench:
+        assert bench.read().record_players == 9
+
+
+def test_a_migration_that_fills_the_disk_leaves_format_1(old):
+    before = dump(old)
+    with closing(sqlite3.connect(old)) as database:
+        database.execute(f"PRAGMA max_page_count = {old.stat().st_size // PAGE + 3}")
+        with pytest.raises(sqlite3.OperationalError, match="full"):
+            files.migrate(database, 2)
+    assert dump(old) == before and files.version_of(old) == 1
+
+
+def test_a_file_in_use_is_neither_taken_nor_migrated(old):
+    with closing(files.lock(old)), pytest.raises(DatabaseError, match="another monitor"):
+        HistoryWriter(old)
+    assert old.read_bytes() == FORMAT_1.read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["newer", "foreign", "text"])
+def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, path, kind):
+    if kind == "text":
+        path.write_text("notes")
+    else:
+        connect = files.open_for_writing if kind == "newer" else sqlite3.connect
+        with closing(connect(path)) as database:
+            database.executescript("CREATE TABLE theirs (x); PRAGMA user_version = 99;")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    with pytest.raises(DatabaseError, match="newer" if kind == "newer" else "not a pingstone"):
+        HistoryWriter(path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def heal(bench):
+    deadline = time.monotonic() + 10
+    while not bench.writer.recovery:
+        assert time.monotonic() < deadline
+        bench.writer.heal()
+        time.sleep(0.005)
+    return bench.writer.recovery.text
+
+
+def days_kept_and_going_on(bench):
+    bench.see(up(8))
+    assert (bench.read().players, bench.writer.trouble) == (8, None)
+    return len(bench.read("history", "all")) - 1
+
+
+def overwrite(path, offset, size):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\xff" * size)
+
+
+@pytest.mark.parametrize("pattern", ["history.db", "history.db*", "history.db-wal"])
+def test_a_deleted_database_comes_back_whole(bench, path, pattern):
+    bench.writer.heal()
+    assert bench.writer.recovery is None
+    for file in list(path.parent.glob(pattern)):
+        file.unlink()
+    assert "deleted" in heal(bench)
+    assert days_kept_and_going_on(bench) == 2000
+    assert [point.players_online for point in bench.read("history", "hour")] == [7, 8]
+    assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
+    bench.restart()
+    assert days_kept_and_going_on(bench) == 2000
+
+
+def test_a_file_put_in_its_place_is_kept(bench, path):
+    path.unlink()
+    path.write_text("notes")
+    text = heal(bench)
+    assert path.with_name(text.split()[-1]).read_text() == "notes"
+    assert days_kept_and_going_on(bench) == 2000
+
+
+def test_without_its_folder_the_monitor_says_so_and_loses_nothing(bench, path, monkeypatch):
+    shutil.rmtree(path.parent)
+    bench.writer.heal()
+    bench.see(up(1))
+    assert "deleted" in bench.writer.trouble and str(path.parent) not in bench.writer.trouble
+    with pytest.raises(DatabaseError), HistoryReader.open(path, 0) as reader:
+        reader.totals()
+    path.parent.mkdir()
+    monkeypatch.setattr(bench.writer._live, "_retry_at", 0)
+    heal(bench)
+    assert [point.players_online for point in bench.read("history", "hour")] == [7, 1]
+
+
+def test_damage_in_old_pages_is_found_and_costs_only_those(bench, path):
+    overwrite(path, path.stat().st_size - 6 * PAGE, PAGE)
+    damaged = path.read_bytes()
+    text = heal(bench)
+    assert "damaged" in text and path.with_name(text.split()[-1]).read_bytes() == damaged
+    assert 1800 < days_kept_and_going_on(bench) < 2000
+    assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.mark.parametrize("harm", ["emptied", "overwritten"])
+def test_a_file_that_is_ruined_in_place_is_replaced(bench, path, harm):
+    path.write_bytes(b"" if harm == "emptied" else b"\xff" * path.stat().st_size)
+    heal(bench)
+    assert days_kept_and_going_on(bench) >= 0
+
+
+@pytest.mark.parametrize(("harm", "days"), [("cut", 500), ("servers", 2000), ("everything", 0)])
+def test_a_file_that_is_damaged_at_the_start_is_set_aside(bench, path, harm, days):
+    bench.close()
+    if harm == "cut":
+        path.write_bytes(path.read_bytes()[: -5 * PAGE])
+    elif harm == "servers":
+        ((page,),) = sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'servers'")
+        overwrite(path, (page - 1) * PAGE, PAGE)
+    else:
+        overwrite(path, 100, path.stat().st_size - 100)
+    damaged = path.read_bytes()
+    bench.restart()
+    assert path.with_name(bench.writer.recovery.text.split()[-1]).read_bytes() == damaged
+    assert days_kept_and_going_on(bench) >= days
+
+
+def test_a_damaged_file_of_format_1_is_salvaged_and_migrated(old):
+    ((page,),) = sql(old, "SELECT rootpage FROM sqlite_master WHERE name = 'checks'")
+    overwrite(old, (page - 1) * PAGE, PAGE)
+    with closing(Bench(old)) as bench:
+        assert "damaged" in bench.writer.recovery.text
+        assert (bench.read().record_players, bench.read("outage_count")) == (9, 2)
