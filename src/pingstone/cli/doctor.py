@@ -12,7 +12,7 @@ from pingstone._common.formatting import latency
 from pingstone.cli import flags, output
 from pingstone.doctor import Diagnosis
 from pingstone.doctor.examination import examine
-from pingstone.doctor.visit import Progress
+from pingstone.doctor.run import Progress
 from pingstone.net.blocking import run
 from pingstone.text import one_line
 

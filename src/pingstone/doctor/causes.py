@@ -12,15 +12,15 @@ from pingstone.conversations.route import Route
 from pingstone.conversations.status import OldServerError
 from pingstone.conversations.steps import Conversation
 from pingstone.conversations.stream import CutShortError, UnfinishedError
+from pingstone.doctor.exchange import StatusExchange, exchange_status, summary
 from pingstone.doctor.findings import Finding, cause, error, info
-from pingstone.doctor.greeting import Greeting, greet, summary
-from pingstone.doctor.visit import Visit
+from pingstone.doctor.run import DoctorRun
 from pingstone.errors import Error, ProtocolError, RejectedError
 from pingstone.protocol.services import NotMinecraftError, OtherServiceError
 from pingstone.protocol.status import CURRENT_PROTOCOL, FALLBACK_PROTOCOL
 from pingstone.results import Status
 
-Verdict = tuple[Finding, Greeting | None]
+Verdict = tuple[Finding, StatusExchange | None]
 """The cause, and a status if some other approach got one."""
 
 _MODERN_VERSION = re.compile(r"\b(?:1\.(?:[7-9]|[1-9][0-9])|[2-9][0-9]\.[0-9])")
@@ -29,81 +29,85 @@ _OR_HIDDEN = " It may also still be starting, or have a plugin that hides it."
 _OR_THROTTLED = " Or it is throttling us, which a longer --timeout leaves time to rule out."
 
 
-def explain(visit: Visit, route: Route, failure: Error) -> Conversation[Verdict]:
+def explain(run: DoctorRun, route: Route, failure: Error) -> Conversation[Verdict]:
     where = join_address(route.ips[0], route.port)
     if failure.step == "connect":
-        return (yield from _bedrock(visit, route, where)) or _no_connection(where, failure), None
+        return (yield from _bedrock(run, route, where)) or _no_connection(where, failure), None
     if isinstance(failure, RejectedError) and not isinstance(failure, OldServerError):
         return _rejected(failure), None
     if isinstance(failure, NotMinecraftError):
-        return (yield from _bedrock(visit, route, where)) or _not_minecraft(failure), None
+        return (yield from _bedrock(run, route, where)) or _not_minecraft(failure), None
     if isinstance(failure, ProtocolError | CutShortError | UnfinishedError):
         return _broken_reply(failure), None
-    return (yield from _explain_silence(visit, route, where, failure))
+    return (yield from _explain_silence(run, route, where, failure))
 
 
 def _explain_silence(
-    visit: Visit, route: Route, where: str, failure: Error
+    run: DoctorRun, route: Route, where: str, failure: Error
 ) -> Conversation[Verdict]:
     """The port took the connection, and then hung up or said nothing."""
     hung_up = failure.kind == "closed"
     if hung_up and (
-        older := (yield from _retry(visit, route, "Protocol 47", protocol=FALLBACK_PROTOCOL))
+        older := (yield from _retry(run, route, "Protocol 47", protocol=FALLBACK_PROTOCOL))
     ):
-        again = yield from _retry(visit, route, "Again")
-        return (_throttled(), again) if again else (_choosy(older.status), older)
-    if proxied := (yield from _retry(visit, route, "PROXY header", proxy_protocol=2)):
+        again = yield from _retry(run, route, "Again")
+        return (_throttled(), again) if again else (_protocol_rejected(older.status), older)
+    if proxied := (yield from _retry(run, route, "PROXY header", proxy_protocol=2)):
         return _needs_proxy_header(where), proxied
-    old = yield from visit.probe(
+    old = yield from run.probe(
         "Legacy ping", lambda until: legacy_status(route, until), summary, optional=True
     )
     if isinstance(old, Status):
-        visit.online = True
-        if again := (yield from _retry(visit, route, "Again")):
+        run.online = True
+        if again := (yield from _retry(run, route, "Again")):
             return _throttled(), again
         if old.protocol == 127 and _MODERN_VERSION.search(old.version or ""):
             return _disabled(where) if hung_up else _silent(where), None
         return legacy_only(old), None
     if isinstance(failure, RejectedError):
         return _rejected(failure), None
-    web = yield from visit.probe(
+    web = yield from run.probe(
         "HTTP, TLS", lambda until: nethernet_status(route, until), summary, optional=True
     )
     if isinstance(web, OtherServiceError):
         return _not_minecraft(web), None
     if isinstance(web, Status):
-        return _wrong_edition(visit, where, web), None
-    if found := (yield from _bedrock(visit, route, where)):
+        return _wrong_edition(run, where, web), None
+    if found := (yield from _bedrock(run, route, where)):
         return found, None
     if not hung_up:
         return _silent(where), None
-    if not (yield from visit.outwait_throttle()):
+    if not (yield from run.outwait_throttle()):
         return _disabled(where, _OR_HIDDEN + _OR_THROTTLED), None
-    again = yield from _retry(visit, route, "Again")
+    again = yield from _retry(run, route, "Again")
     return (_throttled(), again) if again else (_disabled(where, _OR_HIDDEN), None)
 
 
-def _retry(visit: Visit, route: Route, name: str, **changes: int) -> Conversation[Greeting | None]:
+def _retry(
+    run: DoctorRun, route: Route, name: str, **changes: int
+) -> Conversation[StatusExchange | None]:
     changed = replace(route, options=replace(route.options, **changes))
-    outcome = yield from greet(visit, changed, retry=name)
-    return outcome if isinstance(outcome, Greeting) and outcome.status.via == "status" else None
+    outcome = yield from exchange_status(run, changed, retry=name)
+    return (
+        outcome if isinstance(outcome, StatusExchange) and outcome.status.via == "status" else None
+    )
 
 
-def _bedrock(visit: Visit, route: Route, where: str) -> Conversation[Finding | None]:
+def _bedrock(run: DoctorRun, route: Route, where: str) -> Conversation[Finding | None]:
     typed = route.address.port
     bedrock = route.via(None, BEDROCK_PORT if typed is None and route.port == JAVA_PORT else None)
-    status = yield from visit.probe(
+    status = yield from run.probe(
         "Bedrock",
         lambda until: bedrock_status(bedrock, until),
         summary,
         optional=True,
         at_most=_BEDROCK_PATIENCE,
     )
-    return None if isinstance(status, Error) else _wrong_edition(visit, where, status)
+    return None if isinstance(status, Error) else _wrong_edition(run, where, status)
 
 
-def _wrong_edition(visit: Visit, where: str, status: Status) -> Finding:
-    visit.online = True
+def _wrong_edition(run: DoctorRun, where: str, status: Status) -> Finding:
+    run.online = True
     return error(
         "wrong-edition",
         f"Java Edition gets no status from {where}, but a Bedrock server answers on port "
@@ -179,7 +183,7 @@ def _throttled() -> Finding:
     )
 
 
-def _choosy(status: Status) -> Finding:
+def _protocol_rejected(status: Status) -> Finding:
     return error(
         "protocol-rejected",
         f"The server hangs up on protocol {CURRENT_PROTOCOL}, but answers {FALLBACK_PROTOCOL} "

@@ -12,12 +12,12 @@ from pingstone.conversations.route import Route, is_localhost
 from pingstone.conversations.steps import NOW, Conversation, Start, Wait
 from pingstone.doctor.causes import explain, legacy_only
 from pingstone.doctor.conformance import check_conformance
-from pingstone.doctor.extras import check_legacy, check_query
+from pingstone.doctor.exchange import StatusExchange, exchange_status
 from pingstone.doctor.findings import SEVERITIES, Diagnosis, Finding, cause, error, info, warning
-from pingstone.doctor.greeting import Greeting, greet
 from pingstone.doctor.names import find_route
+from pingstone.doctor.optional_protocols import check_legacy, check_query
 from pingstone.doctor.reply_rules import RULES
-from pingstone.doctor.visit import THROTTLE_CONNECTIONS, Progress, Visit
+from pingstone.doctor.run import THROTTLE_CONNECTIONS, DoctorRun, Progress
 from pingstone.errors import AddressError, Error, ForbiddenError, LocalError
 from pingstone.text import well_formed
 
@@ -47,9 +47,9 @@ def examine(
 ) -> Conversation[Diagnosis]:
     online: bool | None = False
     try:
-        visit = Visit(options, (yield NOW), show)
-        yield from _walk(visit, typed, conformance)
-        online, findings = visit.online, visit.findings
+        run = DoctorRun(options, (yield NOW), show)
+        yield from _walk(run, typed, conformance)
+        online, findings = run.online, run.findings
     except AddressError as failure:
         findings = [
             error("address-invalid", f"{failure}.", "Write HOST, HOST:PORT or [IPV6]:PORT.")
@@ -64,69 +64,73 @@ def examine(
     return Diagnosis(well_formed(typed), online, tuple(findings))
 
 
-def _walk(visit: Visit, typed: str, conformance: bool) -> Conversation[None]:
+def _walk(run: DoctorRun, typed: str, conformance: bool) -> Conversation[None]:
     address = parse_address(typed)
-    visit.show(Progress("Address", "ok", join_address(address.host, address.port or JAVA_PORT)))
-    if (route := (yield from find_route(visit, address))) is None:
+    run.show(Progress("Address", "ok", join_address(address.host, address.port or JAVA_PORT)))
+    if (route := (yield from find_route(run, address))) is None:
         return
-    if not (greetings := (yield from _reach(visit, route))):
+    if not (exchanges := (yield from _reach(run, route))):
         return
-    visit.online, greeting = True, greetings[0]
-    if greeting.status.via == "legacy":
-        visit.findings.append(legacy_only(greeting.status))
+    run.online, exchange = True, exchanges[0]
+    if exchange.status.via == "legacy":
+        run.findings.append(legacy_only(exchange.status))
         return
-    visit.findings += _judge([each for each in greetings if each.status.via == "status"])
-    if finding := (yield from check_query(visit, greeting)):
-        visit.findings.append(finding)
+    run.findings += _judge([each for each in exchanges if each.status.via == "status"])
+    if finding := (yield from check_query(run, exchange)):
+        run.findings.append(finding)
     if conformance:
-        yield from check_conformance(visit, greeting)
-    if finding := (yield from check_legacy(visit, greeting)):
-        visit.findings.append(finding)
+        yield from check_conformance(run, exchange)
+    if finding := (yield from check_legacy(run, exchange)):
+        run.findings.append(finding)
 
 
-def _judge(greetings: list[Greeting]) -> Iterator[Finding]:
+def _judge(exchanges: list[StatusExchange]) -> Iterator[Finding]:
     for rule in RULES:
-        faulty = {each.route.ips[0]: found for each in greetings if (found := rule(each))}
+        faulty = {each.route.ips[0]: found for each in exchanges if (found := rule(each))}
         if finding := next(iter(faulty.values()), None):
-            where = f" That is on {', '.join(faulty)} only." if len(faulty) < len(greetings) else ""
+            where = f" That is on {', '.join(faulty)} only." if len(faulty) < len(exchanges) else ""
             yield replace(finding, message=finding.message + where)
 
 
-def _greet_all(visit: Visit, route: Route) -> Conversation[dict[str, Greeting | Error]]:
+def _ask_every_address(
+    run: DoctorRun, route: Route
+) -> Conversation[dict[str, StatusExchange | Error]]:
     """A few at a time: the addresses may all be one proxy, with one throttle."""
-    outcomes: dict[str, Greeting | Error] = {}
+    outcomes: dict[str, StatusExchange | Error] = {}
     for start in range(0, len(route.ips), THROTTLE_CONNECTIONS):
         batch = route.ips[start : start + THROTTLE_CONNECTIONS]
         if start and not (
-            (yield from visit.has_time(_PROBES_AFTER_ADDRESSES))
-            and (yield from visit.stay_under_throttle(len(batch)))
+            (yield from run.has_time(_PROBES_AFTER_ADDRESSES))
+            and (yield from run.stay_under_throttle(len(batch)))
         ):
             message = f"There was no time to try {', '.join(route.ips[start:])}."
-            visit.findings.append(info("address-untested", message, "Give each as the address."))
+            run.findings.append(info("address-untested", message, "Give each as the address."))
             break
         children = {}
         for ip in batch:
-            children[ip] = yield Start(greet(visit, route.via(ip)))
+            children[ip] = yield Start(exchange_status(run, route.via(ip)))
         for ip, child in children.items():
             yield Wait([child], inf)
             outcomes[ip] = child.result()
     return outcomes
 
 
-def _reach(visit: Visit, route: Route) -> Conversation[list[Greeting]]:
+def _reach(run: DoctorRun, route: Route) -> Conversation[list[StatusExchange]]:
     """Try every address. If none gives a status, find out why."""
-    outcomes = yield from _greet_all(visit, route)
+    outcomes = yield from _ask_every_address(run, route)
     failures = {ip: outcome for ip, outcome in outcomes.items() if isinstance(outcome, Error)}
-    if greetings := [outcome for outcome in outcomes.values() if isinstance(outcome, Greeting)]:
+    if exchanges := [
+        outcome for outcome in outcomes.values() if isinstance(outcome, StatusExchange)
+    ]:
         if not is_localhost(route.address.host):
-            visit.findings += (_dead_address(route, *failure) for failure in failures.items())
-        return greetings
+            run.findings += (_dead_address(route, *failure) for failure in failures.items())
+        return exchanges
     connected = [failure for failure in failures.values() if failure.step != "connect"]
     telling = most_telling(connected or failures.values())
     ip = next(ip for ip, failure in failures.items() if failure is telling)
-    finding, greeting = yield from explain(visit, route.via(ip), telling)
-    visit.findings.append(finding)
-    return [greeting] if greeting else []
+    finding, exchange = yield from explain(run, route.via(ip), telling)
+    run.findings.append(finding)
+    return [exchange] if exchange else []
 
 
 def _dead_address(route: Route, ip: str, failure: Error) -> Finding:

@@ -1,4 +1,4 @@
-"""What the doctor can find. docs/doctor.md describes each code."""
+"""The doctor's results, which `diagnose` returns. docs/doctor.md describes each code."""
 
 from typing import Any, Literal
 
@@ -11,7 +11,10 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
 class Finding(msgspec.Struct, frozen=True):
+    """One thing that the doctor noticed, and what to do about it."""
+
     code: str
+    """A name for this kind of finding, which programs can rely on."""
     severity: Severity
     """An error keeps players from seeing or joining the server."""
     message: str
@@ -21,6 +24,8 @@ class Finding(msgspec.Struct, frozen=True):
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
+    """All that the doctor found about one address."""
+
     address: str
     online: bool | None
     """Whether any status came back. None if our own machine failed."""

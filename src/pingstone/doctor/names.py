@@ -10,42 +10,40 @@ from pingstone.conversations.route import (
 )
 from pingstone.conversations.steps import NOW, Conversation
 from pingstone.doctor.findings import cause, error, info, warning
-from pingstone.doctor.visit import Progress, Visit
+from pingstone.doctor.run import DoctorRun, Progress
 from pingstone.errors import Error, ForbiddenError
 
 
-def find_route(visit: Visit, address: Address) -> Conversation[Route | None]:
+def find_route(run: DoctorRun, address: Address) -> Conversation[Route | None]:
     host, port = address.host, address.port or JAVA_PORT
     srv = None
     if not address.is_ip and port == JAVA_PORT and not is_localhost(host):
-        srv = yield from _find_srv(visit, host)
+        srv = yield from _find_srv(run, host)
     target, port = srv or (host, port)
-    ips = (
-        [target] if address.is_ip else (yield from _find_addresses(visit, host, target, bool(srv)))
-    )
+    ips = [target] if address.is_ip else (yield from _find_addresses(run, host, target, bool(srv)))
     if not ips:
         return None
-    if visit.options.public_only and not (ips := [ip for ip in ips if is_public(ip)]):
+    if run.options.public_only and not (ips := [ip for ip in ips if is_public(ip)]):
         raise ForbiddenError(f"{host} does not lead to a public address", "connect")
     if not any(map(is_public, ips)):
-        visit.findings.append(
+        run.findings.append(
             info(
                 "private-address",
                 f"{ips[0]} is not public, so only its own machine or network can reach it.",
                 "For players elsewhere, forward the port and give them your public address.",
             )
         )
-    return Route(address, tuple(ips), port, visit.options)
+    return Route(address, tuple(ips), port, run.options)
 
 
-def _find_srv(visit: Visit, host: str) -> Conversation[tuple[str, int] | None]:
+def _find_srv(run: DoctorRun, host: str) -> Conversation[tuple[str, int] | None]:
     name, started = f"_minecraft._tcp.{host}", (yield NOW)
-    records = yield from look_up_srv(host, visit.options, (yield from visit.deadline()))
+    records = yield from look_up_srv(host, run.options, (yield from run.deadline()))
     took = ((yield NOW) - started) * 1000
     if records is None or records.outcome in ("failed", "unavailable"):
         reason = records.detail if records else "it timed out"
-        visit.show(Progress("SRV", "failed", f"the look-up failed: {reason}", took))
-        visit.findings.append(
+        run.show(Progress("SRV", "failed", f"the look-up failed: {reason}", took))
+        run.findings.append(
             warning(
                 "srv-failed",
                 f"The look-up of the SRV record {name} failed ({reason}). The game waits for it, "
@@ -55,12 +53,12 @@ def _find_srv(visit: Visit, host: str) -> Conversation[tuple[str, int] | None]:
         )
         return None
     if not records.found:
-        visit.show(Progress("SRV", "note", "no record, so the plain name is used", took))
+        run.show(Progress("SRV", "note", "no record, so the plain name is used", took))
         return None
     target, port = records.found[0]
-    visit.show(Progress("SRV", "ok", join_address(target, port), took))
+    run.show(Progress("SRV", "ok", join_address(target, port), took))
     if len(records.found) > 1:
-        visit.findings.append(
+        run.findings.append(
             info(
                 "srv-several",
                 f"{name} has {len(records.found)} SRV records. The game takes whichever comes "
@@ -69,7 +67,7 @@ def _find_srv(visit: Visit, host: str) -> Conversation[tuple[str, int] | None]:
             )
         )
     if is_ip(target):
-        visit.findings.append(
+        run.findings.append(
             error(
                 "srv-target-invalid",
                 f"The SRV record {name} points at {target}, an IP address. It must be a name.",
@@ -79,15 +77,15 @@ def _find_srv(visit: Visit, host: str) -> Conversation[tuple[str, int] | None]:
     return target, port
 
 
-def _find_addresses(visit: Visit, host: str, target: str, via_srv: bool) -> Conversation[list[str]]:
-    ips = yield from visit.probe(
-        "DNS", lambda until: resolve(target, visit.options, until), ", ".join
-    )
+def _find_addresses(
+    run: DoctorRun, host: str, target: str, via_srv: bool
+) -> Conversation[list[str]]:
+    ips = yield from run.probe("DNS", lambda until: resolve(target, run.options, until), ", ".join)
     if not isinstance(ips, Error):
         return list(ips)
     # If the SRV look-up failed, the name may well exist as an SRV record alone.
-    srv_failure = next((f for f in visit.findings if f.code == "srv-failed"), None)
-    visit.findings[:] = [finding for finding in visit.findings if finding is not srv_failure]
+    srv_failure = next((f for f in run.findings if f.code == "srv-failed"), None)
+    run.findings[:] = [finding for finding in run.findings if finding is not srv_failure]
     if via_srv:
         finding = error(
             "srv-target-invalid",
@@ -107,5 +105,5 @@ def _find_addresses(visit: Visit, host: str, target: str, via_srv: bool) -> Conv
             f"{host} has no A or AAAA record.",
             "Check the spelling, or add an A record. A new record can take a while to spread.",
         )
-    visit.findings.append(finding)
+    run.findings.append(finding)
     return []

@@ -1,4 +1,7 @@
-"""The rules of Query, for people who write servers."""
+"""The rules of Query that `conformance` tries, for people who write servers.
+
+Each rule is given the same answered handshake, and returns a finding if the server breaks it.
+"""
 
 import re
 from collections.abc import Callable
@@ -11,7 +14,8 @@ from pingstone.doctor.findings import Finding, info, warning
 from pingstone.errors import Error
 from pingstone.protocol import query
 
-# High bits set, which a server that masks would lose; below 0x80, which vanilla needs.
+# Each byte has bits that a server which masks the id would lose. Each is also below 0x80, because
+# vanilla garbles the others.
 SESSION = bytes.fromhex("1a2b3c4d")
 
 _BASIC_LAYOUT = re.compile(rb".*\0[A-Z]+\0[^\0]*\0-?[0-9]+\0-?[0-9]+\0..[^\0]*\0", re.DOTALL)
@@ -23,7 +27,7 @@ _REQUIRED_KEYS = (
 
 
 class Challenge(msgspec.Struct, frozen=True):
-    """A handshake that was answered."""
+    """A handshake that was answered: the socket, the reply, and the token that it gave."""
 
     peer: Datagrams
     reply: bytes
@@ -38,7 +42,7 @@ Rule = Callable[[Challenge, float], Conversation[Finding | None]]
 
 
 def ask(peer: Datagrams, request: bytes, until: float) -> Conversation[bytes | None]:
-    """The first reply of the request's type. Two tries, since one may be lost."""
+    """The first reply of the request's type. It asks twice, since a datagram may be lost."""
     try:
         for give_up_at in (((yield NOW) + until) / 2, until):
             yield from peer.send(request)
@@ -108,20 +112,20 @@ def full_layout(challenge: Challenge, until: float) -> Conversation[Finding | No
     )
 
 
-def _answers_stranger(
+def _answers_other_socket(
     challenge: Challenge, request: bytes, source: str | None, until: float
 ) -> Conversation[bool]:
     peer = challenge.peer
     try:
         link = yield OpenDatagrams(peer.ip, peer.port, source)
     except OSError:
-        return False  # not every system routes all of 127.0.0.0/8
-    stranger = Datagrams(link, peer.ip, peer.port, peer.step, peer.advice)
-    return (yield from ask(stranger, request, until)) is not None
+        return False  # Not every system can send from all of 127.0.0.0/8.
+    other = Datagrams(link, peer.ip, peer.port, peer.step, peer.advice)
+    return (yield from ask(other, request, until)) is not None
 
 
 def token_binding(challenge: Challenge, until: float) -> Conversation[Finding | None]:
-    """From the worst fault to the mildest, since each implies those after it."""
+    """Who may use a token. The worst fault is tried first, since it implies the milder ones."""
     now = yield NOW
     third = (until - now) / 3
     wrong_token = bytes(byte ^ 0x55 for byte in challenge.token)
@@ -133,14 +137,14 @@ def token_binding(challenge: Challenge, until: float) -> Conversation[Finding | 
     request = challenge.full_request()
     # Only on loopback do we have a second address to send from.
     if challenge.peer.ip.startswith("127.") and (
-        yield from _answers_stranger(challenge, request, "127.0.0.77", now + 2 * third)
+        yield from _answers_other_socket(challenge, request, "127.0.0.77", now + 2 * third)
     ):
         return warning(
             "conformance-token-address",
             "A token is accepted from another IP address than the one it was given to.",
             f"Bind each token to its address. {danger}",
         )
-    if (yield from _answers_stranger(challenge, request, None, until)):
+    if (yield from _answers_other_socket(challenge, request, None, until)):
         return info(
             "conformance-token-port",
             "A token is accepted from another port. Vanilla refuses that; BungeeCord and Velocity "

@@ -1,4 +1,7 @@
-"""Judges a status as the current game would. Each rule is a function in `RULES`."""
+"""Judges a Java status as the current game would, which is more strictly than our client does.
+
+Each function in `RULES` looks at one part of an exchange, and returns a finding if it is at fault.
+"""
 
 import base64
 import re
@@ -7,29 +10,30 @@ from collections.abc import Callable
 import msgspec
 
 from pingstone._common import favicon
+from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.findings import Finding, error, info, warning
-from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.motd_rules import first_fault
 from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
 
 _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_BLAME = "The plugin or proxy that sets it is at fault."
+_WHERE_TO_LOOK = "The plugin or proxy that sets it is at fault."
 
 
 def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def length(greeting: Greeting) -> Finding | None:
-    size, start = read_varint(greeting.body)
-    encoded, document = greeting.body[start:], greeting.status.raw
+def length(exchange: StatusExchange) -> Finding | None:
+    size, start = read_varint(exchange.body)
+    encoded, document = exchange.body[start:], exchange.status.raw
     if size != len(encoded):
         return error(
             "status-malformed",
             f"The status claims {size:,} bytes of JSON, but its packet holds {len(encoded):,}.",
             "The server's software must count UTF-8 bytes, and send nothing after the JSON.",
         )
-    if (units := utf16_units(encoded.decode(errors="replace"))) <= MAX_STRING_UNITS:
+    units = utf16_units(encoded.decode(errors="replace"))
+    if units <= MAX_STRING_UNITS:
         return None
 
     def share(*keys: str) -> str:
@@ -47,19 +51,19 @@ def length(greeting: Greeting) -> Finding | None:
     )
 
 
-def description(greeting: Greeting) -> Finding | None:
-    value = greeting.status.raw.get("description")
+def description(exchange: StatusExchange) -> Finding | None:
+    value = exchange.status.raw.get("description")
     if value is None or not (fault := first_fault(value)):
         return None
     return warning(
         "motd-invalid",
         f"The current game shows an empty MOTD, because {fault}.",
-        f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_BLAME}",
+        f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_WHERE_TO_LOOK}",
     )
 
 
-def players(greeting: Greeting) -> Finding | None:
-    value = greeting.status.raw.get("players")
+def players(exchange: StatusExchange) -> Finding | None:
+    value = exchange.status.raw.get("players")
     if value is None:
         return info(
             "players-missing",
@@ -67,18 +71,20 @@ def players(greeting: Greeting) -> Finding | None:
             "If that is not meant, look for a plugin that hides them.",
         )
     fields = value if isinstance(value, dict) else {}
-    if bad := [key for key in ("online", "max") if not _is_number(fields.get(key))]:
+    bad = [key for key in ("online", "max") if not _is_number(fields.get(key))]
+    if bad:
         return warning(
             "players-invalid",
             f"The game shows no counts, because players.{bad[0]} is missing or not a number.",
-            f"Send players.online and players.max as numbers, without quotes. {_BLAME}",
+            f"Send players.online and players.max as numbers, without quotes. {_WHERE_TO_LOOK}",
         )
-    if not (fault := _sample_fault(fields.get("sample"))):
+    fault = _sample_fault(fields.get("sample"))
+    if fault is None:
         return None
     return warning(
         "sample-invalid",
         f"The game drops the whole player list, because players.sample{fault}.",
-        f"Give every entry a name and a dashed UUID; all zeros will do for plain text. {_BLAME}",
+        f"Give every entry a name and a dashed UUID; all zeros will do for plain text. {_WHERE_TO_LOOK}",
     )
 
 
@@ -88,13 +94,14 @@ def _sample_fault(sample: object) -> str | None:
     for index, entry in enumerate(sample):
         if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
             return f"[{index}].name is missing or not a string"
-        if not (isinstance(uuid := entry.get("id"), str) and _DASHED_UUID.fullmatch(uuid)):
+        uuid = entry.get("id")
+        if not (isinstance(uuid, str) and _DASHED_UUID.fullmatch(uuid)):
             return f"[{index}].id is not a UUID with dashes"
     return None
 
 
-def version(greeting: Greeting) -> Finding | None:
-    value = greeting.status.raw.get("version")
+def version(exchange: StatusExchange) -> Finding | None:
+    value = exchange.status.raw.get("version")
     if value is None:
         fault = "version is missing"
     elif not (isinstance(value, dict) and isinstance(value.get("name"), str)):
@@ -106,12 +113,12 @@ def version(greeting: Greeting) -> Finding | None:
     return warning(
         "version-invalid",
         f"The game marks the server as old, because {fault}.",
-        f"Send version.name as a string and version.protocol as a number. {_BLAME}",
+        f"Send version.name as a string and version.protocol as a number. {_WHERE_TO_LOOK}",
     )
 
 
-def icon(greeting: Greeting) -> Finding | None:
-    value = greeting.status.raw.get("favicon")
+def icon(exchange: StatusExchange) -> Finding | None:
+    value = exchange.status.raw.get("favicon")
     if value is None:
         return None
     fix = "Save server-icon.png as a real 64×64 PNG, and restart the server."
@@ -126,6 +133,7 @@ def icon(greeting: Greeting) -> Finding | None:
 
 
 def _icon_size(value: object) -> tuple[int, int]:
+    """Raises `ValueError`, with the end of a sentence, if the game could not read the icon."""
     if not (isinstance(value, str) and value.startswith(favicon.PREFIX)):
         raise ValueError(f"does not start with {favicon.PREFIX!r}")
     encoded = value.removeprefix(favicon.PREFIX).replace("\n", "")
@@ -133,35 +141,36 @@ def _icon_size(value: object) -> tuple[int, int]:
         png = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:
         raise ValueError("is not valid base64") from None
-    if not (size := favicon.png_size(png)):
+    size = favicon.png_size(png)
+    if size is None:
         raise ValueError("does not hold a whole PNG")
     if size == (favicon.SIDE, favicon.SIDE) and not favicon.pixels(png, 1):
         raise ValueError("holds a damaged PNG")
     return size
 
 
-def pong(greeting: Greeting) -> Finding | None:
-    if greeting.pong_came_first:
+def pong(exchange: StatusExchange) -> Finding | None:
+    if exchange.pong_came_first:
         return error(
             "pong-early",
             "The server sends a pong before its status. The game hangs up at the first pong, and "
             "shows that it cannot connect.",
             "The server's software must send a pong only in answer to a ping.",
         )
-    if greeting.pong == "missing":
+    if exchange.pong == "missing":
         return warning(
             "pong-missing",
             "The server sends its status but no pong, so the game shows no signal bars.",
             "The server, or a proxy or filter in front of it, must answer the ping.",
         )
-    if greeting.pong == "after-junk":
+    if exchange.pong == "after-junk":
         return warning(
             "status-spare",
             "The server sends more bytes between its status and the pong. The game hangs up on "
             "them, and may show the server as offline.",
             "The server's software must send the status once, with no padding.",
         )
-    if greeting.pong == "wrong":
+    if exchange.pong == "wrong":
         return warning(
             "pong-mismatch",
             "The pong does not repeat the ping's eight bytes. The game does not mind, but many "
@@ -171,7 +180,7 @@ def pong(greeting: Greeting) -> Finding | None:
     return None
 
 
-RULES: tuple[Callable[[Greeting], Finding | None], ...] = (
+RULES: tuple[Callable[[StatusExchange], Finding | None], ...] = (
     length,
     description,
     players,

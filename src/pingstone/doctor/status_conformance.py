@@ -1,16 +1,19 @@
-"""The rules of Status, for people who write servers. Each takes a connection of its own."""
+"""The rules of Status that `conformance` tries, for people who write servers.
+
+Each rule is given a new connection, and returns a finding if the server breaks it.
+"""
 
 from collections.abc import Callable
 
 from pingstone.conversations.status import handshake, read_pong, read_status
 from pingstone.conversations.steps import NOW, Conversation, Wait
 from pingstone.conversations.stream import Stream
+from pingstone.doctor.exchange import PAYLOAD, StatusExchange
 from pingstone.doctor.findings import Finding, info, warning
-from pingstone.doctor.greeting import PAYLOAD, Greeting
 from pingstone.errors import Error
 from pingstone.protocol.status import STATUS_REQUEST, encode_ping
 
-Rule = Callable[[Stream, Greeting, float], Conversation[Finding | None]]
+Rule = Callable[[Stream, StatusExchange, float], Conversation[Finding | None]]
 
 _SPLIT_PAUSE = 0.02
 _LAST_1_7_PROTOCOL = 5
@@ -24,13 +27,16 @@ def _gives_status(stream: Stream, until: float) -> Conversation[bool]:
     return True
 
 
-def split_packets(stream: Stream, greeting: Greeting, until: float) -> Conversation[Finding | None]:
-    request = handshake(greeting.route) + STATUS_REQUEST
+def split_packets(
+    stream: Stream, exchange: StatusExchange, until: float
+) -> Conversation[Finding | None]:
+    request = handshake(exchange.route) + STATUS_REQUEST
     for piece in (request[:1], request[1:4], request[4:-1], request[-1:]):
         yield from stream.send(piece)
         yield Wait((), (yield NOW) + _SPLIT_PAUSE)
     if (yield from _gives_status(stream, until)):
-        yield from stream.send(encode_ping(PAYLOAD))  # which BungeeCord's throttle rewards
+        # BungeeCord's throttle does not count a connection that completes its ping.
+        yield from stream.send(encode_ping(PAYLOAD))
         yield from read_pong(stream, until)
         return None
     return warning(
@@ -40,10 +46,12 @@ def split_packets(stream: Stream, greeting: Greeting, until: float) -> Conversat
     )
 
 
-def exact_echo(stream: Stream, greeting: Greeting, until: float) -> Conversation[Finding | None]:
-    yield from stream.send(handshake(greeting.route) + STATUS_REQUEST)
-    if greeting.pong != "echo" or not (yield from _gives_status(stream, until)):
-        return None  # already reported
+def exact_echo(
+    stream: Stream, exchange: StatusExchange, until: float
+) -> Conversation[Finding | None]:
+    yield from stream.send(handshake(exchange.route) + STATUS_REQUEST)
+    if exchange.pong != "echo" or not (yield from _gives_status(stream, until)):
+        return None  # The first exchange has already reported this.
     payload = b"\x00\xff" * 4
     yield from stream.send(encode_ping(payload))
     if (yield from read_pong(stream, until)) != payload:
@@ -62,11 +70,11 @@ def exact_echo(stream: Stream, greeting: Greeting, until: float) -> Conversation
 
 
 def pipelined_packets(
-    stream: Stream, greeting: Greeting, until: float
+    stream: Stream, exchange: StatusExchange, until: float
 ) -> Conversation[Finding | None]:
-    if greeting.pong == "missing":
+    if exchange.pong == "missing":
         return None
-    yield from stream.send(handshake(greeting.route) + STATUS_REQUEST + encode_ping(PAYLOAD))
+    yield from stream.send(handshake(exchange.route) + STATUS_REQUEST + encode_ping(PAYLOAD))
     if (yield from _gives_status(stream, until)) and (yield from read_pong(stream, until)):
         return None
     return info(
@@ -78,11 +86,11 @@ def pipelined_packets(
 
 
 def ping_without_request(
-    stream: Stream, greeting: Greeting, until: float
+    stream: Stream, exchange: StatusExchange, until: float
 ) -> Conversation[Finding | None]:
-    if greeting.pong == "missing":
+    if exchange.pong == "missing":
         return None
-    yield from stream.send(handshake(greeting.route) + encode_ping(PAYLOAD))
+    yield from stream.send(handshake(exchange.route) + encode_ping(PAYLOAD))
     if (yield from read_pong(stream, until)):
         return None
     return info(
@@ -94,17 +102,17 @@ def ping_without_request(
 
 
 def second_request(
-    stream: Stream, greeting: Greeting, until: float
+    stream: Stream, exchange: StatusExchange, until: float
 ) -> Conversation[Finding | None]:
-    yield from stream.send(handshake(greeting.route) + STATUS_REQUEST)
+    yield from stream.send(handshake(exchange.route) + STATUS_REQUEST)
     if not (yield from _gives_status(stream, until)):
         return None
     yield from stream.send(STATUS_REQUEST)
     answered = yield from _gives_status(stream, until)
     if stream.ended and not answered:
         return None
-    # Vanilla 1.7 answers again.
-    is_allowed = not answered or greeting.status.protocol in range(_LAST_1_7_PROTOCOL + 1)
+    # Vanilla 1.7 answers a second request, so a server of that age may too.
+    is_allowed = not answered or exchange.status.protocol in range(_LAST_1_7_PROTOCOL + 1)
     return (info if is_allowed else warning)(
         "conformance-second-request",
         f"A second status request on one connection is {'answered' if answered else 'ignored'}.",
@@ -112,7 +120,8 @@ def second_request(
     )
 
 
-# Each with whether a server that keeps it has completed a ping. Those that have go first.
+# Each row is a name, a rule, and whether keeping the rule completes a ping. The rules that do come
+# first, because a throttle does not count their connections.
 RULES: tuple[tuple[str, Rule, bool], ...] = (
     ("Split packets", split_packets, True),
     ("Exact echo", exact_echo, True),

@@ -1,4 +1,4 @@
-"""Section-sign codes, which style text from the inside."""
+"""Reads the codes, such as `§c`, that change the style in the middle of a string, for `Text`."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ FORMAT_CODES = {
 }
 
 _JAVA_COLORS = dict(zip(COLOR_CODES, NAMED_COLORS.values(), strict=True))
+# Bedrock has no strikethrough or underline, and uses their letters for colours.
 _BEDROCK_COLORS = _JAVA_COLORS | {
     "g": "#DDD605",
     "h": "#E3D4D1",

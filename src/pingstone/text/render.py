@@ -1,4 +1,4 @@
-"""Spans as `§` text, components, HTML and ANSI."""
+"""Writes spans as `§` text, a JSON component, HTML or ANSI, for the methods of `Text`."""
 
 import os
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ ColorDepth = Literal[0, 4, 8, 24]
 _COLOR_NAMES = {color: name for name, color in NAMED_COLORS.items()}
 _ANSI_COLORS = (30, 34, 32, 36, 31, 35, 33, 37, 90, 94, 92, 96, 91, 95, 93, 97)
 _ANSI_FORMATS = {"bold": "1", "italic": "3", "underlined": "4", "strikethrough": "9"}
+# A 256-colour terminal has a cube of colours, with these six levels for each channel.
 _CUBE_LEVELS = (0, 95, 135, 175, 215, 255)
 
 
@@ -25,8 +26,10 @@ def to_legacy(spans: Sequence[Span]) -> str:
         codes = f"§{COLOR_CODES[nearest_named(style.color)]}" if style.color else ""
         codes += "".join(f"§{code}" for code, key in FORMAT_CODES.items() if getattr(style, key))
         if codes != current:
-            # A colour resets the formats by itself.
-            parts.append(codes if style.color or not current else "§r" + codes)
+            # A colour resets the formats by itself. Without one, earlier codes must be undone.
+            if current and not style.color:
+                parts.append("§r")
+            parts.append(codes)
             current = codes
         parts.append(text)
     return "".join(parts)
@@ -35,9 +38,9 @@ def to_legacy(spans: Sequence[Span]) -> str:
 def to_component(spans: Sequence[Span]) -> dict[str, Any]:
     """A component that every version of the game accepts."""
     parts = [{"text": text, **_style_keys(style)} for text, style in spans]
-    if len(parts) == 1:
-        return parts[0]
-    return {"text": "", "extra": parts} if parts else {"text": ""}
+    if not parts:
+        return {"text": ""}  # The current game refuses an empty `extra`.
+    return parts[0] if len(parts) == 1 else {"text": "", "extra": parts}
 
 
 @lru_cache(maxsize=4096)
@@ -79,6 +82,7 @@ def to_ansi(spans: Sequence[Span], depth: ColorDepth) -> str:
 
 
 def terminal_depth() -> ColorDepth:
+    """The bits of colour that the environment says the terminal has."""
     terminal = os.environ.get("TERM", "")
     if os.environ.get("NO_COLOR") or terminal == "dumb":
         return 0

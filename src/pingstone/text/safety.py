@@ -1,4 +1,8 @@
-"""Keeps a stranger's text from being obeyed by whatever shows it."""
+"""Cleans a server's text for terminals, logs and JSON.
+
+Control characters could otherwise move a terminal's cursor, forge a line in a log, or reorder the
+words around them.
+"""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Colours and formats."""
+"""`Style` and `Span`, which describe styled text, and the game's named colours."""
 
 import re
 from functools import lru_cache
@@ -51,6 +51,7 @@ PLAIN = Style()
 
 
 def parse_color(color: str) -> str | None:
+    """A colour's name or number as `#RRGGBB`, or None if it is neither."""
     if _HEX_COLOR.fullmatch(color):
         # The game reads a number, so #F00 is #000F00 and not red.
         return f"#{int(color[1:], 16):06X}"
@@ -58,6 +59,7 @@ def parse_color(color: str) -> str | None:
 
 
 def channels(color: str) -> bytes:
+    """The red, green and blue of `#RRGGBB`."""
     return bytes.fromhex(color[1:])
 
 

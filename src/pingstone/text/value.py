@@ -95,7 +95,8 @@ class Text:
             runs: Iterable[tuple[str, Style]] = zip(
                 self._flat.pieces, self._flat.styles(), strict=False
             )
-            if self.plain() != "".join(self._flat.pieces):  # there are codes or control characters
+            has_codes_or_controls = self.plain() != "".join(self._flat.pieces)
+            if has_codes_or_controls:
                 runs = (
                     span
                     for piece, style in runs
@@ -143,7 +144,7 @@ def read_text(component: object, warnings: list[str], *, bedrock: bool = False) 
 
 
 def fingerprint(text: Text) -> int:
-    """Tells that a text has changed, for a fraction of the cost of rendering it."""
+    """A number that changes when a text does, for a fraction of the cost of rendering it."""
     return hash((text._bedrock, *text._flat.pieces, *text._flat.styles(), text._spans))
 
 

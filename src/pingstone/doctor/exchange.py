@@ -11,19 +11,21 @@ from pingstone.conversations.route import Route
 from pingstone.conversations.status import handshake, milliseconds, read_pong, read_response
 from pingstone.conversations.steps import NOW, Close, Conversation
 from pingstone.conversations.stream import Stream
-from pingstone.doctor.visit import Visit
+from pingstone.doctor.run import DoctorRun
 from pingstone.errors import Error, ProtocolError
 from pingstone.protocol.document import decode_status
 from pingstone.protocol.status import STATUS_REQUEST, encode_ping
 from pingstone.results import Status
 
-# The high bit and the low ones set, to catch a server that passes it through a float.
+# Both the highest and the lowest bit are set, so a server that passes it through a float is caught.
 PAYLOAD = bytes.fromhex("81a2b3c4d5e6f709")
 
 Pong = Literal["echo", "wrong", "missing", "after-junk"]
 
 
-class Greeting(msgspec.Struct, frozen=True):
+class StatusExchange(msgspec.Struct, frozen=True):
+    """A status request that was answered, with all that the rules need to judge the answer."""
+
     route: Route
     """The address and options that worked."""
     status: Status
@@ -31,12 +33,17 @@ class Greeting(msgspec.Struct, frozen=True):
     """The response packet, after its id."""
     pong: Pong
     pong_came_first: bool = False
-    """One that nobody asked for, before the status."""
+    """Whether a pong that nobody asked for came before the status."""
 
 
-def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting | Error]:
-    """`retry` names what is different about this try; it is then shown as one step."""
-    yield from visit.note_connection()
+def exchange_status(
+    run: DoctorRun, route: Route, retry: str = ""
+) -> Conversation[StatusExchange | Error]:
+    """Ask the route's one address, and return the exchange or the error that ended it.
+
+    `retry` names what is different about a later try, which is then shown as a single step.
+    """
+    yield from run.note_connection()
     where = join_address(route.ips[0], route.port)
     streams: list[Stream] = []
     pong_came_first = False
@@ -56,26 +63,28 @@ def greet(visit: Visit, route: Route, retry: str = "") -> Conversation[Greeting 
             return body, b""
         return replace(decode_status(body), latency_ms=latency), bytes(body)
 
-    if not retry and (failure := (yield from visit.probe("Connect", connect, lambda _: where))):
+    if not retry and (failure := (yield from run.probe("Connect", connect, lambda _: where))):
         return failure
-    answer = yield from visit.probe(
+    answer = yield from run.probe(
         retry or "Status",
         ask,
         lambda answer: f"{summary(answer[0])}, from {where}",
         optional=bool(retry),
     )
     if isinstance(answer, Error):
-        outcome: Greeting | Error = answer
+        outcome: StatusExchange | Error = answer
     elif answer[0].via == "legacy":
-        outcome = Greeting(route, *answer, "missing")
+        outcome = StatusExchange(route, *answer, "missing")
     else:
-        outcome = Greeting(route, *answer, (yield from _ping(visit, streams[0])), pong_came_first)
+        outcome = StatusExchange(
+            route, *answer, (yield from _ping(run, streams[0])), pong_came_first
+        )
     for stream in streams:
         yield Close(stream.link)
     return outcome
 
 
-def _ping(visit: Visit, stream: Stream) -> Conversation[Pong]:
+def _ping(run: DoctorRun, stream: Stream) -> Conversation[Pong]:
     echo, is_prompt = None, False
 
     def ask(until: float) -> Conversation[None]:
@@ -85,10 +94,10 @@ def _ping(visit: Visit, stream: Stream) -> Conversation[Pong]:
         if (echo := (yield from read_pong(stream, until))) != PAYLOAD:
             raise ProtocolError("no pong" if echo is None else "the pong has another payload")
 
-    yield from visit.probe("Pong", ask, lambda _: f"echoed by {stream.host}")
+    yield from run.probe("Pong", ask, lambda _: f"echoed by {stream.host}")
     if echo is None:
         return "missing"
-    visit.refund_connection()
+    run.refund_connection()
     return "wrong" if echo != PAYLOAD else "echo" if is_prompt else "after-junk"
 
 

@@ -7,9 +7,9 @@ from pingstone.conversations.legacy import ask_legacy
 from pingstone.conversations.query import open_session
 from pingstone.conversations.route import Route
 from pingstone.conversations.steps import Conversation
+from pingstone.doctor.exchange import StatusExchange, summary
 from pingstone.doctor.findings import Finding, info, warning
-from pingstone.doctor.greeting import Greeting, summary
-from pingstone.doctor.visit import Visit
+from pingstone.doctor.run import DoctorRun
 from pingstone.errors import Error
 from pingstone.protocol.legacy import encode_request_1_6
 from pingstone.results import Status
@@ -18,13 +18,13 @@ from pingstone.text import Text
 PATIENCE = 1.5
 
 
-def query_route(greeting: Greeting) -> Route:
-    return greeting.route.via(None, greeting.route.options.query_port)
+def query_route(exchange: StatusExchange) -> Route:
+    return exchange.route.via(None, exchange.route.options.query_port)
 
 
-def check_query(visit: Visit, greeting: Greeting) -> Conversation[Finding | None]:
-    route = query_route(greeting)
-    outcome = yield from visit.probe(
+def check_query(run: DoctorRun, exchange: StatusExchange) -> Conversation[Finding | None]:
+    route = query_route(exchange)
+    outcome = yield from run.probe(
         "Query",
         lambda until: open_session(route, True, until),
         lambda outcome: summary(outcome[0]),
@@ -40,7 +40,7 @@ def check_query(visit: Visit, greeting: Greeting) -> Conversation[Finding | None
             "on another port, give --query-port.",
         )
     # One difference is ordinary: ports get forwarded, and plugins rewrite the status alone.
-    if len(differences := _differences(greeting, outcome[0])) < 2:
+    if len(differences := _differences(exchange, outcome[0])) < 2:
         return None
     return warning(
         "query-mismatch",
@@ -50,9 +50,9 @@ def check_query(visit: Visit, greeting: Greeting) -> Conversation[Finding | None
     )
 
 
-def _differences(greeting: Greeting, stat: Status) -> list[str]:
-    status, differences = greeting.status, []
-    if stat.host_port not in (None, greeting.route.port):
+def _differences(exchange: StatusExchange, stat: Status) -> list[str]:
+    status, differences = exchange.status, []
+    if stat.host_port not in (None, exchange.route.port):
         differences.append(f"game port {stat.host_port}")
     if (
         None not in (stat.players.max, status.players.max)
@@ -73,17 +73,17 @@ def _is_same_motd(shown: Text, queried: Text) -> bool:
     return all(letter in letters for letter in re.findall(r"[a-z0-9]", first_line))
 
 
-def check_legacy(visit: Visit, greeting: Greeting) -> Conversation[Finding | None]:
-    route = greeting.route
+def check_legacy(run: DoctorRun, exchange: StatusExchange) -> Conversation[Finding | None]:
+    route = exchange.route
 
     def ask(until: float) -> Conversation[Status]:
         request = encode_request_1_6(route.address.host, route.port)
         return (yield from ask_legacy((yield from dial(route, until)), request, until))
 
-    if not (yield from visit.stay_under_throttle()):
+    if not (yield from run.stay_under_throttle()):
         return None
-    yield from visit.note_connection()
-    outcome = yield from visit.probe("Legacy ping", ask, summary, optional=True, at_most=PATIENCE)
+    yield from run.note_connection()
+    outcome = yield from run.probe("Legacy ping", ask, summary, optional=True, at_most=PATIENCE)
     if isinstance(outcome, Status):
         return None
     return info(

@@ -1,4 +1,4 @@
-"""One run of the doctor: its findings so far, its time, and its connections."""
+"""The state that every step of one diagnosis shares."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,11 +13,12 @@ from pingstone.errors import Error, LocalError
 # BungeeCord admits three connections from an address in four seconds, and forgets one whose ping
 # was completed.
 THROTTLE_CONNECTIONS, THROTTLE_SECONDS = 3, 4.1
+# A run is promised to end within ten timeouts. The last half is left for winding up.
 _PROBES_PER_RUN = 9.5
 
 
 class Progress(msgspec.Struct, frozen=True):
-    """One step of the walk."""
+    """A step that has just ended, for the command to print."""
 
     name: str
     outcome: Literal["ok", "failed", "note"]
@@ -25,14 +26,20 @@ class Progress(msgspec.Struct, frozen=True):
     milliseconds: float | None = None
 
 
-class Visit:
+class DoctorRun:
+    """One diagnosis: its findings so far, the time that it has left, and its connections.
+
+    It counts the connections so that the doctor does not trip a proxy's throttle, and then blame
+    the server for hanging up.
+    """
+
     def __init__(self, options: Options, now: float, show: Callable[[Progress], None]) -> None:
         self.options = options
         self.show = show
         self.findings: list[Finding] = []
         self.online = False
         self._end = now + _PROBES_PER_RUN * options.timeout
-        self._unrefunded: list[float] = []
+        self._counted_connections: list[float] = []
 
     def deadline(self, at_most: float | None = None) -> Conversation[float]:
         """The deadline of a probe that starts now."""
@@ -48,7 +55,7 @@ class Visit:
         optional: bool = False,
         at_most: float | None = None,
     ) -> Conversation[T | Error]:
-        """Run and show one step. Its failure is an outcome, unless it is our own."""
+        """Run and show one step. Its error is returned, but a `LocalError` ends the run."""
         started = yield NOW
         outcome: T | Error
         try:
@@ -65,20 +72,23 @@ class Visit:
         return outcome
 
     def note_connection(self) -> Conversation[None]:
-        self._unrefunded.append((yield NOW))
+        """Count a connection, as a throttle would."""
+        self._counted_connections.append((yield NOW))
 
     def refund_connection(self) -> None:
-        del self._unrefunded[-1:]
+        """Stop counting a connection whose ping was completed, as BungeeCord does."""
+        del self._counted_connections[-1:]
 
     def stay_under_throttle(self, connections: int = 1) -> Conversation[bool]:
         """Wait until more connections are safe. False if the run has no time for that."""
         now = yield NOW
-        recent = [time for time in self._unrefunded if now - time < THROTTLE_SECONDS]
+        recent = [time for time in self._counted_connections if now - time < THROTTLE_SECONDS]
         if len(recent) + connections > THROTTLE_CONNECTIONS:
             return (yield from self.outwait_throttle())
         return (yield from self.has_time())
 
     def outwait_throttle(self) -> Conversation[bool]:
+        """Wait until a throttle has forgotten us. False if the run has no time for that."""
         until = (yield NOW) + THROTTLE_SECONDS
         if until + min(self.options.timeout, 0.5) > self._end:
             return False
@@ -87,6 +97,6 @@ class Visit:
         return True
 
     def has_time(self, probes: float = 1) -> Conversation[bool]:
-        """A probe that is cut short would blame the server for our hurry."""
+        """Whether so many whole probes still fit. One that we cut short would blame the server."""
         now: float = yield NOW
         return now + probes * self.options.timeout <= self._end
