@@ -1,11 +1,16 @@
-"""The outcome of a check, online or not, in one flat shape."""
+"""The outcome of a check, online or not, in one flat shape.
 
-from collections.abc import Callable, Mapping, Sequence
+`check()` and every list give a `Report`, and the commands print its fields. Released pickles name
+this module, so its classes stay here, and a new field goes last and needs a default.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from pingstone.conditions import judge_message
 from pingstone.errors import Error, ErrorKind, RejectedError
@@ -31,10 +36,11 @@ FIELDS = (
     *("condition", "evidence", "srv", "tried", "data", "contact"),
 )
 LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_legacy", "motd_html"))
+"""What a list writes by default. The rest is long, or costs time to render."""
 
 
 class Failure(msgspec.Struct, frozen=True, gc=False):
-    """Why a server did not answer."""
+    """Why a server is not online."""
 
     kind: ErrorKind
     step: str
@@ -93,6 +99,17 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     """From a list: whatever came with the server."""
     contact: str | None = None
     _bedrock_ids: tuple[str | None, str | None] = (None, None)
+    """Private, and not part of the JSON: see `bedrock_ids`."""
+
+    def __post_init__(self) -> None:
+        # A report that was pickled before there were conditions has none, and None would claim
+        # that our own machine failed.
+        if self.condition is None and self.online is not None:
+            force_setattr(self, "condition", "running" if self.online else "down")
+
+    def __hash__(self) -> int:
+        # Equal reports agree on these fields. `data` is usually a dict, and cannot be hashed.
+        return hash((self.address, self.line, self.online, self.latency_ms, self.motd, self.error))
 
     @property
     def motd_legacy(self) -> str | None:
@@ -106,21 +123,35 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
 
     def to_json(self, fields: Sequence[str] = FIELDS) -> str:
         """One line of JSON, as `--json` prints it."""
-        return safe_json(dict(zip(fields, _getter(*fields)(self), strict=False)))
+        return safe_json(_row_maker(*fields)(self))
 
     def to_dict(self, fields: Sequence[str] = FIELDS) -> dict[str, Any]:
         """The same as `to_json`, in dicts and lists."""
         return msgspec.json.decode(self.to_json(fields), type=dict[str, Any])
 
 
+def json_lines(reports: Iterable[Report], fields: Sequence[str]) -> str:
+    """The `to_json` of each report with a line break after it. The fields are looked up once."""
+    make_row = _row_maker(*fields)
+    return "".join([safe_json(make_row(report)) + "\n" for report in reports])
+
+
 @lru_cache(maxsize=32)
-def _getter(*fields: str) -> Callable[[Report], tuple[Any, ...]]:
-    if unknown := [name for name in fields if name not in FIELDS]:
-        raise ValueError(f"there is no field {unknown[0]!r}; choose from {', '.join(FIELDS)}")
-    return attrgetter(*fields, "address", "address")  # with fewer than two, it gives no tuple
+def _row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
+    """A function that copies these fields into a struct, which encodes far faster than a dict."""
+    for name in fields:
+        if name not in FIELDS:
+            raise ValueError(f"there is no field {name!r}; choose from {', '.join(FIELDS)}")
+    names = list(dict.fromkeys(fields))
+    row_type = msgspec.defstruct("Row", names, gc=False)
+    if len(names) < 2:  # `attrgetter` gives a tuple only for two names or more
+        return lambda report: row_type(*[getattr(report, name) for name in names])
+    get_values = attrgetter(*names)
+    return lambda report: row_type(*get_values(report))
 
 
 def report_of(address: str, status: Status) -> Report:
+    """The report of a check that got a status."""
     motd = None if status.motd is NO_MOTD else status.motd
     players = status.players
     knows_players = players.online is not None or players.sample is not None

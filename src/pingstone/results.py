@@ -1,4 +1,8 @@
-"""What a server said, whichever protocol it said it in."""
+"""What a server said, whichever protocol it said it in.
+
+The decoders in `protocol` build these values, and `status()` and `query()` return them. Released
+pickles name this module, so its classes stay here, and a new field needs a default.
+"""
 
 import re
 from collections.abc import Callable
@@ -20,11 +24,12 @@ NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NO_MOTD = Text()
 """The MOTD of a reply that has none, which a report tells from an empty one."""
 
-# Matches "<id> <name>". Wider than Mojang's rule for names: offline mode and Bedrock bridges allow
-# other scripts and prefixes, and a gamertag from Query, which has no ids, may hold spaces.
+# This matches "<id> <name>", and is wider than Mojang's rule for names. Offline mode and Bedrock
+# bridges allow other scripts and prefixes. Query has no ids, and its gamertags may hold spaces.
 _is_real = re.compile(
     r"(?![0-]++ )[0-9a-fA-F-]{32,36} [^\s§:/]{1,17}|None (?!Anonymous Player)[^\s§:/][^§:/]{0,16}"
 ).fullmatch
+_LONGEST_NAME = 16
 
 
 class Player(msgspec.Struct, frozen=True, gc=False):
@@ -59,7 +64,28 @@ class Players(msgspec.Struct, frozen=True):
     @property
     def complete(self) -> bool:
         """Whether the list names everyone who is on, and nothing else."""
-        return len(self.sample or ()) == self.online == len(set(self.names))
+        sample = self.sample or ()
+        if len(sample) != self.online:
+            return False
+        return not sample or _are_distinct_accounts(sample) or len(set(self.names)) == len(sample)
+
+
+def _are_distinct_accounts(sample: tuple[Player, ...]) -> bool:
+    """Whether all have different ordinary names and UUIDs, which is the usual case.
+
+    Testing all of the entries at once takes a third of the time of `_is_real` on each.
+    """
+    names = {player.name for player in sample}
+    ids = "".join([player.id or "" for player in sample])
+    return (
+        len(names) == len(sample)
+        and "" not in names
+        and max(map(len, names)) <= _LONGEST_NAME
+        and "".join(names).replace("_", "").isalnum()
+        and len(ids) == len(NIL_UUID) * len(sample)
+        and not ids.encode().translate(None, b"0123456789abcdef-")
+        and NIL_UUID not in ids
+    )
 
 
 class Mod(msgspec.Struct, frozen=True, gc=False):
@@ -132,11 +158,12 @@ class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return hash((self.via, self.ip, self.port, self.latency_ms, self.motd, self.players))
 
     def __repr__(self) -> str:
-        # The icon and the raw document would bury the rest.
+        # The icon and the raw document are left out, because they are far longer than the rest.
         fields = (name for name in self.__struct_fields__ if name not in ("favicon", "_raw"))
         given = (name for name in fields if getattr(self, name) not in (None, ()))
         return f"Status({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
 
 
 def with_warning(status: Status, warning: str) -> Status:
+    """The same status with one more warning."""
     return msgspec.structs.replace(status, warnings=(*status.warnings, warning))

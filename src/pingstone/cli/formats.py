@@ -8,7 +8,7 @@ from typing import Protocol
 from rich.cells import cell_len, set_cell_size
 
 from pingstone._common.formatting import latency
-from pingstone.report import LIST_FIELDS, Failure, Report
+from pingstone.report import LIST_FIELDS, Failure, Report, json_lines
 from pingstone.text import Text, one_line, printable, safe_json
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -50,7 +50,7 @@ class JsonLines:
         return ""
 
     def rows(self, reports: Sequence[Report]) -> str:
-        return "".join([report.to_json(self._fields) + "\n" for report in reports])
+        return json_lines(reports, self._fields)
 
 
 class Csv:
