@@ -4,7 +4,8 @@ The decoders in `protocol` pass every status through `with_condition`, and `repo
 disconnect message through `judge_message`. The judgement is a heuristic, in three steps:
 
 1. `rules` is the table of phrases and programs that we know, and what each kind of signal weighs.
-2. `wording` finds the phrases in a text, and decides whether they are said about the server.
+2. `wording` finds the phrases in a text, with the help of `words` and `lexicon`, and decides
+   whether they are said about the server.
 3. `verdict` adds up the signals of one reply. Unless they are enough, the server is `running`.
 """
 

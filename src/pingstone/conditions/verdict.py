@@ -1,15 +1,17 @@
 """Adds up the signals in one reply, and gives its condition with the evidence.
 
 Calling a live server stopped is the worse mistake, so every doubt ends in `running`. Nearly all
-replies have no keyword of the rules, and leave `with_condition` after one look at their words.
+replies have no phrase of the rules, and leave `with_condition` after one look at their words.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from pingstone.conditions import wording
+from pingstone.conditions.lexicon import Screen, phrases
 from pingstone.conditions.rules import CROWD, ENOUGH, FAIR, STRONG, WEAK, Role
 from pingstone.conditions.words import words_of
 from pingstone.results import ONLINE_CONDITIONS, Condition, Status
@@ -24,10 +26,18 @@ _LONGEST_TEXT = 400
 _MOST_TOOLTIP_LINES = 12
 _LONGEST_QUOTE = 100
 
-_SLEEPING_VERSIONS = frozenset(wording.phrases(Role.SLEEPING_VERSION))
-_STOPPED_VERSIONS = tuple(wording.phrases(Role.STOPPED_VERSION))
-_GATEWAY_VERSIONS = tuple(wording.phrases(Role.GATEWAY_VERSION))
-_NETWORKS = frozenset(wording.phrases(Role.NETWORK))
+_SLOT_TEXT = re.compile(r"[0-9] ?/ ?[0-9]")
+_SLEEPING_VERSIONS = frozenset(phrases(Role.SLEEPING_VERSION))
+_STOPPED_VERSIONS = tuple(phrases(Role.STOPPED_VERSION))
+_GATEWAY_VERSIONS = tuple(phrases(Role.GATEWAY_VERSION))
+_NETWORKS = frozenset(phrases(Role.NETWORK))
+
+# With players on, only maintenance is possible, unless the count is a whole network's.
+_BUSY_SCREEN = Screen(Role.MAINTENANCE, Role.NETWORK)
+_EMPTY_SCREEN = Screen(
+    *(Role.MAINTENANCE, Role.SLEEPING, Role.STARTING, Role.STOPPED, Role.WAKE, Role.START),
+    *(Role.SLEEPING_TEXT, Role.STOPPED_TEXT, Role.STOPPED_VERSION),
+)
 
 
 class Verdict(NamedTuple):
@@ -60,10 +70,10 @@ def with_condition(status: Status, declared: object = None) -> Status:
     if "§" in version:
         version = strip_codes(version)
     if status.players.online:
-        may_differ = not wording.MAINTENANCE_KEYWORDS.isdisjoint(words_of(f"{version} {motd}"))
+        may_differ = _BUSY_SCREEN.may_match(f"{version} {motd}")
     else:
-        words = words_of(f"{version} {motd} {_tooltip(status)}")
-        may_differ = not wording.KEYWORDS.isdisjoint(words) or version in _SLEEPING_VERSIONS
+        texts = f"{version} {motd} {_tooltip(status)}"
+        may_differ = _EMPTY_SCREEN.may_match(texts) or version in _SLEEPING_VERSIONS
     if not may_differ:
         return status
     condition, evidence = _judge(status, motd, version.strip())
@@ -105,7 +115,7 @@ def _judge(status: Status, motd: str, version: str) -> Verdict:
         *_version_signals(version, status),
         *_text_signals("the MOTD", motd),
         *_tooltip_signals(_tooltip(status)),
-        *_number_signals(status),
+        *_number_signals(status, version),
     ]
     online = status.players.online or 0
     if online <= 0 or not _NETWORKS.isdisjoint(words_of(f"{version} {motd}")):
@@ -145,7 +155,7 @@ def _version_signals(version: str, status: Status) -> Iterator[_Signal]:
     reading = wording.read(version)
     for condition, weight in _heaviest(reading).items():
         # A real version name is never just a state word, so this outweighs any MOTD.
-        is_whole_name = reading.is_one_clause and weight >= FAIR
+        is_whole_name = reading.is_one_phrase and weight >= FAIR
         yield _Signal(condition, STRONG + FAIR if is_whole_name else weight, evidence)
     if reading.promise:
         yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
@@ -156,7 +166,7 @@ def _text_signals(where: str, text: str) -> Iterator[_Signal]:
     reading = wording.read(text)
     for condition, weight in _heaviest(reading).items():
         # A lone word is believed only where a mistake would still leave the server online.
-        is_whole_text = reading.is_one_clause and weight == FAIR and condition in ONLINE_CONDITIONS
+        is_whole_text = reading.is_one_phrase and weight == FAIR and condition in ONLINE_CONDITIONS
         is_backed_up = is_whole_text or reading.asks_to_wait
         yield _Signal(condition, weight + WEAK if is_backed_up else weight, evidence)
     if reading.promise:
@@ -166,6 +176,10 @@ def _text_signals(where: str, text: str) -> Iterator[_Signal]:
 def _tooltip_signals(text: str) -> Iterator[_Signal]:
     evidence = f"the tooltip says {_quote(text)}"
     reading = wording.read(text)
+    # A tooltip is narrow, so one sentence may run over all of its lines.
+    as_one_line = wording.read(text.replace("\n", " "))
+    if as_one_line.is_one_phrase:
+        reading = as_one_line
     for condition, weight in _heaviest(reading).items():
         # Networks list the state of each of their servers here, so only a sentence counts fully.
         if weight >= FAIR:
@@ -174,9 +188,10 @@ def _tooltip_signals(text: str) -> Iterator[_Signal]:
         yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
 
 
-def _number_signals(status: Status) -> Iterator[_Signal]:
+def _number_signals(status: Status, version: str) -> Iterator[_Signal]:
     players = status.players
-    if status.protocol is not None and status.protocol <= 1:
+    # Live servers send a wrong number on purpose, so that the game shows their own slot text.
+    if status.protocol is not None and status.protocol <= 1 and not _SLOT_TEXT.search(version):
         yield _Signal(None, WEAK, f"the protocol number is {status.protocol}")
     if players.online is None and players.max is None:
         yield _Signal(None, WEAK, "the reply has no player count")

@@ -19,13 +19,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from pingstone.conditions.rules import FAIR, RULES, STRONG, WEAK, Role
-from pingstone.conditions.words import BREAK, fold, words_of
-from pingstone.results import Condition
-
-Phrase = tuple[str, ...]
-Clause = list[Role | None]
-"""The role of each phrase in a clause. A word that the rules do not know is None."""
+from pingstone.conditions.lexicon import Clause, lexicon
+from pingstone.conditions.rules import FAIR, STRONG, WEAK, Role
+from pingstone.conditions.words import BREAK, fold
+from pingstone.results import ONLINE_CONDITIONS, Condition
 
 _STATES: dict[Role | None, Condition] = {
     Role.MAINTENANCE: "maintenance",
@@ -33,14 +30,9 @@ _STATES: dict[Role | None, Condition] = {
     Role.STARTING: "starting",
     Role.STOPPED: "stopped",
 }
-_DEFAULT_TEXTS: dict[Role, Condition] = {
-    Role.SLEEPING_TEXT: "sleeping",
-    Role.STOPPED_TEXT: "stopped",
-}
-_PROGRAM_ROLES = {
-    *_DEFAULT_TEXTS,
-    *(Role.SLEEPING_VERSION, Role.STOPPED_VERSION, Role.GATEWAY_VERSION, Role.NETWORK),
-}
+
+# With this many clauses of unknown words, a text is a list of features: "Towny | Idle | Jobs".
+_ITEMS_OF_A_LIST = 3
 
 _WEB_ADDRESS_OR_COMMAND = re.compile(r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*")
 # "Status: offline" is one clause, even with a line break after the colon.
@@ -64,64 +56,28 @@ class Reading(NamedTuple):
     promise: int
     """The weight of its promise that a join starts the server, or 0."""
     asks_to_wait: bool
-    is_one_clause: bool
-
-
-def phrases(*roles: Role) -> Iterator[str]:
-    """The phrases that have one of these roles, as the table spells them."""
-    for role, line in RULES:
-        if role in roles:
-            yield from line.split(", ")
-
-
-def _words(phrase: str) -> Phrase:
-    return tuple(word for word in fold(phrase) if word != BREAK)
-
-
-def _keywords(*roles: Role) -> frozenset[str]:
-    """A word of each phrase. A text that has none of them cannot have any of the phrases."""
-    return frozenset(max(_words(phrase), key=_rarity) for phrase in phrases(*roles))
-
-
-def _rarity(word: str) -> int:
-    return 0 if word in ("server", "minecraft") else len(word)
-
-
-_ROLES = {
-    _words(phrase): role for role in Role if role not in _PROGRAM_ROLES for phrase in phrases(role)
-}
-_OPEN_ENDED = {_words(phrase) for phrase in phrases(*Role) if phrase.endswith("*")}
-_FIRST_WORDS = {phrase[0] for phrase in _ROLES}
-_LONGEST_PHRASE = max(map(len, _ROLES))
-_KNOWN_TEXTS = {
-    f" {' '.join(_words(phrase))} ": condition
-    for role, condition in _DEFAULT_TEXTS.items()
-    for phrase in phrases(role)
-}
-
-MAINTENANCE_KEYWORDS = _keywords(Role.MAINTENANCE, Role.NETWORK)
-KEYWORDS = MAINTENANCE_KEYWORDS | _keywords(
-    *(Role.SLEEPING, Role.STARTING, Role.STOPPED, Role.WAKE, Role.START),
-    *(Role.SLEEPING_TEXT, Role.STOPPED_TEXT, Role.STOPPED_VERSION),
-)
+    is_one_phrase: bool
+    """Whether the whole text is one clause of known words, such as "Offline"."""
 
 
 def read(text: str) -> Reading:
     """Read a MOTD, a version name, a tooltip or a disconnect message."""
-    clauses = [_parse(words) for words in _split_clauses(text)]
+    split = list(_split_clauses(text))
+    clauses = [lexicon().parse(words) for words in split]
     has_doubt = any(Role.DOUBT in clause for clause in clauses)
-    mentions = [mention for clause in clauses for mention in _mentions(clause, has_doubt)]
+    is_list = sum(None in clause for clause in clauses) >= _ITEMS_OF_A_LIST
+    mentions = [each for clause in clauses for each in _mentions(clause, has_doubt, is_list)]
     return Reading(
-        mentions=mentions + _default_texts(text),
+        mentions=mentions + _default_texts(split),
         promise=_promise(clauses),
         asks_to_wait=any(Role.LATER in clause for clause in clauses),
-        is_one_clause=len(clauses) == 1,
+        is_one_phrase=len(clauses) == 1 and None not in clauses[0],
     )
 
 
 def _split_clauses(text: str) -> Iterator[list[str]]:
     # The words inside a web address say nothing, and a question states nothing.
-    text = _WEB_ADDRESS_OR_COMMAND.sub("link", text)
+    text = _WEB_ADDRESS_OR_COMMAND.sub("url", text)
     text = _QUESTION.sub(BREAK, text)
     text = _LABEL_END.sub(r"\1 ", text)
     text = _ABBREVIATION.sub(r"\1 ", text)
@@ -131,40 +87,22 @@ def _split_clauses(text: str) -> Iterator[list[str]]:
             yield clause.split()
 
 
-def _parse(words: list[str]) -> Clause:
-    clause: Clause = []
-    position = 0
-    while position < len(words):
-        phrase = _longest_phrase(words[position : position + _LONGEST_PHRASE])
-        clause.append(_ROLES.get(phrase))
-        if phrase in _OPEN_ENDED:
-            break
-        position += len(phrase)
-    return clause
-
-
-def _longest_phrase(words: list[str]) -> Phrase:
-    """The longest known phrase that `words` starts with, or else its first word."""
-    if words[0] in _FIRST_WORDS:
-        for size in range(len(words), 1, -1):
-            if tuple(words[:size]) in _ROLES:
-                return tuple(words[:size])
-    return (words[0],)
-
-
-def _mentions(clause: Clause, has_doubt: bool) -> list[Mention]:
+def _mentions(clause: Clause, has_doubt: bool, is_list: bool) -> list[Mention]:
     places = [place for place, role in enumerate(clause) if role in _STATES]
     if not places or not {Role.UNLESS, Role.ELSEWHERE, Role.DOUBT}.isdisjoint(clause):
         return []
-    weight = _weigh(before=clause[: places[0]], after=clause[places[0] + 1 :])
+    clause = [None if role is Role.WEB_ADDRESS else role for role in clause]
+    weight = _weigh(clause[: places[0]], clause[places[0]], clause[places[0] + 1 :])
     is_sentence = Role.IS in clause or Role.NOW in clause
     if has_doubt and not is_sentence:
         # "Server maintenance: Sunday" is a notice, and "Offline | Cracked" a list of features.
         weight -= FAIR
+    elif is_list and not is_sentence and weight == FAIR:
+        weight = WEAK
     return [Mention(_STATES[clause[place]], weight) for place in places if weight > 0]
 
 
-def _weigh(before: Clause, after: Clause) -> int:
+def _weigh(before: Clause, state: Role | None, after: Clause) -> int:
     """How surely the state word between these two parts of a clause is about the server."""
     # "Down for maintenance" needs no subject either.
     is_present = Role.NOW in before or Role.NOW in after or Role.MAINTENANCE in after
@@ -172,10 +110,14 @@ def _weigh(before: Clause, after: Clause) -> int:
         return WEAK if Role.SERVER in before else 0
     if None in before:
         if Role.IS in before or Role.SERVER in before:
-            return STRONG if is_present and Role.SERVER in before else FAIR
+            # The subject may be a name, or anything else. We take that risk only for a server
+            # that would still count as online.
+            is_safe = Role.SERVER in before or _STATES[state] in ONLINE_CONDITIONS
+            return STRONG if is_present and is_safe else FAIR
         return FAIR if is_present else WEAK
-    # "Offline server" can mean that it admits unlicensed players, so the order matters.
-    return STRONG if Role.SERVER in before or is_present else FAIR
+    # "Starting the server" is a statement, but "Offline server" admits unlicensed players.
+    has_subject = Role.SERVER in before or (state is Role.STARTING and Role.SERVER in after)
+    return STRONG if has_subject or is_present else FAIR
 
 
 def _promise(clauses: list[Clause]) -> int:
@@ -186,18 +128,16 @@ def _promise(clauses: list[Clause]) -> int:
 
 def _weigh_promise(clause: Clause) -> int:
     starts = Role.WAKE in clause or Role.START in clause
-    if not starts or Role.JOIN not in clause or Role.ELSEWHERE in clause:
+    is_elsewhere = Role.ELSEWHERE in clause or Role.WEB_ADDRESS in clause
+    if not starts or Role.JOIN not in clause or is_elsewhere:
         return 0
     if None in clause:
         return WEAK
     return STRONG if Role.WAKE in clause or Role.SERVER in clause else FAIR
 
 
-def _default_texts(text: str) -> list[Mention]:
-    joined = f" {' '.join(word for word in words_of(text) if word != BREAK)} "
+def _default_texts(clauses: list[list[str]]) -> list[Mention]:
+    pairs = [first + second for first, second in pairwise(clauses)]
+    found = [lexicon().default_texts.get(tuple(words)) for words in clauses + pairs]
     # A default text outweighs a general wording in it, such as "server is stopping".
-    return [
-        Mention(condition, STRONG + WEAK)
-        for known, condition in _KNOWN_TEXTS.items()
-        if known in joined
-    ]
+    return [Mention(condition, STRONG + WEAK) for condition in found if condition]

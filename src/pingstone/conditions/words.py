@@ -5,6 +5,7 @@ have no spaces. After `fold`, every word is bare and has spaces around it. An id
 a Hangul syllable is a word of its own, and each punctuation mark or symbol has become a `BREAK`.
 """
 
+import re
 import unicodedata
 
 BREAK = "|"
@@ -12,6 +13,10 @@ BREAK = "|"
 _LOOK_ALIKES = str.maketrans("ᴀʙᴄᴅᴇꜰғɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡʏᴢłıđ", "abcdeffghijklmnopqrstuvwyzlid")
 _WITHIN_A_CLAUSE = "-'’_"
 _MOST_REMEMBERED = 8192
+# Anything but ASCII, Latin-1's marks, dashes, arrows, boxes, dingbats and emoji.
+_MAY_BE_IN_A_WORD = re.compile(
+    "[^\0-\x7f«·»\u2010-\u2027\u2190-\u23ff\u2500-\u2775\u2794-\u2bff\U0001f300-\U0001faff]"
+)
 
 
 def _fold_character(character: str) -> str:
@@ -49,7 +54,7 @@ def fold(text: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     """The same words as `fold`, perhaps without the breaks. Every reply passes through this."""
-    if text.isascii():
-        # Translating bytes is several times faster than translating a string.
-        return text.encode().translate(_ASCII_TABLE).decode().split()
+    # Translating bytes is several times faster, and serves while only the symbols are not ASCII.
+    if text.isascii() or not _MAY_BE_IN_A_WORD.search(text):
+        return text.encode("ascii", "replace").translate(_ASCII_TABLE).decode().split()
     return fold(text)

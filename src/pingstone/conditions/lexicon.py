@@ -1,0 +1,102 @@
+"""The rules, indexed for look-up.
+
+Each index is built when it is first needed, so that a command which checks one ordinary server
+does not pay for the whole table.
+"""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from pingstone.conditions.rules import RULES, Role
+from pingstone.conditions.words import BREAK, words_of
+from pingstone.results import Condition
+
+Phrase = tuple[str, ...]
+Clause = list[Role | None]
+"""The role of each phrase in a clause. A word that the rules do not know is None."""
+
+_DEFAULT_TEXTS: dict[Role, Condition] = {
+    Role.SLEEPING_TEXT: "sleeping",
+    Role.STOPPED_TEXT: "stopped",
+}
+_PROGRAM_ROLES = {
+    *_DEFAULT_TEXTS,
+    *(Role.SLEEPING_VERSION, Role.STOPPED_VERSION, Role.GATEWAY_VERSION, Role.NETWORK),
+}
+
+
+def phrases(*roles: Role) -> Iterator[str]:
+    """The phrases that have one of these roles, as the table spells them."""
+    for role, line in RULES:
+        if role in roles:
+            yield from line.split(", ")
+
+
+def split_phrase(phrase: str) -> Phrase:
+    """The words by which a phrase of the table is looked up."""
+    return tuple([word for word in words_of(phrase) if word != BREAK])
+
+
+class Screen:
+    """Rules out, at little cost, a text that has none of the phrases of some roles."""
+
+    def __init__(self, *roles: Role) -> None:
+        self._roles = roles
+
+    def may_match(self, text: str) -> bool:
+        """Whether the text has all the words of a phrase, in any order."""
+        words = words_of(text)
+        by_keyword = self._phrases_by_keyword
+        if by_keyword.keys().isdisjoint(words):
+            return False
+        present = set(words)
+        return any(phrase <= present for word in present for phrase in by_keyword.get(word, ()))
+
+    @cached_property
+    def _phrases_by_keyword(self) -> dict[str, list[frozenset[str]]]:
+        by_keyword: dict[str, list[frozenset[str]]] = {}
+        for phrase in map(split_phrase, phrases(*self._roles)):
+            # The longest word of a phrase is usually its rarest.
+            keyword = max(phrase, key=lambda word: 0 if word == "server" else len(word))
+            by_keyword.setdefault(keyword, []).append(frozenset(phrase))
+        return by_keyword
+
+
+class Lexicon:
+    """Gives the words of a clause their roles, for `wording`."""
+
+    def __init__(self) -> None:
+        self.default_texts = {
+            split_phrase(phrase): condition
+            for role, condition in _DEFAULT_TEXTS.items()
+            for phrase in phrases(role)
+        }
+        roles = [role for role in Role if role not in _PROGRAM_ROLES]
+        self._roles = {split_phrase(phrase): role for role in roles for phrase in phrases(role)}
+        self._open_ended = {split_phrase(phrase) for phrase in phrases(*roles) if "*" in phrase}
+        # For each first word, the size of the longest phrase that starts with it.
+        self._sizes = {phrase[0]: len(phrase) for phrase in sorted(self._roles, key=len)}
+
+    def parse(self, words: list[str]) -> Clause:
+        clause: Clause = []
+        position = 0
+        while position < len(words):
+            phrase = self._longest_phrase(words, position)
+            clause.append(self._roles.get(phrase))
+            if phrase in self._open_ended:
+                break
+            position += len(phrase)
+        return clause
+
+    def _longest_phrase(self, words: list[str], start: int) -> Phrase:
+        """The longest known phrase at `start`, or else the one word there."""
+        for size in range(self._sizes.get(words[start], 1), 1, -1):
+            phrase = tuple(words[start : start + size])
+            if phrase in self._roles:
+                return phrase
+        return (words[start],)
+
+
+@cache
+def lexicon() -> Lexicon:
+    return Lexicon()
