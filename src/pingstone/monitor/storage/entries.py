@@ -45,7 +45,7 @@ _LISTED = """
             iif(checked_at >= :stale_before, in_maintenance, FALSE) AS in_maintenance,
             iif(checked_at >= :stale_before, players, NULL) AS players,
             iif(checked_at >= :stale_before, latency_ms, NULL) AS latency_ms
-        FROM servers WHERE position NOT NULL AND NOT (:public AND hidden)
+        FROM servers WHERE (position NOT NULL OR :unlisted) AND NOT (:public AND hidden)
     )
 """
 _MATCHES = """
@@ -101,8 +101,16 @@ class EntryReader:
     """Searches, sorts and counts the servers of the list."""
 
     def __init__(
-        self, database: sqlite3.Connection, stale_before: float, now: float, *, public: bool = False
+        self,
+        database: sqlite3.Connection,
+        stale_before: float,
+        now: float,
+        *,
+        public: bool = False,
+        unlisted: bool = False,
     ) -> None:
+        """`unlisted` also shows the servers that are not in the list."""
+        self._unlisted = unlisted
         self.now = now
         self.public = public
         self._database = database
@@ -143,7 +151,9 @@ class EntryReader:
 
     def identities(self) -> dict[str, tuple[str, str, str | None]]:
         """The id, title and group to show for each server, by the id of its `Target`."""
-        rows = self._query("SELECT private_id, id, title, group_name FROM listed")
+        rows = self._query(
+            "SELECT private_id, id, title, group_name FROM listed ORDER BY position NULLS LAST"
+        )
         return {key: (shown_id, title, group) for key, shown_id, title, group in rows}
 
     def page(
@@ -198,7 +208,11 @@ class EntryReader:
 
     def _query(self, query: str, **arguments: object) -> sqlite3.Cursor:
         """Run a query in which `listed` is the servers that this reader may show."""
-        arguments |= {"public": self.public, "stale_before": self._stale_before}
+        arguments |= {
+            "public": self.public,
+            "unlisted": self._unlisted,
+            "stale_before": self._stale_before,
+        }
         return self._database.execute(_LISTED + query, arguments)
 
     def _entries(self, clauses: str, **arguments: object) -> Iterator[Entry]:

@@ -110,9 +110,10 @@ class HistoryReader(EntryReader):
         now: float,
         *,
         public: bool = False,
+        unlisted: bool = False,
         interval: float = 30,
     ) -> None:
-        super().__init__(database, stale_before, now, public=public)
+        super().__init__(database, stale_before, now, public=public, unlisted=unlisted)
         self._interval = interval
 
     @classmethod

@@ -1,0 +1,122 @@
+"""`pingstone history`: import, export and back up the monitor's database."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from time import time
+
+import click
+
+from pingstone.address import parse_address
+from pingstone.cli import flags, output
+from pingstone.cli.flags import option
+from pingstone.errors import AddressError
+from pingstone.lists import ListError, read_list
+from pingstone.monitor.storage import access, minetrack
+from pingstone.monitor.storage.export import MEDIA_TYPES, export
+from pingstone.monitor.storage.importer import Importer
+from pingstone.monitor.storage.schema import DatabaseError
+from pingstone.monitor.storage.spans import RANGES
+from pingstone.server import BadRow, Server
+
+_db = option("--db", type=Path, metavar="FILE", default="pingstone.db", help="The history.")
+
+
+@click.group()
+def history() -> None:
+    """Import, export or back up the monitor's history.
+
+    All three are safe while the monitor runs.
+    """
+
+
+@history.command("import")
+@click.argument("sources", metavar="FILE...", nargs=-1, required=True, type=Path)
+@option("--list", "list_file", metavar="FILE", required=True, help="Minetrack's servers.json.")
+@flags.encoding
+@_db
+def import_(sources: Sequence[Path], list_file: str, encoding: str | None, db: Path) -> None:
+    """Add Minetrack's history and records.
+
+    FILE is its database.sql, a daily copy, or the folder that holds them. It is only read. The
+    import can be interrupted and repeated: nothing is added twice.
+    """
+    with _clear_errors():
+        servers = list(_usable_servers(list_file, encoding))
+        if not servers:
+            raise ListError(f"no row of {list_file} names a server")
+        now = time()
+        # Every file is tried first, so that a wrong one is refused before anything is written.
+        sizes = {}
+        for path in (path for source in sources for path in minetrack.find_files(source)):
+            with closing(minetrack.open_file(path, now)) as source:
+                sizes[path] = source.estimate_size()
+        with access.writing(db) as database:
+            importer = Importer(database, servers, now)
+            try:
+                _import_files(importer, sizes, now)
+            except KeyboardInterrupt:
+                output.warn("interrupted; what was imported stays, and the same command goes on")
+                raise
+    for remark in importer.remarks():
+        output.warn(remark)
+    print(importer.summary())
+
+
+@history.command("export")
+@option(
+    "--range", "range_name", type=click.Choice(list(RANGES)), default="all", help="How far back."
+)
+@option("--format", type=click.Choice(list(MEDIA_TYPES)), default="csv", help="What to print.")
+@_db
+def export_(range_name: str, format: str, db: Path) -> None:
+    """Print every server's history."""
+    with _clear_errors(), access.in_current_format(db) as path:
+        for piece in export(path, range_name, format):
+            sys.stdout.buffer.write(piece)
+
+
+@history.command()
+@click.argument("file", type=Path)
+@_db
+def backup(file: Path, db: Path) -> None:
+    """Copy the history to a new FILE.
+
+    Copying the database by other means is not safe while the monitor runs.
+    """
+    with _clear_errors():
+        access.back_up(db, file)
+    print(f"Wrote {click.format_filename(file)}, {file.stat().st_size / 1e6:,.1f} MB.")
+
+
+@contextmanager
+def _clear_errors() -> Iterator[None]:
+    try:
+        yield
+    except (DatabaseError, ListError, minetrack.MinetrackError) as error:
+        output.fail(error, output.WRONG_USAGE)
+
+
+def _usable_servers(list_file: str, encoding: str | None) -> Iterator[Server]:
+    for server in read_list(list_file, encoding=encoding, warn=output.warn):
+        try:
+            if isinstance(server, BadRow):
+                raise AddressError(server.problem, "address")
+            parse_address(server.address)
+        except AddressError as error:
+            output.warn(f"skipping line {server.line} of {list_file}: {error.message}")
+        else:
+            yield server
+
+
+def _import_files(importer: Importer, sizes: dict[Path, int], now: float) -> None:
+    from rich.progress import Progress
+
+    console = output.console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Importing", total=sum(sizes.values()))
+        for path in sizes:
+            with closing(minetrack.open_file(path, now)) as source:
+                for pings in importer.add_file(source):
+                    progress.advance(bar, pings)
