@@ -32,7 +32,7 @@ def run(directory):
         verdict = "met" if share <= TARGET else "MISSED"
         harness.row(name, f"{cost:.1f} µs", f"{share:.1%} more; the target of 5% is {verdict}")
     cost = _cost_of_judging(*WITH_STATE_WORD)
-    harness.row("empty, with a state word", f"{cost:.1f} µs", "only these are read in full")
+    harness.row("empty, with a state word never seen before", f"{cost:.1f} µs", "read in full")
 
 
 def _cost_of_a_row(directory):
@@ -49,17 +49,22 @@ def _cost_of_a_row(directory):
 
 
 def _cost_of_judging(motd, online):
+    # No two MOTDs are the same, so that no cache helps.
+    statuses = [_status(f"{motd} {number}", online) for number in range(REPEATS)]
+    assert all(status.condition == "running" for status in statuses)
+    times = []
+    for _ in range(5):
+        started = time.process_time()
+        for status in statuses:
+            with_condition(status)
+        times.append(time.process_time() - started)
+    return min(times) / REPEATS * 1e6
+
+
+def _status(motd, online):
     document = {
         "version": {"name": "Paper 1.21.4", "protocol": 769},
         "players": {"online": online, "max": 100},
         "description": motd,
     }
-    status = decode_status(prefixed(json.dumps(document).encode()))
-    assert status.condition == "running"
-    times = []
-    for _ in range(10):
-        started = time.process_time()
-        for _ in range(REPEATS):
-            with_condition(status)
-        times.append(time.process_time() - started)
-    return min(times) / REPEATS * 1e6
+    return decode_status(prefixed(json.dumps(document).encode()))

@@ -30,7 +30,8 @@ _BRACKETED = re.compile(r"\[([^\]]*)\](?::(.*))?", re.DOTALL)
 _BAD_ESCAPE = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 # Chat programs add direction marks, zero-width spaces, soft hyphens and variation selectors.
-_INVISIBLE = re.compile(
+# This pattern is slow to compile, so `re` is left to do that on first use.
+_INVISIBLE = (
     "[\u00ad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
 )
@@ -105,7 +106,7 @@ def _parse_any_form(text: str) -> Address:
     """Raises `ValueError` with the reason, which `parse_address` puts into a sentence."""
     if len(text) > _LONGEST_ADDRESS:
         raise ValueError("it is too long")
-    text = _INVISIBLE.sub("", text).translate(_FULL_WIDTH_SEPARATORS)
+    text = re.sub(_INVISIBLE, "", text).translate(_FULL_WIDTH_SEPARATORS)
     # The game cuts at the last `?`, and then at the first `@`.
     location, query = text.rsplit("?", 1) if "?" in text else (text, "")
     if "://" in unicodedata.normalize("NFKC", location):

@@ -6,8 +6,10 @@ replies have no phrase of the rules, and leave `with_condition` after one look a
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from pingstone.conditions import wording
@@ -26,7 +28,7 @@ _LONGEST_TEXT = 400
 _MOST_TOOLTIP_LINES = 12
 _LONGEST_QUOTE = 100
 
-_SLOT_TEXT = re.compile(r"[0-9] ?/ ?[0-9]")
+_SLOT_TEXT = r"[0-9] ?/ ?[0-9]"
 _SLEEPING_VERSIONS = frozenset(phrases(Role.SLEEPING_VERSION))
 _STOPPED_VERSIONS = tuple(phrases(Role.STOPPED_VERSION))
 _GATEWAY_VERSIONS = tuple(phrases(Role.GATEWAY_VERSION))
@@ -47,7 +49,7 @@ class Verdict(NamedTuple):
     evidence: tuple[str, ...]
 
 
-class _Signal(NamedTuple):
+class _Signal(msgspec.Struct, frozen=True):
     """One reason to believe in a condition."""
 
     condition: Condition | None
@@ -56,6 +58,17 @@ class _Signal(NamedTuple):
     evidence: str
     is_promise: bool = False
     """Whether it says that a join starts the server."""
+
+
+class _Reply(msgspec.Struct, frozen=True, gc=False):
+    """The parts of a status that its condition is guessed from."""
+
+    motd: str
+    version: str
+    tooltip: str
+    protocol: int | None
+    online: int | None
+    max: int | None
 
 
 _RUNNING = Verdict("running", ())
@@ -76,7 +89,11 @@ def with_condition(status: Status, declared: object = None) -> Status:
         may_differ = _EMPTY_SCREEN.may_match(texts) or version in _SLEEPING_VERSIONS
     if not may_differ:
         return status
-    condition, evidence = _judge(status, motd, version.strip())
+    players = status.players
+    reply = _Reply(
+        motd, version.strip(), _tooltip(status), status.protocol, players.online, players.max
+    )
+    condition, evidence = _judge(reply)
     return replace(status, condition=condition, evidence=evidence)
 
 
@@ -110,15 +127,17 @@ def _tooltip(status: Status) -> str:
     return strip_codes("\n".join(lines)[:_LONGEST_TEXT])
 
 
-def _judge(status: Status, motd: str, version: str) -> Verdict:
+# A host sends the same reply for each of its stopped servers, and a monitor asks again and again.
+@lru_cache(maxsize=1024)
+def _judge(reply: _Reply) -> Verdict:
     signals = [
-        *_version_signals(version, status),
-        *_text_signals("the MOTD", motd),
-        *_tooltip_signals(_tooltip(status)),
-        *_number_signals(status, version),
+        *_version_signals(reply),
+        *_text_signals("the MOTD", reply.motd),
+        *_tooltip_signals(reply.tooltip),
+        *_number_signals(reply),
     ]
-    online = status.players.online or 0
-    if online <= 0 or not _NETWORKS.isdisjoint(words_of(f"{version} {motd}")):
+    online = reply.online or 0
+    if not online or not _NETWORKS.isdisjoint(words_of(f"{reply.version} {reply.motd}")):
         return _decide(signals, DECLARABLE[1:])
     # Nobody can be on a server that is away, but the staff can be on during maintenance.
     return _decide(signals, ("maintenance",), ENOUGH + WEAK if online >= CROWD else ENOUGH)
@@ -141,10 +160,10 @@ def _decide(
     return Verdict(best, tuple(dict.fromkeys(signal.evidence for signal in supporting)))
 
 
-def _version_signals(version: str, status: Status) -> Iterator[_Signal]:
-    evidence = f"the version name is {_quote(version)}"
-    name = version.lower()
-    if name in _SLEEPING_VERSIONS and status.players.max == 1:
+def _version_signals(reply: _Reply) -> Iterator[_Signal]:
+    evidence = f"the version name is {_quote(reply.version)}"
+    name = reply.version.lower()
+    if name in _SLEEPING_VERSIONS and reply.max == 1:
         # The weight is split so that a MOTD that says "loading" can outweigh the default.
         yield _Signal("sleeping", WEAK, evidence)
         yield _Signal(None, WEAK, evidence)
@@ -152,8 +171,8 @@ def _version_signals(version: str, status: Status) -> Iterator[_Signal]:
         yield _Signal("stopped", FAIR, evidence)
     elif name.startswith(_GATEWAY_VERSIONS):
         yield _Signal(None, FAIR, evidence)
-    reading = wording.read(version)
-    for condition, weight in _heaviest(reading).items():
+    reading = wording.read(reply.version)
+    for condition, weight in reading.weights.items():
         # A real version name is never just a state word, so this outweighs any MOTD.
         is_whole_name = reading.is_one_phrase and weight >= FAIR
         yield _Signal(condition, STRONG + FAIR if is_whole_name else weight, evidence)
@@ -164,7 +183,7 @@ def _version_signals(version: str, status: Status) -> Iterator[_Signal]:
 def _text_signals(where: str, text: str) -> Iterator[_Signal]:
     evidence = f"{where} says {_quote(text)}"
     reading = wording.read(text)
-    for condition, weight in _heaviest(reading).items():
+    for condition, weight in reading.weights.items():
         # A lone word is believed only where a mistake would still leave the server online.
         is_whole_text = reading.is_one_phrase and weight == FAIR and condition in ONLINE_CONDITIONS
         is_backed_up = is_whole_text or reading.asks_to_wait
@@ -180,7 +199,7 @@ def _tooltip_signals(text: str) -> Iterator[_Signal]:
     as_one_line = wording.read(text.replace("\n", " "))
     if as_one_line.is_one_phrase:
         reading = as_one_line
-    for condition, weight in _heaviest(reading).items():
+    for condition, weight in reading.weights.items():
         # Networks list the state of each of their servers here, so only a sentence counts fully.
         if weight >= FAIR:
             yield _Signal(condition, weight if weight >= STRONG else WEAK, evidence)
@@ -188,20 +207,15 @@ def _tooltip_signals(text: str) -> Iterator[_Signal]:
         yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
 
 
-def _number_signals(status: Status, version: str) -> Iterator[_Signal]:
-    players = status.players
+def _number_signals(reply: _Reply) -> Iterator[_Signal]:
+    is_wrong_protocol = reply.protocol is not None and reply.protocol <= 1
     # Live servers send a wrong number on purpose, so that the game shows their own slot text.
-    if status.protocol is not None and status.protocol <= 1 and not _SLOT_TEXT.search(version):
-        yield _Signal(None, WEAK, f"the protocol number is {status.protocol}")
-    if players.online is None and players.max is None:
+    if is_wrong_protocol and not re.search(_SLOT_TEXT, reply.version):
+        yield _Signal(None, WEAK, f"the protocol number is {reply.protocol}")
+    if reply.online is None and reply.max is None:
         yield _Signal(None, WEAK, "the reply has no player count")
-    elif players.max in (0, 1):
-        yield _Signal(None, WEAK, f"the player limit is {players.max}")
-
-
-def _heaviest(reading: wording.Reading) -> dict[Condition, int]:
-    """The weight of each condition in a text. Saying a thing twice does not make it surer."""
-    return dict(sorted(reading.mentions, key=lambda mention: mention.weight))
+    elif reply.max in (0, 1):
+        yield _Signal(None, WEAK, f"the player limit is {reply.max}")
 
 
 def _quote(text: str) -> str:

@@ -16,8 +16,10 @@ shares its clause:
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+
+import msgspec
 
 from pingstone.conditions.lexicon import Clause, lexicon
 from pingstone.conditions.rules import FAIR, STRONG, WEAK, Role
@@ -34,25 +36,33 @@ _STATES: dict[Role | None, Condition] = {
 # With this many clauses of unknown words, a text is a list of features: "Towny | Idle | Jobs".
 _ITEMS_OF_A_LIST = 3
 
-_WEB_ADDRESS_OR_COMMAND = re.compile(r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*")
-# "Status: offline" is one clause, even with a line break after the colon.
-_LABEL_END = re.compile(r"(?i)(status|statut|estado|état|статус|server)\s*:\s*")
-_ABBREVIATION = re.compile(r"(?i)\b(тех)\.")
-_DASH = re.compile(r"(?<!\w)-|-(?!\w)")
-_QUESTION = re.compile(r"(?<![^.!?,\n])[^.!?,\n]*[?？]")
+# What is rewritten before a text is cut into clauses. `re` compiles these on first use.
+_REWRITES = (
+    # The words inside a web address or a command say nothing.
+    (r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*", "url"),
+    # A question states nothing.
+    (r"(?<![^.!?,\n])[^.!?,\n]*[?？]", BREAK),
+    # "Status: offline" is one clause, even with a line break after the colon.
+    (r"(?i)(status|statut|estado|état|статус|server)\s*:\s*", r"\1 "),
+    # This is an abbreviation, and not the end of a sentence.
+    (r"(?i)\b(тех)\.", r"\1 "),
+    # A dash or a line break ends a clause, but a hyphen does not.
+    (r"(?<!\w)-|-(?!\w)|\n", BREAK),
+)
 
 
-class Mention(NamedTuple):
+class Mention(msgspec.Struct, frozen=True):
     """A condition that a text speaks of, and how much that counts."""
 
     condition: Condition
     weight: int
 
 
-class Reading(NamedTuple):
+class Reading(msgspec.Struct, frozen=True):
     """What one text says."""
 
-    mentions: list[Mention]
+    weights: dict[Condition, int]
+    """The heaviest mention of each condition. Saying a thing twice does not make it surer."""
     promise: int
     """The weight of its promise that a join starts the server, or 0."""
     asks_to_wait: bool
@@ -60,15 +70,20 @@ class Reading(NamedTuple):
     """Whether the whole text is one clause of known words, such as "Offline"."""
 
 
+# Version names and empty tooltips repeat from server to server.
+@lru_cache(maxsize=256)
 def read(text: str) -> Reading:
     """Read a MOTD, a version name, a tooltip or a disconnect message."""
     split = list(_split_clauses(text))
     clauses = [lexicon().parse(words) for words in split]
     has_doubt = any(Role.DOUBT in clause for clause in clauses)
-    is_list = sum(None in clause for clause in clauses) >= _ITEMS_OF_A_LIST
+    unknown = [words for words, clause in zip(split, clauses, strict=True) if None in clause]
+    is_list = sum(not words[0].isdigit() for words in unknown) >= _ITEMS_OF_A_LIST
     mentions = [each for clause in clauses for each in _mentions(clause, has_doubt, is_list)]
+    mentions += _default_texts(split)
+    mentions.sort(key=lambda mention: mention.weight)
     return Reading(
-        mentions=mentions + _default_texts(split),
+        weights={mention.condition: mention.weight for mention in mentions},
         promise=_promise(clauses),
         asks_to_wait=any(Role.LATER in clause for clause in clauses),
         is_one_phrase=len(clauses) == 1 and None not in clauses[0],
@@ -76,12 +91,8 @@ def read(text: str) -> Reading:
 
 
 def _split_clauses(text: str) -> Iterator[list[str]]:
-    # The words inside a web address say nothing, and a question states nothing.
-    text = _WEB_ADDRESS_OR_COMMAND.sub("url", text)
-    text = _QUESTION.sub(BREAK, text)
-    text = _LABEL_END.sub(r"\1 ", text)
-    text = _ABBREVIATION.sub(r"\1 ", text)
-    text = _DASH.sub(BREAK, text).replace("\n", BREAK)
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
     for clause in " ".join(fold(text)).split(BREAK):
         if clause.strip():
             yield clause.split()

@@ -14,7 +14,7 @@ _LOOK_ALIKES = str.maketrans("ᴀʙᴄᴅᴇꜰғɢʜɪᴊᴋʟᴍɴᴏᴘǫʀ�
 _WITHIN_A_CLAUSE = "-'’_"
 _MOST_REMEMBERED = 8192
 # Anything but ASCII, Latin-1's marks, dashes, arrows, boxes, dingbats and emoji.
-_MAY_BE_IN_A_WORD = re.compile(
+_MAY_BE_IN_A_WORD = (
     "[^\0-\x7f«·»\u2010-\u2027\u2190-\u23ff\u2500-\u2775\u2794-\u2bff\U0001f300-\U0001faff]"
 )
 
@@ -55,6 +55,6 @@ def fold(text: str) -> list[str]:
 def words_of(text: str) -> list[str]:
     """The same words as `fold`, perhaps without the breaks. Every reply passes through this."""
     # Translating bytes is several times faster, and serves while only the symbols are not ASCII.
-    if text.isascii() or not _MAY_BE_IN_A_WORD.search(text):
+    if text.isascii() or not re.search(_MAY_BE_IN_A_WORD, text):
         return text.encode("ascii", "replace").translate(_ASCII_TABLE).decode().split()
     return fold(text)
