@@ -67,6 +67,7 @@ class ImportedServer:
         for fresh in cleaning.outside(pings, self._known(pings.times[0], pings.times[-1])):
             added += sum(map(self._add_rollup, self._by_rollup(fresh)))
             self._mark_imported(fresh.times)
+            self._note_last_answer(fresh)
         self._tally.update(added=added, known=len(pings.times) - added)
 
     def _known(self, first: int, last: int) -> list[tuple[int, int]]:
@@ -142,6 +143,14 @@ class ImportedServer:
                 "INSERT INTO outages VALUES (?1, ?2, ?3, ?4, ?5, NULL) "
                 "ON CONFLICT DO UPDATE SET end = max(end, ?3)",
                 (self._number, start, end, *_NO_CAUSE),
+            )
+
+    def _note_last_answer(self, pings: Pings) -> None:
+        newest_first = zip(reversed(pings.times), reversed(pings.counts), strict=True)
+        if time := next((time for time, count in newest_first if count is not None), None):
+            self._database.execute(
+                "UPDATE servers SET last_up = max(coalesce(last_up, 0), ?) WHERE number = ?",
+                (time / 1000, self._number),
             )
 
     def _mark_imported(self, times: list[int]) -> None:

@@ -26,7 +26,7 @@ _SET_LATEST = """
     UPDATE servers SET
         state = ?2, checked_at = ?3, condition = ?4, in_maintenance = ?5, players = ?6,
         latency_ms = ?7, icon = ?8, search = ?9, memory = ?10, report = ?11,
-        first_seen = coalesce(min(first_seen, ?3), ?3), last_up = iif(?2 = 'up', ?3, last_up)
+        first_seen = coalesce(min(first_seen, ?12), ?12), last_up = coalesce(?13, last_up)
     WHERE number = ?1
 """
 
@@ -157,6 +157,7 @@ class _Batch:
         self._outages: list[tuple[Any, ...]] = []
         self._icons: list[tuple[str, bytes]] = []
         self._latest: dict[int, tuple[TargetState, Check]] = {}
+        self._first_seen: dict[int, float] = {}
 
     def add(self, number: int, memory: TargetState, check: Check, spikes: SpikeFilter) -> None:
         players = self._add_count(number, check, spikes)
@@ -168,6 +169,7 @@ class _Batch:
         if check.new_icon and memory.icon:
             self._icons.append((memory.icon, to_png(check.new_icon)))
         self._latest[number] = memory, check
+        self._first_seen.setdefault(number, check.time)
 
     def write(self, database: sqlite3.Connection) -> None:
         run = database.executemany
@@ -181,7 +183,13 @@ class _Batch:
         sums.raise_records(database, self._believed)
         run("INSERT OR REPLACE INTO outages VALUES (?, ?, ?, ?, ?, ?)", self._outages)
         run("INSERT OR IGNORE INTO icons VALUES (?, ?)", self._icons)
-        run(_SET_LATEST, [_latest_row(number, *rest) for number, rest in self._latest.items()])
+        run(
+            _SET_LATEST,
+            [
+                (number, *_latest(memory, check), self._first_seen[number], memory.answered_at)
+                for number, (memory, check) in self._latest.items()
+            ],
+        )
 
     def _add_count(self, number: int, check: Check, spikes: SpikeFilter) -> int | None:
         """Return this check's count if it can be believed already."""
@@ -238,10 +246,10 @@ def _latency(check: Check) -> float | None:
     return check.report.latency_ms if check.state == "up" else None
 
 
-def _latest_row(number: int, memory: TargetState, check: Check) -> tuple[Any, ...]:
+def _latest(memory: TargetState, check: Check) -> tuple[Any, ...]:
     report = check.report
     return (
-        *(number, check.state, check.time, _condition(check), check.in_maintenance),
+        *(check.state, check.time, _condition(check), check.in_maintenance),
         *(_count(check), _latency(check), memory.icon),
         f"{memory.version} {(report.motd or '')[:_LONGEST_SEARCHED]}",
         msgspec.json.encode(memory).decode(),
