@@ -10,6 +10,7 @@ class Reason(Enum):
     """Why a player is turned away."""
 
     TOO_MANY_HELD = auto()
+    CANNOT_BE_HELD = auto()
     KEPT_DOWN = auto()
     BACKING_OFF = auto()
     GAME_FAILED = auto()

@@ -110,6 +110,28 @@ class Lifecycle:
     def back_off_left(self) -> float:
         return max(self._no_start_before - self._clock(), 0.0)
 
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
+
+    @property
+    def is_waking(self) -> bool:
+        """Whether a start is under way, or will come without any further join."""
+        is_wanted = self._woken_by is not None or self.is_holding or self.mode is Mode.KEEP_UP
+        return is_wanted or self.phase in (Phase.PREPARING, Phase.STARTING)
+
+    @property
+    def reason_to_refuse(self) -> Reason | None:
+        """Why anyone who joined now would be turned away."""
+        if self.shutting_down:
+            return Reason.SHUTTING_DOWN
+        if self.mode is Mode.KEEP_DOWN:
+            return Reason.KEPT_DOWN
+        has_no_game = self.phase in (Phase.ASLEEP, Phase.FINISHING)
+        if has_no_game and self.back_off_left > _LONGEST_HELD_BACK_OFF:
+            return Reason.BACKING_OFF
+        return None
+
     def take_actions(self) -> list[Action]:
         """What is to be done now, in order. Call it after each event, and as time passes."""
         self._start_if_due()
@@ -121,7 +143,7 @@ class Lifecycle:
 
     def player_joined(self, player: Hashable, name: str) -> None:
         """Someone who may wake the server has joined, and waits to be admitted."""
-        reason = self._reason_to_refuse()
+        reason = self.reason_to_refuse
         if reason is not None:
             self._actions.append(TurnAway(player, reason))
         elif self.phase is Phase.RUNNING:
@@ -131,29 +153,28 @@ class Lifecycle:
             self.wake_requested(name)
             self._hold(player)
 
-    def stranger_joined(self, player: Hashable) -> None:
-        """Someone who may not wake the server has joined while it runs, so the game decides.
+    def stranger_joined(self, player: Hashable) -> bool:
+        """Someone who may not wake the server has joined. May they go on to the game?
 
         Their connection prevents a stop while it lasts. It does not restart the idle time, or else
         scanners could keep the server up for ever.
         """
-        assert self.phase is Phase.RUNNING
-        reason = self._reason_to_refuse()
-        if reason is None:
-            self._admit(player)
-        else:
-            self._actions.append(TurnAway(player, reason))
+        may_pass = self.phase is Phase.RUNNING and self.reason_to_refuse is None
+        if may_pass:
+            self._connected.add(player)
+        return may_pass
 
     def wake_requested(self, name: str = "") -> None:
         """Someone wants to play, whether or not they can be held."""
         start_is_needed = self.phase in (Phase.ASLEEP, Phase.STOPPING, Phase.FINISHING)
-        if start_is_needed and self._woken_by is None and self._reason_to_refuse() is None:
+        if start_is_needed and self._woken_by is None and self.reason_to_refuse is None:
             self._woken_by = name
 
     def player_not_delivered(self, player: Hashable) -> None:
         """The game's port refused an admitted player, who is held again."""
         self._connected.discard(player)
-        reason = self._reason_to_refuse()
+        self._empty_since = None
+        reason = self.reason_to_refuse
         if reason is None:
             self.wake_requested()
             self._hold(player)
@@ -172,12 +193,10 @@ class Lifecycle:
 
     def game_found(self, *, can_stop: bool) -> None:
         """A game that we did not start is running on this world."""
-        assert self.phase in (Phase.ASLEEP, Phase.STARTING, Phase.STOPPING)
+        assert self.phase in (Phase.ASLEEP, Phase.STARTING)
         self._can_stop = can_stop
         self._woken_by = None
         self._enter(Phase.STARTING)
-        if self.shutting_down:
-            self._stop_for_shutdown()
 
     def status_received(self, online: int | None) -> None:
         """The game gave a status with `players`. `online` is None if its count is unusable."""
@@ -247,7 +266,10 @@ class Lifecycle:
         if self.phase is Phase.ASLEEP:
             self._enter(Phase.EXITED)
         elif self.phase in (Phase.STARTING, Phase.RUNNING):
-            self._stop_for_shutdown()
+            if self._can_stop:
+                self._stop("pingstone is shutting down")
+            else:
+                self._enter(Phase.EXITED)
 
     # The steps that the events share.
 
@@ -255,16 +277,6 @@ class Lifecycle:
         self.phase = phase
         self._phase_began = self._clock()
         self._report_delay_after = _FIRST_DELAY_REPORT
-
-    def _reason_to_refuse(self) -> Reason | None:
-        if self.shutting_down:
-            return Reason.SHUTTING_DOWN
-        if self.mode is Mode.KEEP_DOWN:
-            return Reason.KEPT_DOWN
-        has_no_game = self.phase in (Phase.ASLEEP, Phase.FINISHING)
-        if has_no_game and self.back_off_left > _LONGEST_HELD_BACK_OFF:
-            return Reason.BACKING_OFF
-        return None
 
     def _hold(self, player: Hashable) -> None:
         if len(self._held) < self._max_held:
@@ -282,8 +294,7 @@ class Lifecycle:
         self._woken_by = None
 
     def _start_if_due(self) -> None:
-        is_wanted = self._woken_by is not None or self.mode is Mode.KEEP_UP
-        if self.phase is Phase.ASLEEP and is_wanted and not self.back_off_left:
+        if self.phase is Phase.ASLEEP and self.is_waking and not self.back_off_left:
             self._enter(Phase.PREPARING)
             self._actions.append(RunStartHook(self._woken_by or ""))
             self._woken_by = None
@@ -301,12 +312,6 @@ class Lifecycle:
             self._stop("it is to be kept down")
         elif self.mode is Mode.AUTO and now - self._empty_since >= self._idle:
             self._stop(f"nobody has played for {self._idle:g} s")
-
-    def _stop_for_shutdown(self) -> None:
-        if self._can_stop:
-            self._stop("pingstone is shutting down")
-        else:
-            self._enter(Phase.EXITED)
 
     def _stop(self, why: str) -> None:
         self._enter(Phase.STOPPING)

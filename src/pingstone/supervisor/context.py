@@ -1,0 +1,26 @@
+"""What the parts of a running supervisor share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pingstone.supervisor.config import Config
+from pingstone.supervisor.folder import StateFolder
+from pingstone.supervisor.layout import Layout
+from pingstone.supervisor.lifecycle import Lifecycle
+from pingstone.supervisor.messages import Messages
+from pingstone.supervisor.processes import Children
+
+
+@dataclass
+class Context:
+    """`Supervisor` makes one, and gives it to `Clients`, `Front` and `GameRunner`."""
+
+    config: Config
+    folder: StateFolder
+    layout: Layout
+    """It is replaced before each start and after each end."""
+    lifecycle: Lifecycle
+    messages: Messages
+    children: Children
+    act: Callable[[], None]
+    """Carries out the life cycle's actions. Call it after reporting an event."""

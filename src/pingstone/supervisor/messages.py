@@ -1,0 +1,84 @@
+"""What players read: the entry in their server list, and why they were turned away."""
+
+from dataclasses import replace
+from math import ceil
+
+from pingstone.responder.listing import Listing
+from pingstone.responder.mirror import reflect, with_notice
+from pingstone.results import Condition, Status
+from pingstone.supervisor.actions import Reason
+from pingstone.supervisor.config import Config
+from pingstone.supervisor.lifecycle import Lifecycle, Phase
+
+_STOPPED_NOTICES = {
+    Reason.KEPT_DOWN: "§cStopped by its operator.",
+    Reason.BACKING_OFF: "§cStopped, because it keeps failing.",
+    Reason.SHUTTING_DOWN: "§cStopped.",
+}
+_REFUSALS = {
+    Reason.TOO_MANY_HELD: "The server is starting, and too many are waiting. Join again in {wait}.",
+    Reason.CANNOT_BE_HELD: "The server is starting. Join again in {wait}.",
+    Reason.KEPT_DOWN: "The server has been stopped by its operator. Try again later.",
+    Reason.BACKING_OFF: "The server keeps failing. Try again in {back_off}.",
+    Reason.GAME_FAILED: "The server failed to start. Try again, or tell its operator.",
+    Reason.SHUTTING_DOWN: "The server is shutting down.",
+}
+
+
+class Messages:
+    """Words the present state of a life cycle. The service keeps the public attributes fresh."""
+
+    def __init__(self, config: Config, lifecycle: Lifecycle, from_folder: Listing) -> None:
+        self._config = config
+        self._lifecycle = lifecycle
+        self.from_folder = from_folder
+        self.last_status: Status | None = None
+        self.start_seconds: float | None = None
+        """How long the last start took."""
+        self._listing = from_folder
+        self._listing_made_from: object = None
+
+    def listing(self) -> Listing:
+        """The game's last status, marked with its condition in words and as a declaration."""
+        condition, notice = self._condition_and_notice()
+        # Encoding a status costs far more than sending one, so the result is kept.
+        sources = condition, notice, self.from_folder, self.last_status
+        if sources != self._listing_made_from:
+            listing = replace(self.from_folder, condition=condition)
+            if self.last_status:
+                listing = reflect(listing, self.last_status, away=condition != "running")
+            self._listing = with_notice(listing, notice) if notice else listing
+            self._listing_made_from = sources
+        return self._listing
+
+    def refusal(self, reason: Reason) -> str:
+        seconds = self._seconds_until_ready()
+        wait = "a minute" if seconds is None else _roughly(seconds)
+        return _REFUSALS[reason].format(wait=wait, back_off=_roughly(self._lifecycle.back_off_left))
+
+    def _condition_and_notice(self) -> tuple[Condition, str]:
+        lifecycle = self._lifecycle
+        if lifecycle.phase is Phase.RUNNING:
+            return "running", ""
+        if lifecycle.reason_to_refuse:
+            return "stopped", _STOPPED_NOTICES[lifecycle.reason_to_refuse]
+        if not lifecycle.is_waking:
+            return "sleeping", self._config.sleeping_message
+        seconds = self._seconds_until_ready()
+        estimate = "..." if seconds is None else f" ({_roughly(seconds)})"
+        return "starting", self._config.starting_message + estimate
+
+    def _seconds_until_ready(self) -> float | None:
+        """None if there was no earlier start, or this one has already taken longer."""
+        if self.start_seconds is None:
+            return None
+        if self._lifecycle.phase is not Phase.STARTING:
+            return self.start_seconds + self._lifecycle.back_off_left
+        left = self.start_seconds - self._lifecycle.seconds_in_phase
+        return left if left > 0 else None
+
+
+def _roughly(seconds: float) -> str:
+    if seconds > 90:
+        return f"about {round(seconds / 60)} min"
+    return f"about {max(ceil(seconds / 5), 1) * 5} s"

@@ -1,0 +1,165 @@
+"""Sees one game at a time through: starts or finds it, polls it, and reports how it ended."""
+
+import asyncio
+from contextlib import suppress
+
+from pingstone.errors import Error, LocalError
+from pingstone.responder.logs import logger
+from pingstone.results import Status
+from pingstone.supervisor import checks
+from pingstone.supervisor.context import Context
+from pingstone.supervisor.front import Front
+from pingstone.supervisor.game import Game
+from pingstone.supervisor.layout import read_layout
+from pingstone.supervisor.lifecycle import Phase
+from pingstone.supervisor.probe import ask_game, players_online
+from pingstone.text import one_line
+
+PROCESS_POLL = 0.1
+# How often to ask for the status. The game itself brings it up to date every five seconds.
+FASTEST_POLL, _SLOWEST_POLL = 0.25, 5.0
+_POLLS_PER_IDLE_TIME = 20
+
+
+class GameRunner:
+    """Tells the life cycle what the game does. `game` is None while there is none."""
+
+    def __init__(self, context: Context, front: Front) -> None:
+        self._context = context
+        self._lifecycle = context.lifecycle
+        self._front = front
+        self.game: Game | None = None
+        self.poll_failure: str | None = None
+        """Why the last poll gave no status."""
+
+    def adopt(self) -> bool:
+        """Look for a game that is already running on this world. If so, `watch` must follow."""
+        game = self.game = Game.find(self._context.folder, self._context.layout.world)
+        if game is None:
+            return False
+        self._lifecycle.game_found(can_stop=game.has_console)
+        if game.has_console:
+            logger.info("found the game already running, and took over its console")
+        else:
+            logger.warning(
+                "found a game already running on this world; its console is out of our reach, "
+                "so it is left alone until it ends"
+            )
+        return True
+
+    async def start_and_watch(self) -> None:
+        try:
+            await self._start()
+        except (OSError, ValueError) as error:
+            logger.error("cannot start the game: %s", one_line(str(error)))
+        if self.game:
+            await self.watch()
+        else:
+            self._lifecycle.game_ended()
+            self._context.act()
+
+    async def watch(self) -> None:
+        """Follow the game until it ends, or until we exit and leave it alone."""
+        game = self.game
+        assert game is not None
+        async with asyncio.TaskGroup() as group:
+            polling = group.create_task(self._poll(game))
+            while game.is_running() and self._lifecycle.phase is not Phase.EXITED:
+                await asyncio.sleep(PROCESS_POLL)
+            polling.cancel()
+        if self._lifecycle.phase is not Phase.EXITED:
+            await game.close()
+        if self._lifecycle.phase is Phase.EXITED:
+            logger.info("leaving the game running")
+            return
+        self.game = None
+        self._report_end(game)
+        self._save_status()
+        with suppress(ValueError):  # The next start reads it again, and reports the failure.
+            self._read_layout()
+        self._lifecycle.game_ended()
+        self._context.act()
+
+    async def _start(self) -> None:
+        context = self._context
+        self._read_layout()
+        with suppress(LocalError):  # A port that we cannot take is no reason to keep the game down.
+            await self._front.adjust()
+        # From here on nothing waits, so no other event can come between the checks and the start.
+        if self._lifecycle.phase is not Phase.STARTING or self.adopt():
+            return
+        command = checks.check_game_can_start(context.config, context.layout)
+        self.game = Game.start(
+            command,
+            context.config.directory,
+            context.folder,
+            context.layout.world,
+            context.children,
+        )
+        logger.info("started the game, as process %s", self.game.pid)
+
+    def _read_layout(self) -> None:
+        layout = self._context.layout = read_layout(self._context.config)
+        self._context.messages.from_folder = layout.listing
+
+    async def _poll(self, game: Game) -> None:
+        context = self._context
+        self.poll_failure = None
+        while True:
+            if self._lifecycle.phase is Phase.STOPPING and self._front.has_game_port:
+                return  # The game has closed its port for good, and we would be asking ourselves.
+            try:
+                status = await ask_game(context.layout, context.config.proxy_protocol)
+            except Error as error:
+                self._poll_failed(error)
+            else:
+                self._poll_succeeded(game, status)
+            context.act()
+            await asyncio.sleep(self._poll_interval())
+
+    def _poll_interval(self) -> float:
+        if self._lifecycle.phase is Phase.STARTING or self._lifecycle.is_holding:
+            return FASTEST_POLL
+        share_of_idle_time = self._context.config.idle / _POLLS_PER_IDLE_TIME
+        return min(max(share_of_idle_time, FASTEST_POLL), _SLOWEST_POLL)
+
+    def _poll_failed(self, error: Error) -> None:
+        if self._lifecycle.phase is Phase.RUNNING and self.poll_failure is None:
+            logger.warning("the game gives no status, so it does not count as idle: %s", error)
+        self.poll_failure = error.message
+        self._lifecycle.status_failed()
+
+    def _poll_succeeded(self, game: Game, status: Status) -> None:
+        lifecycle, messages = self._lifecycle, self._context.messages
+        if lifecycle.phase is Phase.STARTING:
+            if game.pid is None:
+                logger.info("the game is ready")
+            else:
+                messages.start_seconds = round(lifecycle.seconds_in_phase, 1)
+                logger.info("the game is ready, after %.1f s", messages.start_seconds)
+            messages.last_status = status
+            self._save_status()
+        elif lifecycle.phase is Phase.RUNNING:
+            if self.poll_failure:
+                logger.info("the game gives its status again")
+            messages.last_status = status
+        self.poll_failure = None
+        lifecycle.status_received(players_online(status))
+
+    def _save_status(self) -> None:
+        status = self._context.messages.last_status
+        if status:
+            self._context.folder.save_status(status)
+
+    def _report_end(self, game: Game) -> None:
+        if self._lifecycle.phase is Phase.STOPPING:
+            logger.info("the game has stopped")
+            return
+        when = "without being asked to" if self._lifecycle.was_ready else "before it was ready"
+        lines = "".join(f"\n  | {one_line(line)}" for line in game.last_lines())
+        output = f"its last lines were:{lines}" if lines else "we saw no output from it"
+        logger.error("the game ended %s (%s); %s", when, game.describe_end(), output)
+        # At its very first start the game writes eula.txt, so no check could find that earlier.
+        problem = checks.eula_problem(self._context.config)
+        if problem:
+            logger.error("%s", problem)
