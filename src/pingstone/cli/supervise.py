@@ -80,7 +80,9 @@ _ABOVE_ZERO = _Duration(min=0, min_open=True)
     help="How many players may wait for a start.",
 )
 @option("--stop-command", metavar="TEXT", default="stop", help="What stops it; BungeeCord: end.")
-@seconds("--kill-after", type=_ABOVE_ZERO, help="Kill a game that is slow to stop.  [default: never]")
+@seconds(
+    "--kill-after", type=_ABOVE_ZERO, help="Kill a game that is slow to stop.  [default: never]"
+)
 @option("--on-start", metavar="COMMAND", help="A shell command to run before each start.")
 @option("--on-stop", metavar="COMMAND", help="A shell command to run after each end.")
 @option(
@@ -97,7 +99,7 @@ _ABOVE_ZERO = _Duration(min=0, min_open=True)
 )
 @option("--send", metavar="LINE", help="Type this on a running supervisor's console, and exit.")
 @click.pass_context
-def supervise(context: click.Context, directory: Path, send: str | None, **given: Any) -> None:
+def supervise(context: click.Context, /, directory: Path, send: str | None, **given: Any) -> None:
     """Run a game server only while people play.
 
     COMMAND starts the game, in DIRECTORY. What you type goes to the game's console, except for

@@ -3,6 +3,7 @@
 The game exits with status 0 after most of these, so its exit would tell the operator nothing.
 """
 
+import errno
 import os
 import shutil
 import socket
@@ -54,6 +55,14 @@ def eula_problem(config: Config) -> str | None:
     if answer.strip().lower() == "true":
         return None
     return f"the EULA is not signed; read it, and if you agree, set eula=true in {path}"
+
+
+def explain(error: OSError | ValueError) -> str:
+    """Why a start failed. The system's own words mislead when a script's first line is wrong."""
+    is_from_program = isinstance(error, OSError) and error.errno in (errno.ENOENT, errno.ENOEXEC)
+    if is_from_program and sys.platform != "win32":
+        return f"{error}; a script needs a first line such as #!/bin/sh, and Unix line endings"
+    return str(error)
 
 
 def check_game_can_start(config: Config, layout: Layout) -> list[str]:

@@ -51,7 +51,7 @@ class GameRunner:
         try:
             await self._start()
         except (OSError, ValueError) as error:
-            logger.error("cannot start the game: %s", one_line(str(error)))
+            logger.error("cannot start the game: %s", one_line(checks.explain(error)))
         if self.game:
             await self.watch()
         else:

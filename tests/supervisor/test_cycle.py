@@ -1,0 +1,81 @@
+"""The basic cycle through the real command. `make windows` runs this file too."""
+
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.support.commands import PINGSTONE, Daemon
+from tests.support.servers import eventually
+from tests.support.supervised import GAME
+
+
+@pytest.fixture
+def command(tmp_path):
+    started = []
+
+    def command(folder, *flags):
+        arguments = ["supervise", folder.path, *folder.flags, *flags, "--", *GAME]
+        with (tmp_path / "output").open("ab") as output:
+            log = tmp_path / f"{len(started)}.log"
+            started.append(Daemon(log, arguments, PINGSTONE, stdin=subprocess.PIPE, stdout=output))
+        return started[-1].ready()
+
+    yield command
+    for each in started:
+        each.stop()
+        with suppress(OSError):
+            each.process.stdin.close()
+        assert "Traceback" not in each.log, each.log
+
+
+def type_line(supervisor, line):
+    supervisor.process.stdin.write(line + b"\r\n")
+    supervisor.process.stdin.flush()
+
+
+def test_it_wakes_holds_plays_and_sleeps(folder, command, tmp_path):
+    supervisor = command(folder, "--idle", "0.3", "--on-stop", "echo done> hook.txt")
+    folder.status_when("sleeping")
+    with folder.holding("loading"):
+        player = folder.join().expect_hold()
+        folder.wait_for("bound")
+    player.expect_play()
+
+    type_line(supervisor, b"say hello")
+    eventually(lambda: b"[Server] hello" in (tmp_path / "output").read_bytes())
+    assert not folder.events("typed stop")
+    player.close()
+
+    folder.wait_for("saved")
+    eventually((folder.path / "hook.txt").exists)
+    assert folder.status_when("sleeping").version == "1.21.4"
+    folder.join("player_two").expect_play().close()
+    eventually(lambda: supervisor.log.count("asleep") == 2)
+    assert len(folder.events("started")) == len(folder.events("saved")) == 2
+
+
+def test_a_game_outlives_a_killed_supervisor_and_is_not_started_twice(folder, command):
+    folder.set_game(lock=False)
+    first = command(folder)
+    with folder.holding("before-bind"):
+        type_line(first, b"wake")
+        folder.wait_for("started")
+        first.process.kill()
+        first.process.wait()
+        # The game has neither a port nor a lock of its own yet, so only our claim shows it.
+        second = command(folder, "--idle", "0.3")
+        type_line(second, b"keep-up")
+        assert "already running" in second.log
+    eventually(lambda: "the game is ready" in second.log)
+    folder.join().expect_play().close()
+    type_line(second, b"auto")
+    eventually(lambda: "the mode is now auto" in second.log)
+    if sys.platform == "win32":
+        folder.kill_game()  # Its console went with the first supervisor.
+    else:
+        folder.wait_for("saved")
+        assert not folder.events("end of input")
+    folder.status_when("sleeping")
+    assert len(folder.events("started")) == 1
