@@ -14,12 +14,12 @@ from operator import sub
 
 from pingstone.monitor.storage import pings as cleaning
 from pingstone.monitor.storage import sums
-from pingstone.monitor.storage.minetrack import Pings
-from pingstone.monitor.storage.pings import DISBELIEVED, part
-from pingstone.monitor.storage.schema import CHECKS_KEPT, HOUR, MINUTE, ROLLUPS_KEPT, SLOT, WIDTHS
+from pingstone.monitor.storage.minetrack import DISBELIEVED, Pings
+from pingstone.monitor.storage.pings import part
+from pingstone.monitor.storage.schema import CHECKS_KEPT, MINUTE, ROLLUPS_KEPT, SLOT, WIDTHS
 
 # A longer gap between pings is left open, since another file may hold the pings that fill it.
-_LONGEST_GAP = 6 * HOUR * 1000
+_LONGEST_GAP = 10 * MINUTE
 # Minetrack pings every few seconds and never tries again, so single failures are common.
 _SHORTEST_OUTAGE = MINUTE
 _DEFAULT_PACE = 3.0
@@ -46,7 +46,6 @@ class ImportedServer:
         total = len(new.times)
         new, mixed = cleaning.without_repeats(new)
         self._tally.update(mixed=mixed, known=total - mixed - len(new.times))
-        cleaning.mark_implausible(new)
         pings = Pings(self._tail.times + new.times, self._tail.counts + new.counts)
         if new.times:
             self._store(pings, len(pings.times) - 1)
@@ -60,14 +59,15 @@ class ImportedServer:
         start = max(0, len(self._tail.times) - 1)
         self._pace = cleaning.pace(pings.times) or self._pace
         cleaning.mark_spikes(pings, start, end)
+        times_with_previous = pings.times[:end]
         pings = part(pings, start, end)
         if not pings.times:
             return
         added = 0
         for fresh in cleaning.outside(pings, self._known(pings.times[0], pings.times[-1])):
             added += sum(map(self._add_rollup, self._by_rollup(fresh)))
-            self._mark_imported(fresh.times)
             self._note_last_answer(fresh)
+        self._mark_imported(times_with_previous)
         self._tally.update(added=added, known=len(pings.times) - added)
 
     def _known(self, first: int, last: int) -> list[tuple[int, int]]:
@@ -121,7 +121,7 @@ class ImportedServer:
         self._database.executemany(
             "INSERT OR IGNORE INTO checks (slot, server, time, online, players) "
             f"VALUES (?1 / {SLOT * 1000}, ?2, ?1 / 1000.0, ?3 NOT NULL, nullif(?3, {DISBELIEVED}))",
-            [(int(time), self._number, count) for time, count in zip(*pings, strict=True)],
+            [(time, self._number, count) for time, count in zip(*pings, strict=True)],
         )
 
     def _add_outage(self, start: float, end: float) -> None:
@@ -154,16 +154,15 @@ class ImportedServer:
             )
 
     def _mark_imported(self, times: list[int]) -> None:
-        breaks = []
-        if times[-1] - times[0] > _LONGEST_GAP:
-            gaps = enumerate(map(sub, times[1:], times), 1)
-            breaks = [index for index, gap in gaps if gap > _LONGEST_GAP]
+        longest = max(_LONGEST_GAP, 2 * self._pace) * 1000
+        gaps = enumerate(map(sub, times[1:], times), 1)
+        breaks = [index for index, gap in gaps if gap > longest]
         for start, end in pairwise([0, *breaks, len(times)]):
             first, last = times[start], times[end - 1]
             neighbours = self._database.execute(
                 "DELETE FROM imported WHERE server = ? AND last >= ? AND first <= ? "
                 "RETURNING first, last",
-                (self._number, first - _LONGEST_GAP, last + _LONGEST_GAP),
+                (self._number, first, last),
             ).fetchall()
             ends = [first, last, *(time for stretch in neighbours for time in stretch)]
             self._database.execute(

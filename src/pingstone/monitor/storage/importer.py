@@ -10,8 +10,7 @@ from pingstone.address import parse_address
 from pingstone.errors import AddressError
 from pingstone.monitor.storage import listing, sums
 from pingstone.monitor.storage.imported_server import ImportedServer
-from pingstone.monitor.storage.minetrack import MinetrackFile
-from pingstone.monitor.storage.pings import is_believable
+from pingstone.monitor.storage.minetrack import CEILING, MinetrackFile
 from pingstone.monitor.target import Target
 from pingstone.server import Server
 
@@ -110,12 +109,12 @@ class Importer:
         if self._misdated:
             yield f"could not place {plural(self._misdated, 'ping')}: before 2009, or in the future"
 
-    def _add_record(self, host: str, players: int, time: float | None) -> None:
+    def _add_record(self, host: str, players: object, time: float | None) -> None:
         target = self._place(host, 0)
         if target is None:
             return
         self._tallies[target]["records"] += 1
-        if is_believable(players):
+        if isinstance(players, int) and 0 <= players < CEILING:
             sums.raise_records(self._database, [(self._numbers[target.id], players, time)])
         else:
             self._bad_records.add(target.title)

@@ -5,11 +5,12 @@ docs/history.md describes the format.
 
 import re
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import msgspec
 
 from pingstone.monitor.storage.files import SQLITE_HEADER
 
@@ -18,12 +19,30 @@ _EARLIEST = 1_230_768_000_000
 # Minetrack may have run on another machine, whose clock was this many seconds ahead of ours.
 _CLOCK_TOLERANCE = 3600
 
+# Minetrack stores every larger claim as this, so it is not a count.
+CEILING = 250_000
+# Stands for the count of a ping that was answered, with a number that we do not believe.
+DISBELIEVED = -1
+
 _BATCH_SIZE = 100_000
-_PINGS = "SELECT timestamp, ip, playerCount FROM pings WHERE timestamp > ? AND timestamp <= ?"
 _DAMAGED_INDEX = "its index of times is damaged"
 _WAL_MODE = b"\x02"
 
-_Row = tuple[Any, Any, Any]
+_IN_BATCH = "timestamp > ? AND timestamp <= ?"
+# Two JSON arrays for each host cost a third of what fetching the rows one by one would.
+# The `+` keeps SQLite from reading the whole file through its index of hosts.
+_BY_HOST = f"""
+    SELECT ip, json_group_array(CAST(timestamp AS INTEGER)), json_group_array(iif(
+        playerCount < 0 OR playerCount >= {CEILING}, {DISBELIEVED}, CAST(playerCount AS INTEGER)
+    ))
+    FROM {{}} WHERE {_IN_BATCH} GROUP BY +ip
+"""
+_SORT = """
+    CREATE TEMP TABLE sorted (
+        timestamp BIGINT, number INTEGER, ip, playerCount MEDIUMINT, PRIMARY KEY (timestamp, number)
+    ) WITHOUT ROWID;
+    INSERT OR IGNORE INTO temp.sorted SELECT timestamp, rowid, ip, playerCount FROM pings;
+"""
 
 
 class MinetrackError(Exception):
@@ -35,14 +54,14 @@ class Pings(NamedTuple):
 
     times: list[int]
     """In milliseconds."""
-    counts: list[Any]
+    counts: list[int | None]
 
 
 class MinetrackFile:
     """Its main database, or a daily copy. Every failure is a `MinetrackError`."""
 
     def __init__(self, database: sqlite3.Connection, name: str, now: float) -> None:
-        # Bytes are quicker to fetch than text, and cannot fail to decode.
+        # Bytes cannot fail to decode, whatever the file holds.
         database.text_factory = bytes
         self._database = database
         self._name = name
@@ -56,7 +75,7 @@ class MinetrackFile:
         with _reading(self._name):
             if not self._has_table("pings"):
                 raise sqlite3.DatabaseError("it has no table `pings`, so it is not Minetrack's")
-            self._database.execute(f"{_PINGS} LIMIT 0", (0, 0))
+            self._database.execute("SELECT timestamp, ip, playerCount FROM pings LIMIT 0")
             query = "SELECT (SELECT max(rowid) FROM pings) - (SELECT min(rowid) FROM pings) + 1"
             return int(self._database.execute(query).fetchone()[0] or 0)
 
@@ -82,54 +101,42 @@ class MinetrackFile:
             return [(_text(host), players, time) for host, players, time in rows]
 
     def batches(self) -> Iterator[list[tuple[str, Pings]]]:
-        """All pings in order of time, a batch at a time, and within a batch by host."""
-        with _reading(self._name):
-            plan = self._database.execute(f"EXPLAIN QUERY PLAN {_PINGS} ORDER BY timestamp", (0, 0))
-            needs_sorting = any(b"TEMP B-TREE" in step[-1] for step in plan.fetchall())
-            for rows in self._sorted_rows() if needs_sorting else self._indexed_rows():
-                by_host: defaultdict[Any, list[_Row]] = defaultdict(list)
-                for row in rows:
-                    by_host[row[1]].append(row)
-                yield [(_text(host), self._columns(own)) for host, own in by_host.items()]
+        """All pings in order of time, a batch at a time, and within a batch by host.
 
-    def _columns(self, rows: list[_Row]) -> Pings:
-        times = [row[0] for row in rows]
-        # The rows of a damaged file need not be what the query asked for.
-        is_sorted = set(map(type, times)) <= {int, float} and times == sorted(times)
-        if not (is_sorted and times[0] > _EARLIEST and times[-1] <= self._latest):
-            raise sqlite3.DatabaseError(_DAMAGED_INDEX)
-        return Pings(times, [row[2] for row in rows])
+        Each batch is a short query of its own, since a long one would lock a running Minetrack out.
+        """
+        with _reading(self._name):
+            # This is room to group a batch in memory.
+            self._database.execute("PRAGMA cache_size = -16000")
+            table = self._table_by_time()
+            after: float = _EARLIEST
+            while after < self._latest:
+                row = self._database.execute(
+                    f"SELECT timestamp FROM {table} WHERE {_IN_BATCH} "
+                    f"ORDER BY timestamp LIMIT 1 OFFSET {_BATCH_SIZE}",
+                    (after, self._latest),
+                ).fetchall()
+                until = row[0][0] if row else self._latest
+                if not (isinstance(until, int | float) and after < until <= self._latest):
+                    raise sqlite3.DatabaseError(_DAMAGED_INDEX)
+                rows = self._database.execute(_BY_HOST.format(table), (after, until)).fetchall()
+                yield [
+                    (_text(host), _pings(times, counts, after, until))
+                    for host, times, counts in rows
+                ]
+                after = until
+
+    def _table_by_time(self) -> str:
+        """A daily copy has no index of times, so it is first sorted into a temporary file."""
+        query = "EXPLAIN QUERY PLAN SELECT timestamp FROM pings ORDER BY timestamp"
+        if not any(b"TEMP B-TREE" in step[-1] for step in self._database.execute(query)):
+            return "pings"
+        self._database.executescript(_SORT)
+        return "temp.sorted"
 
     def _has_table(self, name: str) -> bool:
         query = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND lower(name) = ?"
         return bool(self._database.execute(query, (name,)).fetchall())
-
-    def _indexed_rows(self) -> Iterator[list[_Row]]:
-        """One short query for each batch, since a long one would lock a running Minetrack out."""
-        after: float = _EARLIEST
-        while after < self._latest:
-            end_of_batch = self._database.execute(
-                "SELECT timestamp FROM pings WHERE timestamp > ? AND timestamp <= ? "
-                "ORDER BY timestamp LIMIT 1 OFFSET ?",
-                (after, self._latest, _BATCH_SIZE),
-            ).fetchall()
-            until = end_of_batch[0][0] if end_of_batch else self._latest
-            if not (isinstance(until, int | float) and until > after):
-                raise sqlite3.DatabaseError(_DAMAGED_INDEX)
-            yield self._database.execute(f"{_PINGS} ORDER BY timestamp", (after, until)).fetchall()
-            after = until
-
-    def _sorted_rows(self) -> Iterator[list[_Row]]:
-        """A daily copy has no index. SQLite sorts it once, in temporary files if it is large."""
-        cursor = self._database.execute(f"{_PINGS} ORDER BY timestamp", (_EARLIEST, self._latest))
-        rows: list[_Row] = []
-        for row in cursor:
-            # The pings of one round stay together, so that repeats among them can be seen.
-            if len(rows) >= _BATCH_SIZE and row[0] != rows[-1][0]:
-                yield rows
-                rows = []
-            rows.append(row)
-        yield rows
 
 
 def find_files(source: Path) -> list[Path]:
@@ -167,6 +174,18 @@ def _reading(name: str) -> Iterator[None]:
     except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise MinetrackError(f"cannot read {name}: {reason}") from None
+
+
+def _pings(times_json: bytes, counts_json: bytes, after: float, until: float) -> Pings:
+    times, counts = msgspec.json.decode(times_json), msgspec.json.decode(counts_json)
+    # The rows of a damaged file need not be those that the query asked for.
+    if b"null" in times_json or not int(after) <= min(times) <= max(times) <= until:
+        raise sqlite3.DatabaseError(_DAMAGED_INDEX)
+    # SQLite keeps the order of the index within a group, but does not promise to.
+    if times != sorted(times):
+        order = sorted(range(len(times)), key=times.__getitem__)
+        return Pings([times[index] for index in order], [counts[index] for index in order])
+    return Pings(times, counts)
 
 
 def _text(host: object) -> str:

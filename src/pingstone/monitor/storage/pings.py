@@ -8,25 +8,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter, sub
-from types import NoneType
 
 from pingstone.monitor.storage.counts import highest_after
-from pingstone.monitor.storage.minetrack import Pings
+from pingstone.monitor.storage.minetrack import DISBELIEVED, Pings
 from pingstone.monitor.storage.schema import HOUR, MINUTE
 from pingstone.monitor.storage.sums import Sums
 
-# Stands for the count of a ping that was answered, with a number that we do not believe.
-DISBELIEVED = -1
-
-# Minetrack stores every larger claim as this.
-_CEILING = 250_000
 # Counts that are further apart than this say nothing of each other.
 _NEIGHBOURS_WITHIN = 15 * MINUTE * 1000
 _PACE_SAMPLE = 101
-
-
-def is_believable(count: object) -> bool:
-    return isinstance(count, int) and 0 <= count < _CEILING
+_WINDOW = 100
 
 
 def part(pings: Pings, start: int, end: int | None = None) -> Pings:
@@ -51,37 +42,30 @@ def without_repeats(pings: Pings) -> tuple[Pings, int]:
     return kept, mixed
 
 
-def mark_implausible(pings: Pings) -> None:
-    if set(map(type, pings.counts)) <= {int, NoneType}:
-        distinct = set(pings.counts) - {None}
-        if not distinct or (is_believable(min(distinct)) and is_believable(max(distinct))):
-            return
-    pings.counts[:] = [
-        count if count is None or is_believable(count) else DISBELIEVED for count in pings.counts
-    ]
-
-
 def mark_spikes(pings: Pings, start: int, end: int) -> None:
     """Apply the monitor's rule for spikes to some pings. The others only serve as neighbours."""
-    times, counts = pings
-    distinct = set(counts) - {None, DISBELIEVED}
-    if not distinct or max(distinct) <= highest_after(min(distinct)):
+    believed = _believed(pings)
+    windows = (believed[index : index + _WINDOW + 1] for index in range(0, len(believed), _WINDOW))
+    if all(max(window) <= highest_after(min(window)) for window in windows):
         return
-    known = [index for index, count in enumerate(counts) if count in distinct]
-    spikes = []
-    for before, index, after in zip([None, *known], known, [*known[1:], None], strict=False):
+    times = pings.times
+    known = [index for index, count in enumerate(pings.counts) if count not in (None, DISBELIEVED)]
+    for place, (index, count) in enumerate(zip(known, believed, strict=True)):
         # Nearly every count is close to the one before, so that is tried first.
-        if before is not None and counts[index] <= highest_after(counts[before]):
+        if place and count <= highest_after(believed[place - 1]):
             continue
         neighbours = [
-            counts[other]
-            for other in (before, after)
-            if other is not None and abs(times[other] - times[index]) <= _NEIGHBOURS_WITHIN
+            believed[other]
+            for other in (place - 1, place + 1)
+            if 0 <= other < len(known)
+            and abs(times[known[other]] - times[index]) <= _NEIGHBOURS_WITHIN
         ]
-        if start <= index < end and neighbours and counts[index] > highest_after(max(neighbours)):
-            spikes.append(index)
-    for index in spikes:
-        counts[index] = DISBELIEVED
+        if start <= index < end and neighbours and count > highest_after(max(neighbours)):
+            pings.counts[index] = DISBELIEVED
+
+
+def _believed(pings: Pings) -> list[int]:
+    return [count for count in pings.counts if count is not None and count != DISBELIEVED]
 
 
 def pace(times: list[int]) -> float | None:
@@ -106,7 +90,7 @@ def outside(pings: Pings, stretches: Iterable[tuple[int, int]]) -> Iterator[Ping
 def sum_up(pings: Pings, seconds_each: float) -> Sums:
     """Minetrack keeps no latency, so there is none in these."""
     failed = pings.counts.count(None)
-    believed = [count for count in pings.counts if count is not None and count != DISBELIEVED]
+    believed = _believed(pings)
     return Sums(
         start=pings.times[0] // 1000,
         up_seconds=(len(pings.counts) - failed) * seconds_each,

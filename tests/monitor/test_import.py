@@ -1,0 +1,202 @@
+"""`pingstone history import`, with files as Minetrack writes them."""
+
+import json
+import random
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from pingstone import Server
+from pingstone.cli import pingstone
+from pingstone.monitor.storage import files, minetrack
+from pingstone.monitor.storage.importer import Importer
+from pingstone.monitor.storage.reader import HistoryReader
+from pingstone.monitor.storage.schema import DAY, HOUR
+from tests.support.history import Bench, down, dump, sql, up
+from tests.support.minetrack import write_minetrack, write_pings
+
+TODAY = int(time.time()) // DAY * DAY
+LONG_AGO = TODAY - 400 * DAY
+LIST = [{"name": "A", "ip": "a.test", "type": "PC"}, {"name": "B", "ip": "b.test", "type": "PE"}]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(minetrack, "_BATCH_SIZE", 50)
+    Path("servers.json").write_text(json.dumps(LIST))
+
+
+def pings(counts, host="a.test", start=LONG_AGO, step=3):
+    return [((start + n * step) * 1000, host, count) for n, count in enumerate(counts)]
+
+
+def run(*sources, status=0, db="pingstone.db"):
+    arguments = ["history", "import", *sources, "--list", "servers.json", "--db", db]
+    result = CliRunner().invoke(pingstone, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def read(what=None, *arguments, place=0):
+    with closing(files.open_for_reading(Path("pingstone.db"))) as database:
+        reader = HistoryReader(database, 0, time.time(), unlisted=True)
+        entry = reader.entry(list(reader.identities())[place])
+        return getattr(reader, what)(entry, *arguments) if what else entry
+
+
+def history(db):
+    tables = ("rollups", "outages", "imported")
+    records = sql(db, "SELECT id, record_players, record_at, first_seen, last_up FROM servers")
+    return [records, *(sql(db, f"SELECT * FROM {table}") for table in tables)]
+
+
+def test_means_peaks_uptime_outages_and_records():
+    rows = pings([10] * 60 + [None] * 30 + [40] * 29 + [None]) + pings([1, 2], "b.test")
+    records = [((LONG_AGO - DAY) * 1000, "a.test", 777), (None, "b.test", None)]
+    source = write_pings(Path("database.sql"), rows, records)
+    before = source.read_bytes(), source.stat().st_mtime_ns
+    assert run("database.sql") == "Imported 122 pings of 2 servers.\n"
+    assert (source.read_bytes(), source.stat().st_mtime_ns) == before
+
+    (day,) = read("history", "all")
+    assert (day.time, day.players_online, day.players_peak) == (LONG_AGO, 19.8, 40)
+    assert (day.online, day.up_seconds, day.down_seconds, day.latency_ms) == (True, 267, 93, None)
+    assert [(o["start"], o["seconds"]) for o in read("outages")] == [(LONG_AGO + 180, 90)]
+    assert (read().record_players, read().record_at) == (777, LONG_AGO - DAY)
+    assert (read(place=1).record_players, read(place=1).last_up) == (2, LONG_AGO + 3)
+
+
+def test_the_monitor_finds_the_history_in_every_range(monkeypatch):
+    monkeypatch.setattr(minetrack, "_BATCH_SIZE", 1000)
+    write_minetrack(".", servers=1, days=100, step=1800)
+    run(".")
+    servers = [Server("127.0.1.1:1", edition="java")]
+    with closing(Bench(Path("pingstone.db"), servers, now=time.time())) as bench:
+        sizes = [len(bench.read("history", name)) for name in ("hour", "day", "week", "all")]
+    assert sizes == pytest.approx([2, 48, 168, 101], abs=1)
+    in_source = sql("database.sql", "SELECT count(playerCount), sum(playerCount) FROM pings")
+    query = f"SELECT sum(counts), sum(players_sum) FROM rollups WHERE width = {DAY}"
+    assert sql("pingstone.db", query) == in_source
+
+
+ROWS = pings([None if 140 <= n < 150 else 20 + n % 9 for n in range(432)], step=600)
+
+
+def test_repeating_changes_nothing():
+    write_pings("database.sql", ROWS)
+    run("database.sql")
+    before = dump(Path("pingstone.db"))
+    assert "already had 432 pings" in run("database.sql")
+    assert dump(Path("pingstone.db")) == before
+
+
+@pytest.mark.parametrize("order", ["1 2 3", "3 1 2 main", "2 main 1", "main 3", "folder"])
+def test_daily_copies_and_the_main_file_add_up_in_any_order(order):
+    names = {"main": "database.sql", "folder": "."}
+    write_pings("database.sql", ROWS)
+    # A copy ends at local midnight, which is not where our days end.
+    for day, rows in enumerate((ROWS[:130], ROWS[130:274], ROWS[274:]), 1):
+        name = names[str(day)] = f"database_copy_{day + 8}-1-2025.sql"
+        write_pings(name, random.Random(1).sample(rows, len(rows)), is_daily_copy=True)
+    run("database.sql", db="whole.db")
+    for word in order.split():
+        run(names[word])
+    assert history("pingstone.db") == history("whole.db")
+
+
+@pytest.mark.parametrize("batches", [1, 2, 7])
+def test_an_interrupted_import_goes_on(monkeypatch, batches):
+    write_pings("database.sql", ROWS)
+    run("database.sql", db="whole.db")
+    place, turns = Importer._place, iter(range(batches))
+
+    def interrupted(*arguments):
+        if next(turns, None) is None:
+            raise KeyboardInterrupt
+        return place(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Importer, "_place", interrupted)
+        assert "interrupted" in run("database.sql", status=130)
+    assert "already had" in run("database.sql")
+    assert history("pingstone.db") == history("whole.db")
+
+
+def test_what_cannot_be_placed_is_said():
+    shared = [{"name": f"Hub {n}", "ip": "hub.test", "port": n, "type": "PC"} for n in (1, 2)]
+    Path("servers.json").write_text(json.dumps([*LIST, *shared, {"ip": "not an address"}]))
+    rows = pings([1, 2], "hub.test") * 2 + pings([3], "gone\x1b.test") + [(5, "a.test", 1)]
+    rows += pings([4, 5, 6], "A.test") + pings([4, 9], "A.test")
+    write_pings("database.sql", rows, [(None, "a.test", 250_000)])
+    said = run("database.sql")
+    for sentence in (
+        "4 pings of hub.test: Hub 1 and Hub 2 share that host",
+        ".test: not in the list",
+        "2 pings of A: they are mixed with those of another server",
+        "found no history of B",
+        "left out the record of A",
+        "1 ping: before 2009",
+        "skipping line 1",
+        "Imported 2 pings of 1 server.",
+    ):
+        assert sentence in said
+    assert "\x1b" not in said and read().record_players == 6
+
+
+@pytest.mark.parametrize("place", [0, 49, 50, 51, 99])
+@pytest.mark.parametrize("count", [9000, 250_000, -1, "many"])
+def test_implausible_counts_and_spikes_are_left_out(place, count):
+    counts = [5] * 100
+    counts[place] = count
+    write_pings("database.sql", pings(counts))
+    assert "left out 1 count of A" in run("database.sql")
+    (day,) = read("history", "all")
+    assert (day.players_peak, day.uptime, read().record_players) == (5, 1, 5)
+
+
+def test_a_running_monitor_keeps_its_own_checks_and_its_list():
+    start = TODAY - 10 * DAY
+    with closing(Bench(Path("pingstone.db"), [Server("a.test", edition="java")])) as bench:
+        bench.interval, bench.now, bench.watching_since = 600, start + HOUR - 600, 0
+        bench.see(*[up(7)] * 6, *[down()] * 6, up(7))
+        write_pings("database.sql", pings([30] * 12 + [None] * 6, start=start, step=600))
+        run("database.sql")
+        bench.see(up(7))
+        hours = bench.read("history", "month")
+        assert [point.players_online for point in hours] == [30, 7, None, 7]
+        assert hours[2].down_seconds <= HOUR and bench.read("outage_count") == 1
+        with bench.reader() as reader:
+            assert len(list(reader.entries())) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("missing.sql", "No such file"),
+        ("servers.json", "not an SQLite file"),
+        ("ours.db", "no table `pings`"),
+        ("cut.sql", "malformed"),
+        ("empty", "neither a database.sql"),
+    ],
+)
+def test_a_wrong_file_is_refused_before_anything_is_written(source, reason):
+    shutil.copy(Path(__file__).with_name("format-1.db"), "ours.db")
+    whole = write_pings(Path("database.sql"), ROWS).read_bytes()
+    Path("cut.sql").write_bytes(whole[:9000])
+    Path("empty").mkdir()
+    assert reason in run("database.sql", source, status=2)
+    assert not Path("pingstone.db").exists()
+
+
+def test_nothing_is_created_beside_a_source_in_wal_mode():
+    with closing(sqlite3.connect(write_pings("database.sql", ROWS))) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+    run("database.sql")
+    assert [path.name for path in Path().glob("database*")] == ["database.sql"]
+    assert "not a pingstone database" in run("database.sql", db="database.sql", status=2)
