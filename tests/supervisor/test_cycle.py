@@ -52,7 +52,7 @@ def test_it_wakes_holds_plays_and_sleeps(folder, command, tmp_path):
     eventually((folder.path / "hook.txt").exists)
     assert folder.status_when("sleeping").version == "1.21.4"
     folder.join("player_two").expect_play().close()
-    eventually(lambda: supervisor.log.count("asleep") == 2)
+    eventually(lambda: supervisor.log.count("the game has stopped") == 2)
     assert len(folder.events("started")) == len(folder.events("saved")) == 2
 
 

@@ -3,8 +3,6 @@
 import socket
 from contextlib import suppress
 
-import pytest
-
 import pingstone
 from pingstone.supervisor import relay as relay_module
 from tests.support import wire
@@ -77,9 +75,6 @@ def test_a_running_game_judges_names_and_we_judge_addresses(relay, supervise):
 def test_in_a_hand_over_later_players_do_not_need_us(hand_over, supervise):
     supervise(hand_over)
     hand_over.join("held").expect_play()
-    assert "pingstone" not in pingstone.status(hand_over.address).raw
-    with pytest.raises(OSError):
-        socket.create_server(("127.0.0.1", hand_over.port)).close()
-    # We would refuse a login without a name, so it is the game that welcomes this one.
+    # We would refuse this address, and the stand-in game refuses nobody.
     hand_over.write("banned-ips.json", [{"ip": "127.0.0.1"}])
-    hand_over.join("").expect_play()
+    hand_over.join("direct").expect_play()

@@ -29,7 +29,8 @@ def test_the_list_shows_the_last_real_status_even_after_a_restart(hand_over, sup
     assert (status.condition, status.icon, status.version) == ("sleeping", icon, "1.21.4")
     assert (status.players.online, status.players.max) == (0, 7)
     assert status.mods == (pingstone.Mod("create", "6.0"),)
-    assert "Sleeping" in pingstone.status(hand_over.address, legacy=True).motd.plain()
+    legacy = pingstone.status(hand_over.address, legacy=True)
+    assert legacy.motd.plain() == "Maple Hollow Sleeping. Join to wake it up."
     assert pingstone.query(hand_over.address).condition == "sleeping"
     assert len(hand_over.events("started")) == 1
 

@@ -57,7 +57,8 @@ class Clients:
         has_room = len(self._pings) < _MOST_RELAYED_PINGS
         if is_java_ping and has_room and self._lifecycle.phase is Phase.RUNNING:
             return Forward(self._take_ping)
-        return self._messages.listing()
+        shows_one_line = request.via == "legacy" or request.edition == "bedrock"
+        return self._messages.listing(one_line=shows_one_line)
 
     async def decide_join(self, attempt: JoinAttempt) -> Decision:
         refusal = await self._admission.refusal(attempt)

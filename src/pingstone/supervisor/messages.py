@@ -5,6 +5,7 @@ from math import ceil
 
 from pingstone.responder.listing import Listing
 from pingstone.responder.mirror import reflect, with_notice
+from pingstone.responder.replies import as_text
 from pingstone.results import Condition, Status
 from pingstone.supervisor.actions import Reason
 from pingstone.supervisor.config import Config
@@ -35,26 +36,41 @@ class Messages:
         self.last_status: Status | None = None
         self.start_seconds: float | None = None
         """How long the last start took."""
-        self._listing = from_folder
-        self._listing_made_from: object = None
+        self._listings: dict[bool, Listing] = {}
+        self._listings_made_from: object = None
 
-    def listing(self) -> Listing:
-        """The game's last status, marked with its condition in words and as a declaration."""
+    def listing(self, *, one_line: bool) -> Listing:
+        """The game's last status, marked with its condition in words and as a declaration.
+
+        `one_line` is for the lists that show only the first line of a MOTD.
+        """
         condition, notice = self._condition_and_notice()
-        # Encoding a status costs far more than sending one, so the result is kept.
+        # Encoding a status costs far more than sending one, so the results are kept.
         sources = condition, notice, self.from_folder, self.last_status
-        if sources != self._listing_made_from:
-            listing = replace(self.from_folder, condition=condition)
-            if self.last_status:
-                listing = reflect(listing, self.last_status, away=condition != "running")
-            self._listing = with_notice(listing, notice) if notice else listing
-            self._listing_made_from = sources
-        return self._listing
+        if sources != self._listings_made_from:
+            self._listings_made_from = sources
+            self._listings.clear()
+        if one_line not in self._listings:
+            self._listings[one_line] = self._make_listing(condition, notice, one_line)
+        return self._listings[one_line]
 
     def refusal(self, reason: Reason) -> str:
         seconds = self._seconds_until_ready()
         wait = "a minute" if seconds is None else _roughly(seconds)
         return _REFUSALS[reason].format(wait=wait, back_off=_roughly(self._lifecycle.back_off_left))
+
+    def _make_listing(self, condition: Condition, notice: str, one_line: bool) -> Listing:
+        listing = replace(self.from_folder, condition=condition)
+        if self.last_status:
+            listing = reflect(listing, self.last_status, away=condition != "running")
+        if not notice:
+            return listing
+        listing = with_notice(listing, notice)
+        if one_line:
+            name, *rest = as_text(listing.motd).lines()
+            motd = sum((" " + line for line in rest), name.strip())
+            listing = replace(listing, motd=motd, icon=None, extra={})
+        return listing
 
     def _condition_and_notice(self) -> tuple[Condition, str]:
         lifecycle = self._lifecycle
