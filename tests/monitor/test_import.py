@@ -51,7 +51,7 @@ def read(what=None, *arguments, place=0):
 
 
 def history(db):
-    tables = ("rollups", "outages", "imported")
+    tables = ("rollups", "outages")
     records = sql(db, "SELECT id, record_players, record_at, first_seen, last_up FROM servers")
     return [records, *(sql(db, f"SELECT * FROM {table}") for table in tables)]
 
