@@ -12,6 +12,7 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 from urllib.request import ProxyHandler, build_opener
 
 from tests.support import names, servers, wire
@@ -50,7 +51,7 @@ class World:
     def __init__(self, directory, networks, interval, chance):
         self.interval, self.chance = interval, chance
         self.racks = [[f"10.{n + 1}.0.{host + 1}" for host in range(50)] for n in range(networks)]
-        self.names = {ip: f"srv{n:04}" for n, ip in enumerate(sum(self.racks, []))}
+        self.names = {ip: f"srv{n:04}" for n, ip in enumerate(chain(*self.racks))}
         self.replies = {}
         """Status replies that differ from the usual one, by IP address."""
         self.messages = []

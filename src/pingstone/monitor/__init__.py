@@ -1,9 +1,10 @@
-"""`pingstone monitor`: history, a dashboard, metrics and alerts.
+"""`pingstone monitor`: history, a dashboard, metrics and alerts, built from one `MonitorConfig`.
 
-    schedule -> net.bulk -> recorder -> store -> archive -> api, pages
-                               |-> alerts
-                               '-> metrics
+    list file -> poller -> checking/ -> storage/ -> site/: pages and API
+                              |-> alerts/
+                              '-> site/: metrics and /health
 
-The pages and the API read only what the store has committed. Metrics and alerts come from memory,
-so they go on when the disk is full.
+`service.py` joins the parts, and `target.py` has the values that they share. The pages and the API
+read only what has been committed. Metrics and alerts come from memory, so they go on when the disk
+is full.
 """

@@ -1,80 +1,53 @@
-"""Runs the monitor: the web server on the loop, the recorder beside it, and the list's edits."""
+"""Runs the monitor for the command and the demo: the site on the loop, the recorder beside it."""
 
 import asyncio
-import logging
-import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, closing
+from pathlib import Path
+from socket import SOCK_STREAM
 
-import uvicorn
-from starlette.applications import Starlette
-
-from pingstone.address import join_address, parse_address
-from pingstone.lists import ListError, read_list
+from pingstone._common.file_changes import edits
 from pingstone.monitor.checking.recorder import Recorder
-from pingstone.monitor.site.app import HEADERS
-from pingstone.monitor.storage.schema import DatabaseError
-from pingstone.server import BadRow, Server
-from pingstone.text import one_line
+from pingstone.monitor.config import MonitorConfig
+from pingstone.monitor.site.app import build_app
+from pingstone.responder.binding import bind
+from pingstone.server import Server
+from pingstone.web.serving import default_connection_limit, serve
 
-logger = logging.getLogger("pingstone")
-
-
-class _WebServer(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # they are the command's to handle
+# A reverse proxy on this machine may say that the visitor used HTTPS.
+_TRUSTED_PROXIES = ("127.0.0.1",)
 
 
-def load_servers(path: str) -> list[Server]:
-    servers, skipped = [], False
-    for server in read_list(path):
-        try:
-            if isinstance(server, BadRow):
-                raise ValueError(server.problem)
-            parse_address(server.address)
-        except ValueError as problem:
-            skipped = True
-            logger.warning("skipping line %s of %s: %s", server.line, path, one_line(str(problem)))
-        else:
-            servers.append(server)
-    if skipped and not servers:
-        raise ListError(f"no row of {path} names a server")
-    return servers
-
-
-async def follow_list(path: str, edits: AsyncIterator[None], recorder: Recorder) -> None:
-    async for _ in edits:
-        try:
-            await asyncio.to_thread(lambda: recorder.set_list(load_servers(path)))
-        except (ListError, DatabaseError) as error:
-            logger.warning("keeping the last good list: %s", one_line(str(error)))
-        else:
-            logger.info("reloaded %s: %d servers", path, len(recorder.schedule.watched))
-
-
-async def serve(
-    app: Starlette, sock: socket.socket, recorder: Recorder | None, stop: asyncio.Event
+async def run(
+    config: MonitorConfig, stop: asyncio.Event, servers: Iterable[Server] | None = None
 ) -> None:
+    """Check and serve until `stop` is set. `servers` takes the place of `config.list_file`."""
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(bind(config.host, config.port, SOCK_STREAM))
+        recorder = None
+        if config.list_file is not None or servers is not None:
+            recorder = _start_recorder(config, servers, stop, stack)
+        app = build_app(config, recorder)
+        await serve(app, listener, stop, trusted_proxies=_TRUSTED_PROXIES)
+
+
+def _start_recorder(
+    config: MonitorConfig,
+    servers: Iterable[Server] | None,
+    stop: asyncio.Event,
+    stack: AsyncExitStack,
+) -> Recorder:
     loop = asyncio.get_running_loop()
-    config = uvicorn.Config(
-        app,
-        headers=HEADERS,
-        log_level="error",
-        server_header=False,
-        lifespan="off",
-        timeout_graceful_shutdown=2,
-    )
-    web = _WebServer(config)
-    if recorder:
-        recorder.start(on_end=lambda: loop.call_soon_threadsafe(stop.set))
-    logger.info("listening on http://%s/", join_address(*sock.getsockname()[:2]))
-    serving = asyncio.create_task(web.serve([sock]))
-    serving.add_done_callback(lambda _: stop.set())
-    try:
-        await stop.wait()
-    finally:
-        web.should_exit = True
-        if recorder:
-            await asyncio.to_thread(recorder.stop)
-        await serving
+    # Edits count from before the first reading, so that none can fall in between.
+    list_edits = edits([Path(config.list_file)]) if config.list_file else None
+    recorder = stack.enter_context(closing(Recorder(config, servers)))
+    recorder.start(lambda: loop.call_soon_threadsafe(stop.set), default_connection_limit())
+    stack.push_async_callback(asyncio.to_thread, recorder.stop)
+    if list_edits:
+        stack.callback(asyncio.create_task(_follow_list(list_edits, recorder)).cancel)
+    return recorder
+
+
+async def _follow_list(list_edits: AsyncIterator[None], recorder: Recorder) -> None:
+    async for _ in list_edits:
+        await asyncio.to_thread(recorder.reload_list)

@@ -12,12 +12,12 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from pingstone._common.options import EditionChoice
+from pingstone._common.options import EditionChoice, Options
 from pingstone.events.machine import EventState, says_nothing
 from pingstone.monitor.maintenance import Span, Window, next_span, parse_windows
 from pingstone.report import Failure, Report
 from pingstone.results import Condition, Edition
-from pingstone.server import ListedServer, Server
+from pingstone.server import ListedServer, Server, problems_of
 from pingstone.text import Text, one_line
 from pingstone.text.value import fingerprint
 
@@ -33,6 +33,7 @@ _LONGEST_MOTD, _LONGEST_VERSION, _LARGEST_FAVICON = 1000, 64, 100_000
 _MOST_CAUSES = 20
 _SHORT_ABSENCE = 600.0
 _NO_SETTINGS = ListedServer("")
+_USUAL_OPTIONS = Options()
 
 
 class Cause(msgspec.Struct, frozen=True):
@@ -70,8 +71,6 @@ class TargetState(EventState, omit_defaults=True):
     """A text component."""
     icon: str | None = None
     """The icon's digest."""
-    record_players: int | None = None
-    record_at: float | None = None
     outage: Outage | None = None
     """The one that is going on. It stays open while the state is unknown."""
     down_seconds: float = 0
@@ -109,12 +108,12 @@ class Target:
     __slots__ = (
         *("_maintenance", "_motd_seen", "_period", "_seen_at", "_settings", "_windows"),
         *("edition", "failures", "id", "latest", "memory", "problems", "report", "server"),
-        *("due", "in_flight"),
     )
 
-    def __init__(self, server: Server, edition: EditionChoice) -> None:
+    def __init__(
+        self, server: Server, edition: EditionChoice, defaults: Options = _USUAL_OPTIONS
+    ) -> None:
         self.edition = edition
-        self.due, self.in_flight = 0.0, False
         self.id = target_id(server.address, edition)
         self.memory = TargetState()
         self.latest: tuple[bool | None, float | None, int | None, int | None] = (None,) * 4
@@ -126,12 +125,12 @@ class Target:
         self._period: _Period = "unknown"
         self._seen_at = -inf
         self._motd_seen: int | None = None
-        self.set_row(server)
+        self.set_row(server, defaults)
 
-    def set_row(self, server: Server) -> None:
+    def set_row(self, server: Server, defaults: Options) -> None:
         """Take the name and settings of a row with this target's address and edition."""
         settings = server if isinstance(server, ListedServer) else _NO_SETTINGS
-        problems = settings.problems
+        problems = problems_of(server, defaults)
         windows: tuple[Window, ...] = ()
         if settings.maintenance:
             try:

@@ -102,7 +102,7 @@ class Poller:
         self._local_troubles = LocalTroubles()
         self._entries: dict[str, _Entry] = {}
         self._listed: Mapping[str, Polled] = {}
-        self._applied = self._listed
+        self._applied: Mapping[str, Polled] = self._listed
         self._named = self._proxied = 0
         self._finished: deque[tuple[str | Probe, Report, float, float]] = deque()
         self._woken = threading.Event()

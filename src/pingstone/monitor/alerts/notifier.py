@@ -1,88 +1,101 @@
-"""Delivers alerts through apprise, each destination on a thread of its own."""
+"""Hands alerts to every destination, and keeps the database's copy of those that wait.
+
+Destinations deliver from memory, so alerts go on when the disk is full. The copy in the database is
+what a restart picks up. Only the recorder's thread calls these methods.
+"""
 
 import logging
-import threading
-from collections.abc import Sequence
-from queue import Empty, Full, Queue
-from time import monotonic, sleep
-from typing import Any
+from collections.abc import Callable, Sequence
+from time import monotonic
+from typing import cast
 
-from pingstone.monitor.alerts.rules import Alert
+from pingstone.events.trouble import Trouble
+from pingstone.monitor.alerts.destination import Destination
+from pingstone.monitor.alerts.rules import Alert, AlertKind
+from pingstone.monitor.storage.outbox import Message, Outbox
 
 logger = logging.getLogger("pingstone")
 
-_QUEUE_SIZE = 10_000
-_DIGEST_FROM, _DIGEST_SIZE = 10, 1800  # a chat message holds about 2,000 characters
-_RETRY_PAUSES = (2, 5, 10, 30, 60, 120, 300, 600, 600)
-_LAST_WORDS = 3.0
+_SECONDS_TO_FINISH = 3.0
+_ALL = 1_000_000
 
 
 class Notifier:
-    """Logs name a destination by its number alone, since its URL holds a token."""
+    def __init__(self, destinations: Sequence[Destination], outbox: Outbox) -> None:
+        self._destinations, self._outbox = destinations, outbox
+        for destination in destinations:
+            destination.add(map(_as_alert, outbox.waiting(destination.key, _ALL)))
 
-    def __init__(self, urls: Sequence[str]) -> None:
-        # These log the URLs that they fail on.
-        for name in ("apprise", "urllib3"):
-            logging.getLogger(name).addHandler(logging.NullHandler())
-            logging.getLogger(name).propagate = False
-        self._destinations = [_Destination(url, number) for number, url in enumerate(urls, 1)]
-
-    def send(self, alert: Alert) -> None:
-        logger.info("%s", alert.text)
+    def start(self, on_delivery: Callable[[], object]) -> None:
+        """`on_delivery` is called on another thread when `store` has work to do."""
         for destination in self._destinations:
-            destination.send(alert)
+            destination.start(on_delivery)
+
+    def drop_orphans(self) -> None:
+        """Forget the alerts for destinations that have been replaced by others."""
+        if self._destinations:
+            dropped = self._outbox.keep_only(each.key for each in self._destinations)
+            if dropped:
+                logger.warning("dropped %d alerts for URLs that --notify no longer has", dropped)
+
+    def add(self, alerts: Sequence[Alert]) -> list[Message]:
+        """Queue alerts until `release`, and return them for the caller to store with its checks."""
+        for alert in alerts:
+            logger.info("%s", alert.text)
+        for destination in self._destinations:
+            destination.add(alerts)
+        return [_as_message(each.key, alert) for each in self._destinations for alert in alerts]
+
+    def release(self) -> None:
+        for destination in self._destinations:
+            destination.release()
+
+    def doubt_storage(self) -> None:
+        """Have `store` compare everything, after a write failed or the database was replaced."""
+        for destination in self._destinations:
+            destination.is_stored = False
+
+    def store(self) -> None:
+        """Make the database hold the alerts that are waiting, and no others."""
+        for destination in self._destinations:
+            if destination.is_stored:
+                continue
+            destination.is_stored = True
+            waiting = destination.waiting()
+            rows = self._outbox.waiting(destination.key, _ALL)
+            wanted, stored = set(waiting), set(map(_as_alert, rows))
+            self._outbox.remove([row.id for row in rows if _as_alert(row) not in wanted])
+            missing = [alert for alert in waiting if alert not in stored]
+            self._outbox.add(_as_message(destination.key, alert) for alert in missing)
+
+    @property
+    def trouble(self) -> Trouble | None:
+        for each in self._destinations:
+            since = each.failing_since
+            if since is not None:
+                message = f"--notify number {each.number} is not taking alerts; they are kept"
+                return Trouble("alerts", message, since)
+        return None
 
     def close(self) -> None:
-        give_up_at = monotonic() + _LAST_WORDS
+        self.release()
+        give_up_at = monotonic() + _SECONDS_TO_FINISH
         for destination in self._destinations:
-            destination.finish(give_up_at)
+            destination.finish(give_up_at - monotonic())
+            destination.close()
+            left = len(destination.waiting())
+            if left:
+                logger.warning(
+                    "stopping; alerts not taken by --notify number %d: %d, kept for the next start",
+                    *(destination.number, left),
+                )
 
 
-class _Destination:
-    def __init__(self, url: str, number: int) -> None:
-        import apprise
+def _as_message(destination: str, alert: Alert) -> Message:
+    # An alert's text holds no control characters, so a tab can part its two halves.
+    return Message(destination, alert.time, alert.kind, f"{alert.subject}\t{alert.news}")
 
-        self._number = number
-        self._service: Any = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
-        if not self._service.add(url):
-            raise ValueError(f"--notify number {number} is not a URL that apprise knows")
-        self._queue: Queue[Alert] = Queue(_QUEUE_SIZE)
-        threading.Thread(target=self._deliver_all, name="pingstone", daemon=True).start()
 
-    def send(self, alert: Alert) -> None:
-        try:
-            self._queue.put_nowait(alert)
-        except Full:
-            logger.warning("--notify number %d is far behind; an alert was dropped", self._number)
-
-    def finish(self, give_up_at: float) -> None:
-        while self._queue.unfinished_tasks and monotonic() < give_up_at:
-            sleep(0.02)
-        if left := self._queue.unfinished_tasks:
-            logger.warning(
-                "stopping; alerts not taken by --notify number %d: %d", self._number, left
-            )
-
-    def _deliver_all(self) -> None:
-        while True:
-            alerts = [self._queue.get()]
-            # When many servers fail at once, one message each would take minutes and be throttled.
-            if self._queue.qsize() >= _DIGEST_FROM:
-                while sum(len(alert.text) for alert in alerts) < _DIGEST_SIZE - 600:
-                    try:
-                        alerts.append(self._queue.get_nowait())
-                    except Empty:
-                        break
-            self._deliver(Alert(alerts[0].kind, "\n".join(alert.text for alert in alerts)))
-            for _ in alerts:
-                self._queue.task_done()
-
-    def _deliver(self, alert: Alert) -> None:
-        for pause in (*_RETRY_PAUSES, None):
-            if self._service.notify(
-                alert.text, "pingstone", notify_type=alert.kind, body_format="text"
-            ):
-                return
-            outcome = "giving up" if pause is None else f"trying again in {pause} s"
-            logger.warning("--notify number %d did not take an alert; %s", self._number, outcome)
-            sleep(pause or 0)
+def _as_alert(message: Message) -> Alert:
+    subject, _, news = message.text.partition("\t")
+    return Alert(cast(AlertKind, message.kind), message.time, subject, news)

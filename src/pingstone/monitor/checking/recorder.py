@@ -1,141 +1,227 @@
-"""Turns the stream of reports into history and alerts, on a thread of its own."""
+"""Turns the poller's reports into history and alerts, on a thread of its own."""
 
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 from time import monotonic, time
 
 from msgspec.structs import replace
 
-from pingstone._common.options import Options
-from pingstone.bulk.limits import Limits
-from pingstone.bulk.list_run import Run
+from pingstone.events.trouble import Trouble
+from pingstone.lists import ListError
+from pingstone.monitor.alerts.destination import make_destinations
+from pingstone.monitor.alerts.gathering import Gathering
 from pingstone.monitor.alerts.notifier import Notifier
-from pingstone.monitor.alerts.rules import Alert, AlertRules
-from pingstone.monitor.checking.schedule import Schedule
+from pingstone.monitor.alerts.rules import Alert, AlertRules, TroubleAlerts
+from pingstone.monitor.checking.history import HistoryKeeper
+from pingstone.monitor.checking.server_list import ListFile, ListState, LoadedList, targets_of
+from pingstone.monitor.config import MonitorConfig
+from pingstone.monitor.storage.schema import DatabaseError
 from pingstone.monitor.storage.writer import HistoryWriter
 from pingstone.monitor.target import Check, Target
-from pingstone.report import Report
 from pingstone.server import Server
+from pingstone.text import one_line
+from pingstone.watching.poller import Polled, Poller, Result
 
 logger = logging.getLogger("pingstone")
 
-_COMMIT_EVERY = 0.2
-_PRUNE_EVERY = 300
-_BUSY_BATCH = 128
-_SUSPENDED = 10
+_COMMIT_EVERY = 0.25
+_SUSPENDED = 10.0
+_TROUBLE_NOTE = "trouble_since"
 
 
 class Recorder:
-    def __init__(
-        self,
-        path: Path,
-        servers: Iterable[Server],
-        interval: float,
-        options: Options,
-        limits: Limits,
-        rules: AlertRules,
-        notifier: Notifier,
-    ) -> None:
-        self.path = path
-        self.schedule = Schedule(interval, options.edition)
-        self.allowed = options.timeout + options.wait
-        """How long one check may take."""
-        self.longest_gap = 2 * interval + self.allowed + 1
-        """Between checks that are on time."""
+    """The running monitor, without its site.
+
+    The site reads its public attributes from other threads. Their values are replaced and never
+    changed, so it needs no lock.
+    """
+
+    def __init__(self, config: MonitorConfig, servers: Iterable[Server] | None = None) -> None:
+        """Raises `ListError`, `DatabaseError` or `ValueError`. `servers` replaces the list file."""
+        self.config = config
+        self.path = config.db
+        self.targets: Mapping[str, Target] = {}
+        """By id, in the list's order."""
+        self.list_state = ListState(time())
+        self.last_check_at: float | None = None
         self.watching_since = time() - 0.001
-        self.storage_works = True
-        self._options = options
-        self._limits = limits
-        self._rules = rules
-        self._notifier = notifier
-        self._store = HistoryWriter(path)
-        self._lock = threading.Lock()  # for the store, which list edits also reach
-        self._list_is_stored = False
-        self._next_prune = 0.0
-        self._stopped = threading.Event()
+        """When this process started, or last woke from being suspended."""
+        self._list_trouble: Trouble | None = None
+        self._rules = AlertRules(config.notify_after, config.notify_players)
+        self._gathering = Gathering(config.interval, config.options.timeout)
+        self._poller: Poller | None = None
+        # Edits of the list arrive on another thread than the checks.
+        self._lock = threading.Lock()
+        self._is_stopping = False
         self._failure: Exception | None = None
-        self.set_list(servers)
+
+        # Whatever the user can have got wrong is found before the database is touched.
+        self._list_file = ListFile(config.list_file or "", config.encoding, config.options)
+        loaded = self._list_file.load() if servers is None else targets_of(servers, config.options)
+        destinations = make_destinations(config.notify)
+        self.writer = HistoryWriter(config.db)
+        try:
+            self._notifier = Notifier(destinations, self.writer.outbox)
+            self._history = HistoryKeeper(config.db, self.writer, self._notifier)
+            since = self.writer.note(_TROUBLE_NOTE)
+            self._trouble_alerts = TroubleAlerts(
+                config.options.timeout, float(since) if since else None, monotonic()
+            )
+            self._use_list(loaded)
+        except (sqlite3.Error, DatabaseError) as error:
+            self.writer.close()
+            raise DatabaseError(f"cannot read {config.db}: {error}") from None
+
+    @property
+    def troubles(self) -> tuple[Trouble, ...]:
+        """What is wrong with the monitor itself, the worst first."""
+        of_checks = self._poller.troubles if self._poller else ()
+        others = self._history.trouble, self._list_trouble, self._notifier.trouble
+        return (*of_checks, *filter(None, others))
+
+    @property
+    def storage_works(self) -> bool:
+        return self._history.works
 
     def stale_before(self) -> float:
-        """What was stored before this says nothing of now."""
-        return self.watching_since if self.storage_works else time() - self.longest_gap
+        """What was stored before this time says nothing of now."""
+        return self.watching_since if self.storage_works else time() - self.config.longest_gap
 
-    def set_list(self, servers: Iterable[Server]) -> None:
-        with self._lock:
-            self.schedule.update(servers, self._store.memories())
-            self._list_is_stored = False
-            self._write([])
+    def lag(self) -> float:
+        """How long the most overdue check has run past its turn and the time that it is allowed."""
+        due = self._poller.oldest_due if self._poller else None
+        if due is None:
+            return 0.0
+        return max(0.0, monotonic() - due - self.config.options.timeout - self.config.options.wait)
 
-    def start(self, on_end: Callable[[], object]) -> None:
-        cache_size = max(8192, 3 * len(self.schedule.watched))
-        self._run = Run(self.schedule.due_servers(), self._options, self._limits, tuple, cache_size)
-        self._thread = threading.Thread(target=self._record_all, args=(on_end,), daemon=True)
+    def reload_list(self) -> None:
+        """Read the list file again. If it is not fit for use, the last good list stays."""
+        try:
+            loaded = self._list_file.load()
+            with self._lock:
+                self._use_list(loaded)
+        except (ListError, DatabaseError) as error:
+            reason = one_line(str(error))
+            logger.warning("keeping the last good list: %s", reason)
+            self.list_state = replace(self.list_state, error=reason)
+            self._list_trouble = Trouble("list", f"the last good list is kept: {reason}", time())
+        else:
+            logger.info("reloaded %s: %d servers", self.config.list_file, len(self.targets))
+
+    def start(self, on_end: Callable[[], object], spare_descriptors: int = 0) -> None:
+        """`on_end` is called on another thread when checking has ended, for whatever reason."""
+        config = self.config
+        poller = self._poller = Poller(
+            config.interval,
+            config.options,
+            config.limits,
+            canaries=config.canaries,
+            wants_names=config.notify_players,
+            spare_descriptors=spare_descriptors,
+            dns_cache_size=max(8192, 3 * len(self.targets)),
+        )
+        self._give_list_to_poller()
+        self._notifier.start(on_delivery=poller.wake)
+        self._thread = threading.Thread(
+            target=self._work, args=(poller, on_end), name="pingstone-recorder", daemon=True
+        )
         self._thread.start()
 
     def stop(self) -> None:
-        self.schedule.stop()
-        self._run.stop()
-        self._stopped.set()
+        """End the checks, and raise whatever ended them early."""
+        self._is_stopping = True
         self._thread.join()
         if self._failure:
             raise self._failure
 
     def close(self) -> None:
-        self._notifier.close()
-        self._store.close()
+        if self._poller:
+            self._notifier.close()
+            self._history.store_alerts()
+        self.writer.close()
 
-    def _record_all(self, on_end: Callable[[], object]) -> None:
-        last_turn = time()
+    def record(self, results: Iterable[Result]) -> None:
+        """Apply the results to their targets, and store them with the alerts that they cause."""
+        checks: list[tuple[Target, Check]] = []
+        alerts: list[Alert] = []
+        now = monotonic()
+        for key, report, ended_at in results:
+            target = self.targets.get(key)
+            if target is None:
+                continue
+            check = target.observe(report, round(ended_at, 3), self.watching_since)
+            caused = self._rules.apply(target, check)
+            self._gathering.note(target, check, caused, self.targets, now)
+            checks.append((target, check))
+            alerts += caused
+            self.last_check_at = ended_at
+
+        notes = {}
+        has_checked = any(check.state != "unknown" for _, check in checks)
+        troubles = self._poller.troubles if self._poller else ()
+        own_alert = self._trouble_alerts.apply(troubles, has_checked, now, time())
+        if own_alert:
+            alerts.append(own_alert)
+            since = self._trouble_alerts.announced_since
+            notes[_TROUBLE_NOTE] = None if since is None else str(since)
+        if checks or alerts:
+            self._history.record(checks, alerts, notes)
+        if not self._gathering.is_waiting(now):
+            self._notifier.release()
+
+    def _use_list(self, loaded: LoadedList) -> None:
+        has_new = not loaded.targets.keys() <= self.targets.keys()
+        memories = self.writer.memories() if has_new else {}
+        targets = {}
+        for key, fresh in loaded.targets.items():
+            target = targets[key] = self.targets.get(key, fresh)
+            if target is fresh:
+                target.memory = memories.get(key, target.memory)
+            else:
+                target.set_row(fresh.server, self.config.options)
+        self._history.set_list(targets.values())
+        self.targets = targets
+        self.list_state = ListState(time(), loaded.notes)
+        self._list_trouble = None if targets else Trouble("list", "the list is empty", time())
+        self._give_list_to_poller()
+        for note in loaded.notes:
+            where = f"line {note.line} of " if note.line else ""
+            verb = "skipping " if note.kind == "skipped" else ""
+            logger.warning("%s%s%s: %s", verb, where, self.config.list_file, note.message)
+
+    def _give_list_to_poller(self) -> None:
+        if self._poller:
+            self._poller.set_servers({key: _polled(each) for key, each in self.targets.items()})
+
+    def _work(self, poller: Poller, on_end: Callable[[], object]) -> None:
+        results: list[Result] = []
+        commit_every = min(_COMMIT_EVERY, self.config.interval / 4)
+        last_turn, next_commit = time(), 0.0
         try:
-            while (reports := self._run.take()) is not None:
+            while not self._is_stopping:
                 # The machine slept, or we were stopped, or its clock was set.
                 if not 0 <= time() - last_turn < _SUSPENDED:
                     self.watching_since = time() - 0.001
                 last_turn = time()
-                if reports:
-                    self.record(reports, time())
-                if len(reports) < _BUSY_BATCH:
-                    self._stopped.wait(min(_COMMIT_EVERY, self.schedule.interval / 4))
+                results += poller.poll()
+                with self._lock:
+                    # A trouble may last for only one turn, and must not be missed.
+                    if monotonic() >= next_commit or poller.troubles:
+                        next_commit = monotonic() + commit_every
+                        self.record(results)
+                        results = []
+                    self._history.maintain()
+                poller.wait()
         except Exception as error:
-            self._failure = error  # a monitor that has stopped checking must not look alive
-        on_end()
+            # A monitor that has stopped checking must not look alive, so this ends the command.
+            self._failure = error
+        finally:
+            poller.close()
+            on_end()
 
-    def record(self, reports: Iterable[Report], now: float) -> None:
-        checks: list[tuple[Target, Check]] = []
-        alerts: list[Alert] = []
-        with self._lock:
-            for report in reports:
-                if watched := self.schedule.watched.get(report.name or ""):
-                    report = replace(report, name=watched.server.name)
-                    check = watched.observe(report, round(now, 3), self.watching_since)
-                    watched.in_flight = False
-                    checks.append((watched, check))
-                    alerts += self._rules.apply(watched, check)
-            self._write(checks)
-        # After the commit, so that a restart knows that they have gone out.
-        for alert in alerts:
-            self._notifier.send(alert)
 
-    def _write(self, checks: list[tuple[Target, Check]]) -> None:
-        try:
-            if not self._list_is_stored:
-                self._store.set_list(self.schedule.watched.values())
-                self._list_is_stored = True
-            if checks and monotonic() >= self._next_prune:
-                self._next_prune = monotonic() + _PRUNE_EVERY
-                self._store.prune(checks[0][1].time)
-            self._store.record(checks)
-        except sqlite3.Error as error:
-            if self.storage_works:
-                logger.error("cannot write to %s: %s; checks and metrics go on", self.path, error)
-            self.storage_works = False
-            for watched, check in checks:
-                if check.new_icon:
-                    watched.memory.icon = None  # so that it counts as new next time
-        else:
-            if checks and not self.storage_works:
-                logger.info("writing to %s again", self.path)
-                self.storage_works = True
+def _polled(target: Target) -> Polled:
+    memory = target.memory
+    return Polled(target.server, memory.edition == "java", memory.outage is not None)

@@ -1,1 +1,10 @@
-"""The monitor's web site: pages, JSON routes, metrics and `/probe`."""
+"""The monitor's web site: pages, JSON routes, metrics and `/probe`.
+
+    database, recorder  ->  snapshot  ->  pages, api, metrics, health
+                               |
+                           disclosure
+
+No route sees the database or the recorder. Each request gets a `Snapshot`, which passes all that
+it hands out through a `Disclosure`. With `--public`, that is the one that withholds secrets, so a
+new route or template cannot leak what it was never given.
+"""

@@ -1,72 +1,138 @@
-"""The routes under `/api`."""
+"""The routes under `/api`: JSON, downloads, icons and badges."""
 
 from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
-from pingstone.monitor.site.pages import templates
-from pingstone.monitor.site.views import View, choice, requested_entry, requested_page
-from pingstone.monitor.storage.reader import RANGES, Entry, HistoryReader
+from pingstone import drawing
+from pingstone.monitor.site import parameters
+from pingstone.monitor.site.comparison import color_of, compared
+from pingstone.monitor.site.parameters import Paging
+from pingstone.monitor.site.snapshot import Snapshot
+from pingstone.monitor.storage.export import MEDIA_TYPES
+from pingstone.monitor.storage.reader import Entry
 from pingstone.monitor.storage.schema import DAY
+from pingstone.results import Condition
 from pingstone.text import safe_json
 
-
-def _json(value: object) -> Response:
-    return Response(safe_json(value), media_type="application/json")
+_PER_PAGE = 100
 
 
-def _describe(entry: Entry, archive: HistoryReader) -> dict[str, Any]:
-    day = archive.summary(entry, DAY)
-    return {
-        "id": entry.id,
-        **entry.report,
-        "state": entry.state,
-        "checked_at": entry.memory.checked_at,
-        "uptime": day.uptime,
-        "players_peak": day.players_peak,
-        "players_record": entry.memory.record_players,
-    }
+def servers(request: Request, snapshot: Snapshot) -> Response:
+    paging = parameters.paging(request, _PER_PAGE)
+    entries, paging = parameters.selection(request).page(snapshot, paging)
+    described = [_describe(entry, snapshot) for entry in entries]
+    return json_response({"servers": described, **_page_fields(paging)})
 
 
-def servers(request: Request, archive: HistoryReader) -> Response:
-    page = requested_page(request, archive, default_size=100)
-    described = [_describe(entry, archive) for entry in page.entries]
-    return _json(
-        {"servers": described, "total": page.total, "page": page.number, "pages": page.last}
+def server(request: Request, snapshot: Snapshot) -> Response:
+    return json_response(_describe(parameters.entry(request, snapshot), snapshot))
+
+
+def history(request: Request, snapshot: Snapshot) -> Response:
+    entry = parameters.entry(request, snapshot)
+    _, span = parameters.span(request, snapshot, [entry], default="hour")
+    points = snapshot.history(entry, span)
+    return json_response({"points": points, "from": span.start, "to": span.end, "step": span.step})
+
+
+def outages(request: Request, snapshot: Snapshot) -> Response:
+    entry = parameters.entry(request, snapshot)
+    paging = parameters.paging(request, _PER_PAGE, snapshot.outage_count(entry))
+    found = snapshot.outages(entry, paging.size, paging.offset)
+    return json_response({"outages": found, **_page_fields(paging)})
+
+
+def compare(request: Request, snapshot: Snapshot) -> Response:
+    comparison = compared(request, snapshot).history
+    described = [
+        {
+            "id": series.entry.id,
+            "name": series.entry.title,
+            "color": color_of(series.entry),
+            "players_online": series.means,
+            "players_peak": series.peaks,
+            "players_record": series.entry.record_players,
+        }
+        for series in comparison.series
+    ]
+    axis = {"times": comparison.times, "step": comparison.step}
+    return json_response({**axis, "servers": described, "total": comparison.total})
+
+
+def export(request: Request, snapshot: Snapshot) -> Response:
+    entry = parameters.entry(request, snapshot) if "id" in request.path_params else None
+    file_format = parameters.choice(request, "format", MEDIA_TYPES)
+    _, span = parameters.span(request, snapshot, [entry] if entry else [], default="all")
+    file_name = f"history-{entry.id}.{file_format}" if entry else f"history.{file_format}"
+    return StreamingResponse(
+        snapshot.monitor.export(span, file_format, entry),
+        media_type=MEDIA_TYPES[file_format],
+        headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
     )
 
 
-def server(request: Request, archive: HistoryReader) -> Response:
-    return _json(_describe(requested_entry(request, archive), archive))
-
-
-def history(request: Request, archive: HistoryReader) -> Response:
-    range_name = choice(request, "range", RANGES)
-    return _json({"points": archive.history(requested_entry(request, archive), range_name)})
-
-
-def outages(request: Request, archive: HistoryReader) -> Response:
-    return _json({"outages": archive.outages(requested_entry(request, archive))})
-
-
-def icon(request: Request, archive: HistoryReader) -> Response:
-    if (png := archive.icon(requested_entry(request, archive))) is None:
+def icon(request: Request, snapshot: Snapshot) -> Response:
+    png = snapshot.icon(parameters.entry(request, snapshot))
+    if png is None:
         raise HTTPException(404, "this server has no icon")
     return Response(png, media_type="image/png", headers={"Cache-Control": "max-age=3600"})
 
 
-def badge(request: Request, archive: HistoryReader) -> Response:
-    svg = templates.get_template("badge.svg").render(entry=requested_entry(request, archive))
+def badge(request: Request, snapshot: Snapshot) -> Response:
+    entry = snapshot.entry(request.path_params["id"])
+    if entry is None:
+        return unknown_badge()
+    in_maintenance = entry.in_maintenance and entry.state != "unknown"
+    condition = "maintenance" if in_maintenance else entry.condition
+    return _badge_response(entry.title, condition, entry.players)
+
+
+def unknown_badge() -> Response:
+    """It is a 200, because the image proxies of forums and GitHub show nothing for an error."""
+    return _badge_response("server", None, None)
+
+
+def json_response(value: object) -> Response:
+    headers = {"Cache-Control": "no-store"}
+    return Response(safe_json(value), media_type="application/json", headers=headers)
+
+
+def _badge_response(label: str, condition: Condition | None, players: int | None) -> Response:
+    svg = drawing.badge(label, condition, players)
     return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "max-age=30"})
 
 
-ROUTES: dict[str, View] = {
+def _describe(entry: Entry, snapshot: Snapshot) -> dict[str, Any]:
+    day = snapshot.summary(entry, DAY)
+    return {
+        "id": entry.id,
+        **entry.report,
+        "condition": entry.condition,
+        "state": entry.state,
+        "checked_at": entry.memory.checked_at,
+        "uptime": day.uptime,
+        "players_peak": day.players_peak,
+        "players_record": entry.record_players,
+        "group": entry.group,
+        "in_maintenance": entry.in_maintenance,
+    }
+
+
+def _page_fields(paging: Paging) -> dict[str, int]:
+    return {"total": paging.total, "page": paging.number, "pages": paging.last}
+
+
+ROUTES = {
     "/api/servers": servers,
     "/api/servers/{id}": server,
     "/api/servers/{id}/history": history,
     "/api/servers/{id}/outages": outages,
+    "/api/servers/{id}/export": export,
     "/api/servers/{id}/icon.png": icon,
     "/api/servers/{id}/badge.svg": badge,
+    "/api/compare": compare,
+    "/api/export": export,
 }

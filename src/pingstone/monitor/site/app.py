@@ -1,56 +1,85 @@
-"""The web application: its routes, and the headers that every response carries."""
+"""Builds the monitor's web application from its routes. The service calls `build_app`."""
 
-from pathlib import Path
+from collections.abc import Callable
 
-import msgspec
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route
 
 from pingstone.monitor.checking.recorder import Recorder
-from pingstone.monitor.site import api, pages, views
+from pingstone.monitor.config import MonitorConfig
+from pingstone.monitor.site import api, pages
+from pingstone.monitor.site.disclosure import Disclosure, PublicDisclosure
 from pingstone.monitor.site.metrics import CONTENT_TYPE, monitor_metrics
 from pingstone.monitor.site.probe import Prober
+from pingstone.monitor.site.snapshot import MonitorView, Snapshot
+from pingstone.monitor.storage.schema import DatabaseError
+from pingstone.web.assets import static_route
+from pingstone.web.errors import error_handlers
 
-HEADERS = [
-    (
-        "Content-Security-Policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    ),
-    ("X-Content-Type-Options", "nosniff"),
-    ("Referrer-Policy", "no-referrer"),
-]
+View = Callable[[Request, Snapshot], Response]
+
+_PROGRAM_PATHS = ("/api/", "/health", "/metrics", "/probe")
 
 
-class Site(msgspec.Struct, frozen=True):
-    title: str
-    interval: float
-    longest_gap: float
-    is_demo: bool
+def build_app(config: MonitorConfig, recorder: Recorder | None) -> Starlette:
+    """Without a recorder there is no list, and the site is only a prober."""
+    disclosure = PublicDisclosure() if config.public else Disclosure()
+    monitor = MonitorView(recorder, disclosure) if recorder else None
 
-
-def build_app(
-    recorder: Recorder | None, prober: Prober | None, title: str, is_demo: bool
-) -> Starlette:
     def metrics(_: Request) -> Response:
-        return Response(monitor_metrics(recorder), media_type=CONTENT_TYPE)
+        return Response(monitor_metrics(monitor), media_type=CONTENT_TYPE)
 
+    # This one runs on the event loop, so that it answers while every thread is busy with a page.
     async def health(_: Request) -> Response:
-        # 200 even so: checks and metrics still work, and a restart would not empty the disk.
-        return JSONResponse({"storage_healthy": recorder.storage_works if recorder else None})
+        return _health(monitor)
 
-    routes: list[BaseRoute] = [Route("/metrics", metrics), Route("/health", health)]
-    if prober:
+    routes: list[BaseRoute] = [
+        Route("/metrics", metrics),
+        Route("/health", health),
+        static_route(__package__),
+    ]
+    if config.probe:
+        prober = Prober(config.options, config.probe_private, disclosure)
         routes.append(Route("/probe", prober.probe))
-    if recorder:
-        routes += [views.route(*item, recorder) for item in (pages.ROUTES | api.ROUTES).items()]
-        routes.append(Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))))
+    if monitor:
+        views: dict[str, View] = {**pages.ROUTES, **api.ROUTES}
+        routes += [_snapshot_route(path, view, monitor) for path, view in views.items()]
     else:
         routes.append(Route("/", PlainTextResponse("A pingstone prober: /probe?target=ADDRESS\n")))
-    app = Starlette(routes=routes)
-    if recorder:
-        app.state.site = Site(title, recorder.schedule.interval, recorder.longest_gap, is_demo)
+
+    templates = pages.dashboard_pages(config)
+    app = Starlette(routes=routes, exception_handlers=error_handlers(templates, _PROGRAM_PATHS))
+    app.state.pages = templates
     return app
+
+
+def _snapshot_route(path: str, view: View, monitor: MonitorView) -> Route:
+    def endpoint(request: Request) -> Response:
+        try:
+            with monitor.snapshot() as snapshot:
+                return view(request, snapshot)
+        except DatabaseError:
+            if view is api.badge:
+                return api.unknown_badge()
+            # The error's own text names the file, so it is not shown.
+            message = "the monitor cannot read its database, and is trying to recover it"
+            raise HTTPException(503, message, {"Retry-After": "5"}) from None
+
+    return Route(path, endpoint)
+
+
+def _health(monitor: MonitorView | None) -> Response:
+    """The status is 200 even in trouble, because a restart would mend neither a disk nor a link."""
+    troubles = monitor.troubles() if monitor else []
+    notes = monitor.list_notes() if monitor else ()
+    return api.json_response(
+        {
+            "healthy": not troubles,
+            "storage_healthy": monitor.storage_works if monitor else None,
+            "troubles": troubles,
+            "list_problems": len(notes),
+        }
+    )

@@ -1,112 +1,149 @@
-"""Prometheus metrics. The `minecraft_status_` names are mc-monitor's, so its dashboards work."""
+"""Writes the Prometheus metrics of `/metrics` and `/probe`.
 
-from collections.abc import Iterable
+The `minecraft_status_` names and their labels are mc-monitor's, so that its dashboards work.
+"""
+
+from collections.abc import Iterable, Sequence
 
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from pingstone.address import BEDROCK_PORT, JAVA_PORT, parse_address
-from pingstone.errors import AddressError
-from pingstone.monitor.checking.recorder import Recorder
-from pingstone.monitor.target import version_label
-from pingstone.report import Report
+from pingstone.events.trouble import TROUBLE_KINDS
+from pingstone.monitor.site.series import ServerSeries
+from pingstone.monitor.site.snapshot import MonitorView
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _SERVER_LABELS = ("server_host", "server_port", "server_edition")
 _STATUS_GAUGES = {
-    "minecraft_status_healthy": "1 if the server answered its last check, and 0 if not.",
+    "minecraft_status_healthy": "1 if the server was online at its last check, and 0 if not.",
     "minecraft_status_response_time_seconds": "The round trip of the last check.",
     "minecraft_status_players_online_count": "Players online.",
     "minecraft_status_players_max_count": "The player limit.",
 }
 
 
-class _Families(list[Metric]):
-    """Is its own collector, so that no registry is shared between requests."""
+class _Exposition:
+    """The metrics of one response. It is its own collector, so requests share no registry."""
 
     def __init__(self) -> None:
-        labels = (*_SERVER_LABELS, "server_version")
-        self._status = [
-            GaugeMetricFamily(*gauge, labels=labels) for gauge in _STATUS_GAUGES.items()
-        ]
-        super().__init__(self._status)
+        self._families: list[Metric] = []
 
-    def add_status(
-        self,
-        labels: tuple[str, ...],
-        online: bool | None,
-        latency_ms: float | None,
-        *counts: int | None,
-    ) -> None:
-        values = online, None if latency_ms is None else latency_ms / 1000, *counts
-        for family, value in zip(self._status, values, strict=True):
-            if value is not None:  # unknown is a gap, not a zero
-                family.add_metric(labels, value)
+    def gauge(self, name: str, description: str, labels: Sequence[str]) -> GaugeMetricFamily:
+        family = GaugeMetricFamily(name, description, labels=labels)
+        self._families.append(family)
+        return family
 
-    def add_gauge(self, name: str, description: str, value: float) -> None:
-        self.append(GaugeMetricFamily(name, description, value))
+    def counter(self, name: str, description: str, labels: Sequence[str]) -> CounterMetricFamily:
+        family = CounterMetricFamily(name, description, labels=labels)
+        self._families.append(family)
+        return family
+
+    def value(self, name: str, description: str, value: float) -> None:
+        self._families.append(GaugeMetricFamily(name, description, value))
 
     def collect(self) -> Iterable[Metric]:
-        return self
+        return self._families
 
     def render(self) -> bytes:
         return generate_latest(self)
 
 
-def _server_labels(typed: str, edition: str | None) -> tuple[str, str, str]:
-    edition = "bedrock" if edition == "bedrock" else "java"
-    try:
-        address = parse_address(typed)
-    except AddressError:
-        return typed[:255], "", edition
-    return (
-        address.host,
-        str(address.port or (JAVA_PORT if edition == "java" else BEDROCK_PORT)),
-        edition,
-    )
+def monitor_metrics(monitor: MonitorView | None) -> bytes:
+    exposition = _Exposition()
+    servers = monitor.series() if monitor else []
+    exposition.value("pingstone_monitor_servers", "Servers in the list.", len(servers))
+
+    # `host` and `host:25565` have the same labels, and Prometheus refuses a repeated series.
+    distinct: dict[tuple[str, ...], ServerSeries] = {}
+    for server in servers:
+        distinct.setdefault(_labels(server), server)
+    _add_status(exposition, distinct.values())
+    if monitor:
+        _add_list_entries(exposition, distinct.values())
+        _add_monitor(exposition, monitor)
+    return exposition.render()
 
 
-def monitor_metrics(recorder: Recorder | None) -> bytes:
-    families = _Families()
-    servers = recorder.schedule.watched.values() if recorder else ()
-    families.add_gauge("pingstone_monitor_servers", "Servers in the list.", len(servers))
-    if recorder is None:
-        return families.render()
-    failures = CounterMetricFamily(
-        "pingstone_check_failures", "Failed checks, by cause.", labels=(*_SERVER_LABELS, "kind")
+def probe_metrics(server: ServerSeries, failure_kind: str | None, seconds: float) -> bytes:
+    exposition = _Exposition()
+    _add_status(exposition, [server])
+    exposition.value("probe_success", "1 if the server is online.", bool(server.online))
+    exposition.value("probe_duration_seconds", "How long the probe took.", seconds)
+    if failure_kind:
+        failure = exposition.gauge("pingstone_probe_failure", "Why it failed.", ["kind"])
+        failure.add_metric([failure_kind], 1)
+    return exposition.render()
+
+
+def _labels(server: ServerSeries) -> tuple[str, ...]:
+    return server.name.host, server.name.port, server.name.edition
+
+
+def _add_status(exposition: _Exposition, servers: Iterable[ServerSeries]) -> None:
+    gauges = [
+        exposition.gauge(name, description, (*_SERVER_LABELS, "server_version"))
+        for name, description in _STATUS_GAUGES.items()
+    ]
+    conditions = exposition.gauge(
+        "pingstone_server_condition",
+        "1 for the condition that the server is in.",
+        (*_SERVER_LABELS, "condition"),
     )
-    families.append(failures)
-    seen = set()
-    for watched in servers:
-        labels = _server_labels(watched.server.address, watched.memory.edition or watched.edition)
-        if labels not in seen:  # `host` and `host:25565` are one series
-            seen.add(labels)
-            families.add_status((*labels, watched.memory.version), *watched.latest)
-            for kind, total in list(watched.failures.items()):
-                failures.add_metric((*labels, kind), total)
-    families.add_gauge(
+    for server in servers:
+        labels = _labels(server)
+        seconds = None if server.latency_ms is None else server.latency_ms / 1000
+        values = server.online, seconds, server.players_online, server.players_max
+        for gauge, value in zip(gauges, values, strict=True):
+            # What is unknown is a gap in the series, and not a zero.
+            if value is not None:
+                gauge.add_metric((*labels, server.name.version), value)
+        if server.condition:
+            conditions.add_metric((*labels, server.condition), 1)
+
+
+def _add_list_entries(exposition: _Exposition, servers: Iterable[ServerSeries]) -> None:
+    info = exposition.gauge(
+        "pingstone_server_info",
+        "Always 1. Its labels give the server's name and group.",
+        (*_SERVER_LABELS, "name", "group"),
+    )
+    maintenance = exposition.gauge(
+        "pingstone_server_in_maintenance",
+        "1 while the server is inside a maintenance window of the list.",
+        _SERVER_LABELS,
+    )
+    failures = exposition.counter(
+        "pingstone_check_failures", "Failed checks, by cause.", (*_SERVER_LABELS, "kind")
+    )
+    for server in servers:
+        labels = _labels(server)
+        info.add_metric((*labels, server.name.title, server.name.group), 1)
+        if server.in_maintenance:
+            maintenance.add_metric(labels, 1)
+        for kind, total in server.failures.items():
+            failures.add_metric((*labels, kind), total)
+
+
+def _add_monitor(exposition: _Exposition, monitor: MonitorView) -> None:
+    exposition.value(
         "pingstone_monitor_lag_seconds",
         "How far the most overdue check is behind its schedule.",
-        recorder.schedule.lag(recorder.allowed),
+        monitor.lag(),
     )
-    families.add_gauge(
+    exposition.value(
         "pingstone_monitor_storage_healthy",
         "1 if the last write to the database worked.",
-        recorder.storage_works,
+        monitor.storage_works,
     )
-    return families.render()
-
-
-def probe_metrics(report: Report, edition: str, seconds: float) -> bytes:
-    families = _Families()
-    labels = *_server_labels(report.address, report.edition or edition), version_label(report)
-    counts = report.players_online, report.players_max
-    families.add_status(labels, report.online, report.latency_ms, *counts)
-    families.add_gauge("probe_success", "1 if the server answered.", bool(report.online))
-    families.add_gauge("probe_duration_seconds", "How long the probe took.", seconds)
-    if report.error:
-        cause = GaugeMetricFamily("pingstone_probe_failure", "Why it failed.", labels=["kind"])
-        cause.add_metric([report.error.kind], 1)
-        families.append(cause)
-    return families.render()
+    exposition.value(
+        "pingstone_monitor_list_problems",
+        "Rows of the list that were skipped or repeated, and bad values in it.",
+        len(monitor.list_notes()),
+    )
+    troubles = exposition.gauge(
+        "pingstone_monitor_trouble", "1 while the monitor has trouble of this kind.", ["kind"]
+    )
+    current = {trouble.kind for trouble in monitor.troubles()}
+    for kind in TROUBLE_KINDS:
+        troubles.add_metric([kind], kind in current)

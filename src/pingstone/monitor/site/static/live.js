@@ -1,55 +1,145 @@
-// Keeps the page fresh by fetching it again and swapping the parts marked data-live.
-"use strict";
-{
-  const seconds = Math.min(Math.max(Number(document.body.dataset.interval), 2), 10);
-  const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  let latest = 0;
+// Keeps the page current, and moves between its views without loading it anew.
+//
+// The URL is the only state. Each update fetches the page at that URL, and Idiomorph changes just
+// the nodes that differ. That keeps the focus, the selection and the scroll position.
 
-  const localize = (page) => {
-    for (const time of page.querySelectorAll("time")) {
-      time.textContent = localTime.format(new Date(time.dateTime));
-    }
-  };
+import { noteFailure, noteReply, readClocks } from "./freshness.js";
 
-  const refresh = async () => {
-    const request = ++latest;
-    let page = null;
-    try {
-      const response = await fetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(10000) });
-      if (response.ok) page = new DOMParser().parseFromString(await response.text(), "text/html");
-    } catch {
-      // Shown below, as "Not updating".
-    }
-    if (request !== latest) return;
-    document.getElementById("stale").hidden = page !== null;
-    if (!page) return;
+const REQUEST_TIMEOUT_MS = 30_000;
+const TYPING_DELAY_MS = 150;
+const TYPING_PAUSE_MS = 1500;
+const LONGEST_CLICK_MS = 1000;
 
-    localize(page);
-    const focused = document.activeElement;
-    for (const part of document.querySelectorAll("[data-live]")) {
-      const fresh = page.getElementById(part.id);
-      const selection = getSelection();
-      const isSelected = !selection.isCollapsed && part.contains(selection.anchorNode);
-      if (fresh && !isSelected && fresh.innerHTML !== part.innerHTML) part.replaceChildren(...fresh.childNodes);
-    }
-    if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
-    dispatchEvent(new Event("refreshed"));
-  };
+const content = document.getElementById("content");
+const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const zone = localTime.resolvedOptions().timeZone;
 
-  const filters = document.querySelector(".filters");
-  let typing;
-  const filter = (event) => {
-    event.preventDefault();
-    clearTimeout(typing);
-    typing = setTimeout(() => {
-      history.replaceState(null, "", "?" + new URLSearchParams(new FormData(filters)));
-      refresh();
-    }, 150);
-  };
-  filters?.addEventListener("input", filter);
-  filters?.addEventListener("submit", filter);
+let request = null;
+let refreshTimer;
+let clickEnded = Promise.resolve();
 
-  localize(document);
-  setInterval(() => document.hidden || refresh(), seconds * 1000);
-  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+function localizeTimes(root) {
+  for (const time of root.querySelectorAll("time")) {
+    time.textContent = localTime.format(new Date(time.dateTime));
+  }
 }
+
+function morphInto(page, keepTyping) {
+  localizeTimes(page);
+  Idiomorph.morph(content, page.getElementById("content"), {
+    callbacks: {
+      // A script owns what is inside an element marked `data-keep`.
+      beforeNodeMorphed: (node) => !node.hasAttribute?.("data-keep"),
+      // The reader owns what they have unfolded, and what they are typing.
+      beforeAttributeUpdated: (name, node) => {
+        const isBeingTyped = keepTyping && name === "value" && node === document.activeElement;
+        return name !== "open" && !isBeingTyped;
+      },
+    },
+  });
+  dispatchEvent(new Event("refreshed"));
+}
+
+// The next refresh is timed from the end of this one, so a slow reply is shown and not overtaken.
+async function refresh({ keepTyping = true } = {}) {
+  clearTimeout(refreshTimer);
+  request?.abort();
+  const thisRequest = (request = new AbortController());
+  const askedAt = readClocks();
+  try {
+    const response = await fetch(location.href, {
+      headers: { "Time-Zone": zone },
+      signal: AbortSignal.any([thisRequest.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
+    });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    await clickEnded;
+    if (thisRequest !== request) return;
+    if (response.ok) {
+      morphInto(page, keepTyping);
+      noteReply(askedAt);
+    } else if (response.status < 500 && page.querySelector(".error")) {
+      location.reload(); // The server has left the list, say, and its error page explains that.
+    } else {
+      noteFailure();
+    }
+  } catch {
+    if (thisRequest !== request) return;
+    noteFailure();
+  }
+  scheduleRefresh();
+}
+
+function scheduleRefresh() {
+  refreshTimer = setTimeout(() => document.hidden || refresh(), content.dataset.refreshSeconds * 1000);
+}
+
+// Go to this page with other parameters. Each name has a list of values, which may be empty.
+export function navigate(changes, { replace = false } = {}) {
+  const url = new URL(location.href);
+  for (const [name, values] of Object.entries(changes)) {
+    url.searchParams.delete(name);
+    for (const value of values) url.searchParams.append(name, value);
+  }
+  url.hash = "";
+  visit(url, replace);
+}
+
+function visit(url, replace) {
+  if (replace || url.href === location.href) history.replaceState(null, "", url);
+  else history.pushState(null, "", url);
+  refresh();
+}
+
+// Links marked `data-in-place` change a part of the page, so the view stays where it is.
+content.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-in-place]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const url = new URL(link.getAttribute("href"), location.href);
+  url.hash = "";
+  visit(url, false);
+});
+
+// Forms marked `data-live` apply as they change. A burst of typing is one step for Back.
+let typingTimer;
+let lastTypedAt = -Infinity;
+
+function applyForm(form, isTyping) {
+  const fields = new FormData(form);
+  const changes = { page: [] };
+  for (const { name } of form.querySelectorAll("[name]")) changes[name] = fields.getAll(name).filter(Boolean);
+  navigate(changes, { replace: isTyping && performance.now() - lastTypedAt < TYPING_PAUSE_MS });
+  lastTypedAt = isTyping ? performance.now() : -Infinity;
+}
+
+for (const type of ["input", "submit"]) {
+  content.addEventListener(type, (event) => {
+    const form = event.target.closest("form[data-live]");
+    if (!form) return;
+    event.preventDefault();
+    clearTimeout(typingTimer);
+    if (event.target.type === "search") typingTimer = setTimeout(applyForm, TYPING_DELAY_MS, form, true);
+    else applyForm(form, false);
+  });
+}
+
+// A row that moved between the press and the release would lose its click, so updates wait.
+addEventListener("pointerdown", () => {
+  clickEnded = new Promise((resolve) => {
+    addEventListener("pointerup", () => setTimeout(resolve), { once: true });
+    setTimeout(resolve, LONGEST_CLICK_MS);
+  });
+});
+
+addEventListener("popstate", () => {
+  clearTimeout(typingTimer);
+  lastTypedAt = -Infinity;
+  refresh({ keepTyping: false });
+});
+addEventListener("pageshow", (event) => event.persisted && refresh());
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+
+localizeTimes(document);
+// The first load could not say which time zone the reader is in.
+if (document.querySelector(`[data-zone]:not([data-zone="${zone}"])`)) refresh();
+else scheduleRefresh();

@@ -1,0 +1,125 @@
+"""`pingstone watch`: a line for each event."""
+
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from datetime import datetime
+from typing import Any
+
+import click
+
+from pingstone._common.options import Options
+from pingstone.address import parse_address
+from pingstone.cli import flags, output
+from pingstone.cli.flags import POSITIVE, option, seconds
+from pingstone.events import Event
+from pingstone.lists import ListError, read_list
+from pingstone.report import LIST_FIELDS, Report
+from pingstone.server import BadRow, Server, problems_of
+from pingstone.text import one_line, safe_json
+from pingstone.watching import watch as watch_servers
+
+interval_flag = seconds(
+    "--interval", type=click.FloatRange(0.1, 86_400), default=30.0, help="Between checks."
+)
+canary_flag = option(
+    "--canary",
+    multiple=True,
+    metavar="ADDRESS",
+    help="A TCP address that is always reachable, to tell our outage from theirs; repeatable.",
+)
+
+_OWN = {"interval", "confirm", "canary"}
+_TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
+
+
+@click.command()
+@click.argument("addresses", nargs=-1, metavar="ADDRESS...")
+@option("--file", metavar="FILE", help="A list of servers, as for check.")
+@flags.encoding
+@interval_flag
+@option("--confirm", type=POSITIVE, metavar="N", default=3, help="Failures in a row before down.")
+@canary_flag
+@flags.json
+@flags.shared()
+def watch(
+    addresses: tuple[str, ...],
+    file: str | None,
+    encoding: str | None,
+    json: bool,
+    query: bool,
+    **given: Any,
+) -> None:
+    """Print a line whenever a server goes down or up, or players join or leave."""
+    if not addresses and file is None:
+        raise click.UsageError("give an ADDRESS or --file")
+    options, _ = flags.options_and_limits({name: given[name] for name in given.keys() - _OWN})
+    if query:
+        # Left out, it means "where a sample is not everyone" rather than "never".
+        given["query"] = True
+    try:
+        for address in addresses:
+            parse_address(address)
+        servers = [*addresses, *(_listed_servers(file, encoding, options) if file else ())]
+        events = watch_servers(servers, **given)
+    except (ListError, ValueError) as error:
+        output.fail(error, output.WRONG_USAGE)
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt=_TIME_FORMAT)
+    logging.getLogger("pingstone").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with suppress(KeyboardInterrupt), closing(events):
+        for event in events:
+            print(_as_json(event) if json else _as_line(event), flush=True)
+
+
+def _listed_servers(path: str, encoding: str | None, options: Options) -> Iterator[Server]:
+    for row in read_list(path, encoding=encoding, warn=output.warn):
+        if isinstance(row, BadRow):
+            output.warn(f"skipping line {row.line}: {row.problem}")
+            continue
+        for problem in problems_of(row, options):
+            output.warn(f"line {row.line}: {problem}")
+        yield row
+
+
+def _as_json(event: Event) -> str:
+    return safe_json(
+        {
+            "kind": event.kind,
+            "time": round(event.time, 3),
+            "player": event.player,
+            "report": event.report.to_dict(LIST_FIELDS),
+            "previous": event.previous and event.previous.to_dict(LIST_FIELDS),
+        }
+    )
+
+
+def _as_line(event: Event) -> str:
+    report = event.report
+    if event.player:
+        detail = event.player
+    elif event.kind == "players":
+        detail = _count(report)
+    else:
+        detail = _state(report)
+    moment = datetime.fromtimestamp(event.time).strftime(_TIME_FORMAT)
+    title = one_line(report.name or report.address)
+    return f"{moment}  {title}  {event.kind:<9}  {one_line(detail)}"
+
+
+def _state(report: Report) -> str:
+    if report.error:
+        cause = f"{report.error.kind}: {report.error.message}"
+        return cause if report.condition == "down" else f"{report.condition or 'unknown'} ({cause})"
+    if report.condition == "sleeping" or report.players_online is None:
+        return str(report.condition)
+    return f"{report.condition}, {_count(report)}"
+
+
+def _count(report: Report) -> str:
+    count = 0 if report.condition == "sleeping" else report.players_online
+    limit = "" if report.players_max is None else f"/{report.players_max}"
+    return f"{count}{limit} online"

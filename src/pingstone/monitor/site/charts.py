@@ -1,0 +1,142 @@
+"""Shapes history for drawing: the figures for the scripts' charts, and the list's small chart."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import msgspec
+
+from pingstone.monitor.storage.reader import Point, Span
+
+SPARKLINE_WIDTH, SPARKLINE_HEIGHT = 120, 32
+_SPARKLINE_MARGIN = 3
+_SPARKLINE_COLUMNS = 60
+
+
+class Period(msgspec.Struct, frozen=True):
+    """The time that a point stands for, with the seconds of it that were spent in each state."""
+
+    start: float
+    end: float
+    up: float = 0
+    down: float = 0
+    sleeping: float = 0
+    maintenance: float = 0
+
+
+class HistoryFigures(msgspec.Struct):
+    """A server's history in columns of equal length, as history.js draws it."""
+
+    start: float
+    end: float
+    step: int
+    times: list[float] = []
+    means: list[float | None] = []
+    peaks: list[int | None] = []
+    latencies: list[float | None] = []
+    periods: list[Period | None] = []
+
+    def add(self, time: float, point: Point | None = None, period: Period | None = None) -> None:
+        """Without a point this adds a hole, which a line does not bridge."""
+        self.times.append(round(time, 3))
+        self.means.append(point and point.players_online)
+        self.peaks.append(point.players_peak if point and self.step else None)
+        self.latencies.append(point and point.latency_ms)
+        self.periods.append(period)
+
+
+class Sparkline(msgspec.Struct, frozen=True):
+    """SVG paths for the player count and for the time in which the server was down."""
+
+    line: str
+    down: str
+
+
+def history_figures(
+    points: Sequence[Point], span: Span, interval: float, longest_gap: float
+) -> HistoryFigures:
+    figures = HistoryFigures(span.start, span.end, span.step)
+    for run in _unbroken_runs(points, max(span.step * 1.5, longest_gap)):
+        if figures.times:
+            figures.add(figures.times[-1] + 0.001)
+        for point, end in _with_ends(run, max(span.step, interval)):
+            end = min(end, span.end)
+            # A sum is drawn in the middle of the time that it covers.
+            time = (max(point.time, span.start) + end) / 2 if span.step else point.time
+            figures.add(time, point, _period(point, end, span.step))
+    return figures
+
+
+def sparkline(points: Sequence[Point], span: Span, interval: float, longest_gap: float) -> Sparkline:
+    """The axis is always the whole span, so that a short history looks short."""
+    top = max([1, *(point.players_online or 0 for point in points)])
+    floor = SPARKLINE_HEIGHT - _SPARKLINE_MARGIN
+
+    def x(time: float) -> str:
+        share = (min(time, span.end) - span.start) / (span.end - span.start)
+        return f"{share * SPARKLINE_WIDTH:.1f}"
+
+    def position(point: Point) -> str:
+        y = floor - (point.players_online or 0) / top * (floor - _SPARKLINE_MARGIN)
+        return f"{x(point.time)} {y:.1f}"
+
+    line, down = [], []
+    for run in _unbroken_runs(points, longest_gap):
+        for kind, group in groupby(run, _sparkline_kind):
+            stretch = list(group)
+            if kind == "counted":
+                # `h0` makes a lone point a line of no length, which round caps draw as a dot.
+                line.append(f"M{'L'.join(map(position, _column_peaks(stretch, span)))}h0")
+            elif kind == "down":
+                down.append(f"M{x(stretch[0].time)} {floor}H{x(stretch[-1].time + interval)}")
+    return Sparkline("".join(line), "".join(down))
+
+
+def _unbroken_runs(points: Sequence[Point], longest_gap: float) -> Iterator[Sequence[Point]]:
+    """Split the points wherever nobody was watching."""
+    first = 0
+    for index in range(1, len(points) + 1):
+        if index == len(points) or points[index].time - points[index - 1].time > longest_gap:
+            yield points[first:index]
+            first = index
+
+
+def _with_ends(run: Sequence[Point], last_length: float) -> Iterator[tuple[Point, float]]:
+    ends = [point.time for point in run[1:]] + [run[-1].time + last_length]
+    return zip(run, ends, strict=True)
+
+
+def _period(point: Point, end: float, step: int) -> Period | None:
+    if end <= point.time:
+        return None
+    if step:
+        seconds = (
+            point.up_seconds,
+            point.down_seconds,
+            point.sleeping_seconds,
+            point.maintenance_seconds,
+        )
+        return Period(point.time, end, *(round(each, 3) for each in seconds))
+    state = _state_of_check(point)
+    if state is None:
+        return None
+    return Period(point.time, end, **{state: round(end - point.time, 3)})
+
+
+def _state_of_check(point: Point) -> str | None:
+    if point.condition in ("sleeping", "maintenance"):
+        return point.condition
+    if point.online is None:
+        return None
+    return "up" if point.online else "down"
+
+
+def _sparkline_kind(point: Point) -> str | None:
+    if point.players_online is not None:
+        return "counted"
+    return _state_of_check(point)
+
+
+def _column_peaks(points: Sequence[Point], span: Span) -> Iterator[Point]:
+    width = (span.end - span.start) / _SPARKLINE_COLUMNS
+    for _, column in groupby(points, lambda point: point.time // width):
+        yield max(column, key=lambda point: point.players_online or 0)
