@@ -255,7 +255,7 @@ class OutageJudge:
             return False
         if has_canary or any(path in (*PROVES[blind], "names") for blind in self._blind):
             return True
-        if path == "ipv6" and self._heard["ipv4"] >= check.proof_from:
+        if path == "ipv6" and self._heard["ipv4"] > _NEVER:
             # A machine that never had IPv6 is not having an outage.
             return False
         # Servers that have not answered since we started are weaker evidence, so it takes more.
