@@ -123,13 +123,13 @@ def idle_web_connections(world):
 @fault
 def a_restart_while_the_destination_is_down(world):
     ip = any_server(world)
-    world.webhook_works = False
+    world.webhook.works = False
     with blocked(world, "refusing", [ip]):
         until_confirmed(world)
         world.kill_monitor()
         world.start_monitor()
         sleep(world.interval)
-    world.webhook_works = True
+    world.webhook.works = True
     sleep(2 * world.interval)
     listed = world.get(f"/api/servers/{world.server(ip)['id']}/outages")["outages"]
     assert listed[0]["seconds"] > 3 * world.interval, f"the outage was listed as {listed}"

@@ -11,11 +11,11 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain
 from urllib.request import ProxyHandler, build_opener
 
 from tests.support import names, servers, wire
+from tests.support.webhook import webhook
 
 GAME_PORT, TIMEOUT, DNS_TTL = 25566, 3, 20
 GATEWAY, SITE = "192.168.1.1", ("192.168.2.2", 8765)
@@ -54,8 +54,7 @@ class World:
         self.names = {ip: f"srv{n:04}" for n, ip in enumerate(chain(*self.racks))}
         self.replies = {}
         """Status replies that differ from the usual one, by IP address."""
-        self.messages = []
-        self.webhook_works = self.resolver_works = True
+        self.resolver_works = True
         self.list_file, self.db = directory / "servers.csv", directory / "history.db"
         self.log = directory / "monitor.log"
         self._stack = ExitStack()
@@ -64,7 +63,8 @@ class World:
         with ExitStack() as self._stack:
             self._build_network()
             self._start_servers()
-            self._start_webhook()
+            self.webhook = self._stack.enter_context(webhook(GATEWAY))
+            self.messages = self.webhook.messages
             self.start_monitor()
             self._stack.callback(self.kill_monitor)
             assert self.wait_for(self.all_is_well, 120), self.log.read_text()
@@ -78,7 +78,7 @@ class World:
         command = [
             *(*self._enter, sys.executable, "-c", MONITOR, clock_offset, "monitor", self.list_file),
             *("--db", self.db, "--host", SITE[0], "--interval", self.interval),
-            *("--timeout", TIMEOUT, "--dns", GATEWAY, "--notify", f"json://{GATEWAY}:8080/"),
+            *("--timeout", TIMEOUT, "--dns", GATEWAY, "--notify", self.webhook.url),
         ]
         with self.log.open("a") as log:
             self.monitor = subprocess.Popen(list(map(str, command)), stderr=log)
@@ -186,22 +186,3 @@ class World:
         loop = asyncio.get_running_loop()
         server = await loop.create_server(Game, "0.0.0.0", GAME_PORT, backlog=4096)
         await server.serve_forever()
-
-    def _start_webhook(self):
-        world = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                works = world.webhook_works
-                if works:
-                    world.messages.append(body["message"])
-                self.send_response(200 if works else 503)
-                self.end_headers()
-
-            def log_message(self, *_):
-                pass
-
-        webhook = self._stack.enter_context(ThreadingHTTPServer((GATEWAY, 8080), Handler))
-        threading.Thread(target=webhook.serve_forever, daemon=True).start()
-        self._stack.callback(webhook.shutdown)

@@ -147,7 +147,7 @@ def test_a_servers_text_cannot_mention_anyone():
 def test_troubles_that_follow_each_other_are_one_and_survive_a_restart():
     link, resolver = Trouble("network", "no link", 10), Trouble("resolver", "silent", 20)
     alerts = TroubleAlerts(5, None, 0)
-    timeline = {9: [], 10: [link], 15: [], 17: [resolver], 19: []}
+    timeline = {9: [], 10: [link], 14: [], 17: [resolver], 19: []}
     said = [alerts.apply(troubles, True, now, now) for now, troubles in timeline.items()]
     assert [alert and alert.kind for alert in said] == [None, "trouble", None, None, None]
     alerts = TroubleAlerts(5, alerts.announced_since, 20)
