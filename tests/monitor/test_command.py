@@ -1,14 +1,13 @@
-import json
-import resource
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from xml.etree import ElementTree
+"""`pingstone monitor`, as a process of its own."""
+
+import sys
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support import commands, servers, wire
+from tests.support import commands, servers
 from tests.support.servers import eventually
+from tests.support.webhook import webhook as taking_alerts
 
 
 @pytest.fixture
@@ -40,65 +39,6 @@ def metrics(monitor, path="/metrics"):
     return {sample.name: sample for family in families for sample in family.samples}
 
 
-def test_the_api(monitor, start):
-    up = start(servers.java(favicon=wire.data_uri(wire.image()))).address
-    running = monitor(
-        ["name,address", f"Down,{start().address}", f"Ünder,{up}", f"Twice,{up}", "Bad,a b"]
-    )
-    down, online = checked(running)
-    assert (down["online"], down["error"]["kind"], down["uptime"]) == (False, "refused", 0)
-    assert (online["name"], online["motd"], online["uptime"]) == ("Ünder", "Maple Hollow", 1)
-    assert "skipping line 5" in running.log
-
-    def names(query):
-        return [server["name"] for server in running.json(f"/api/servers?{query}")["servers"]]
-
-    assert (
-        names("search=maple")
-        == names("search=%C3%BCnder")
-        == names("per_page=1&page=2")
-        == ["Ünder"]
-    )
-    assert names("sort=players") == names("sort=uptime") == ["Ünder", "Down"]
-    assert names("search=%25%27") == names("page=9") == []
-    base = f"/api/servers/{online['id']}"
-    times = eventually(lambda: [p["time"] for p in running.json(f"{base}/history")["points"]][2:])
-    assert times == sorted(times) and running.get(f"{base}/icon.png")[1] == wire.image()
-    assert running.json(f"/api/servers/{down['id']}/outages")["outages"][0]["end"] is None
-    assert running.json("/health") == {"storage_healthy": True}
-    for path, status in {
-        "/probe?target=a": 404,
-        "/api/servers/nope": 404,
-        "/?page=0": 400,
-        "/?sort=x": 400,
-        f"{base}/history?range=x": 400,
-    }.items():
-        assert running.get(path)[0] == status
-    assert running.stop() == 0
-
-
-def test_hostile_text_stays_text(monitor, start):
-    text = wire.HOSTILE + '"\\\n'
-    players = {"online": 1, "max": 1, "sample": [{"name": "<script>", "id": wire.UUID}]}
-    up = start(
-        servers.java(description=text, version={"name": text, "protocol": 1}, players=players)
-    )
-    down = start(servers.java(wire.response({"text": text})))
-    running = monitor(["name,address", f"<script>&,{up.address}", f",{down.address}"])
-    for server in checked(running):
-        for path in ("/", f"/servers/{server['id']}", f"/api/servers/{server['id']}/badge.svg"):
-            _, body, headers = running.get(path)
-            assert b"<script>" not in body and b"\x1b" not in body
-            assert "default-src 'none'" in headers["Content-Security-Policy"]
-        ElementTree.fromstring(body)
-    assert (
-        metrics(running)["minecraft_status_players_max_count"]
-        .labels["server_version"]
-        .startswith("<script>")
-    )
-    assert wire.is_harmless(running.text("/metrics") + running.text("/api/servers") + running.log)
-
-
 def test_metrics_keep_the_version_and_the_edition_while_it_is_down(monitor, start):
     server = switchable(start, servers.raknet())
     running = monitor([server.address])
@@ -123,12 +63,20 @@ def test_metrics_keep_the_version_and_the_edition_while_it_is_down(monitor, star
 
 def test_edits_to_the_list(monitor, start, tmp_path):
     first, second = start(servers.java()).address, start(servers.java()).address
-    running = monitor([first])
+    running = monitor([first, "a b"])
+    assert "skipping line 2" in running.log
     (tmp_path / "list").write_text(second)
     eventually(lambda: [server["address"] for server in checked(running)] == [second])
     (tmp_path / "list").write_text('[{"ip": ')
     eventually(lambda: "keeping the last good list" in running.log)
     assert [server["address"] for server in checked(running)] == [second]
+
+
+def test_public_mode_is_reached_by_its_flag(monitor, start):
+    address = start(servers.java()).address
+    running = monitor(["name,address", f"Lobby,{address}"], "--public", "--canary", address)
+    assert checked(running, "up")[0]["name"] == "Lobby"
+    assert address not in running.text("/") + running.text("/api/servers")
 
 
 def test_what_the_api_has_shown_survives_a_kill(monitor, start):
@@ -141,8 +89,10 @@ def test_what_the_api_has_shown_survives_a_kill(monitor, start):
     assert monitor(rows).json(path)["points"][: len(shown)] == shown
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_a_full_disk_stops_neither_checks_nor_metrics(monitor, start):
+    import resource
+
     server = switchable(start)
     running = monitor([server.address])
     checked(running, "up")
@@ -150,7 +100,7 @@ def test_a_full_disk_stops_neither_checks_nor_metrics(monitor, start):
     eventually(lambda: "cannot write" in running.log)
     server.is_up = False
     eventually(lambda: metrics(running)["minecraft_status_healthy"].value == 0)
-    assert running.json("/health") == {"storage_healthy": False} and running.get("/")[0] == 200
+    assert running.json("/health")["storage_healthy"] is False and running.get("/")[0] == 200
     resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     checked(running, "down")
     assert running.log.count("cannot write") == 1
@@ -192,19 +142,8 @@ def test_probes(daemon, start, tmp_path):
 
 @pytest.fixture
 def webhook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.messages.append(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
-            )
-            self.send_response(200)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages = []
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+    with taking_alerts() as server:
         yield server
-        server.shutdown()
 
 
 def test_alerts_reach_a_webhook_though_others_hang_or_fail(monitor, start, webhook):
