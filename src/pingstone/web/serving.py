@@ -11,6 +11,7 @@ import logging
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from ipaddress import ip_network
 from time import monotonic
 from typing import Any
 
@@ -74,7 +75,7 @@ async def serve(
         app,
         headers=list(headers),
         proxy_headers=bool(trusted_proxies),
-        forwarded_allow_ips=list(trusted_proxies),
+        forwarded_allow_ips=_in_both_families(trusted_proxies),
         interface="asgi3",
         lifespan="off",
         ws="none",
@@ -107,6 +108,13 @@ async def serve(
             limiter.close_all()
             for request in server.server_state.tasks:
                 request.cancel()
+
+
+def _in_both_families(networks: Sequence[str]) -> list[str]:
+    """A socket that listens on both families shows an IPv4 proxy as ::ffff:a.b.c.d."""
+    ipv4 = [network for network in map(ip_network, networks) if network.version == 4]
+    mapped = [f"::ffff:{each.network_address}/{96 + each.prefixlen}" for each in ipv4]
+    return [*networks, *mapped]
 
 
 class _Server(uvicorn.Server):
