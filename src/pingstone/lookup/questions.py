@@ -1,0 +1,96 @@
+"""What a caller asks, read from a request. Every spelling of a question gives an equal value."""
+
+from collections.abc import Sequence
+from math import floor, isnan
+from typing import Literal, TypeVar
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from pingstone._common.options import EditionChoice
+from pingstone.address import BEDROCK_PORT, JAVA_PORT, Address, parse_address
+from pingstone.errors import AddressError
+
+LONGEST_ADDRESS = 512
+SHORTEST_TIMEOUT = 0.5
+
+_SWITCH_VALUES = {"true": True, "1": True, "": True, "false": False, "0": False}
+
+Choice = TypeVar("Choice", bound=str)
+
+
+class Question(msgspec.Struct, frozen=True, gc=False):
+    """The key of the cache: callers with equal questions share one answer."""
+
+    address: str
+    """In its normal form."""
+    edition: EditionChoice = "auto"
+    query: bool = False
+    kind: Literal["check", "doctor"] = "check"
+
+
+def read_address(typed: str, edition: EditionChoice) -> str:
+    """The normal form of an address, without the edition's default port. A bad one is a 400."""
+    if len(typed) > LONGEST_ADDRESS:
+        raise HTTPException(400, f"the address is longer than {LONGEST_ADDRESS} characters")
+    try:
+        address = parse_address(typed)
+    except AddressError as error:
+        raise HTTPException(400, error.message) from None
+    if edition != "bedrock":
+        return str(address)
+    # The usual normal form drops Java's port, which for Bedrock is a port like any other.
+    host = str(Address(address.host, None, address.is_ip))
+    return host if address.port in (None, BEDROCK_PORT) else f"{host}:{address.port}"
+
+
+def host_and_port(question: Question) -> tuple[str, int]:
+    """What was asked for, before any SRV record."""
+    address = parse_address(question.address)
+    default_port = BEDROCK_PORT if question.edition == "bedrock" else JAVA_PORT
+    return address.host, address.port or default_port
+
+
+def read_timeout(request: Request, longest: float) -> float:
+    """The caller's `timeout`, up to `longest`.
+
+    Only checks with the same timeout can be shared, so it is rounded down to whole seconds.
+    """
+    text = parameter(request, "timeout")
+    if text is None:
+        return longest
+    try:
+        seconds = float(text)
+        if isnan(seconds):
+            raise ValueError
+    except ValueError:
+        raise HTTPException(400, "timeout must be a number of seconds") from None
+    if seconds >= longest:
+        return longest
+    return min(longest, floor(seconds) if seconds >= 1 else SHORTEST_TIMEOUT)
+
+
+def read_switch(request: Request, name: str, default: bool) -> bool:
+    text = parameter(request, name)
+    if text is None:
+        return default
+    try:
+        return _SWITCH_VALUES[text.lower()]
+    except KeyError:
+        raise HTTPException(400, f"{name} must be true or false") from None
+
+
+def read_choice(request: Request, name: str, choices: Sequence[Choice], default: Choice) -> Choice:
+    text = parameter(request, name)
+    if text is None:
+        return default
+    for choice in choices:
+        if choice == text.lower():
+            return choice
+    raise HTTPException(400, f"{name} must be one of {', '.join(choices)}")
+
+
+def parameter(request: Request, name: str) -> str | None:
+    # Most requests have no query, and parsing an empty one is a tenth of a cached answer's cost.
+    return request.query_params.get(name) if request.scope["query_string"] else None
