@@ -1,0 +1,22 @@
+# A Java server that runs only while people play. Put server.jar, server.properties and the
+# eula.txt that you have agreed to in deploy/server/, and then:
+#
+#     sudo chown -R 10001:10001 deploy/server
+#     docker compose -f deploy/compose.supervise.yml up --build -d
+
+services:
+  minecraft:
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      target: with-java
+    command: [supervise, /data, --idle, "600", --, java, -Xmx4G, -jar, server.jar, nogui]
+    ports: ["25565:25565/tcp", "25565:25565/udp"]
+    volumes: ["./server:/data"]
+    restart: unless-stopped
+    # Docker's usual ten seconds would kill a server that is still saving its world.
+    stop_grace_period: 10m
+    # This makes `docker attach` the server's console.
+    stdin_open: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
