@@ -72,24 +72,90 @@ def test_status_can_be_off_while_query_is_on(daemon, folder):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding", "icon", "words"),
+    ("text", "encoding", "motd", "warning"),
     [
-        ("motd=Café", "latin-1", None, "UTF-8"),
-        ("motd=a", "utf-16", None, "UTF-8"),
-        ("motd=a", "utf-16-le", None, "UTF-8"),
-        ("max-players=lots", "utf-8", None, "max-players"),
-        ("motd=\\u12", "utf-8", None, "escape"),
-        ("motd=" + "a" * 40_000, "utf-8", None, "too long"),
-        ("motd=a", "utf-8", b"junk", "server-icon.png"),
+        ("motd=§aCafé", "latin-1", "§aCafé", "Latin-1"),
+        ("motd=Café", "utf-16", "Café", "the game cannot read"),
+        ("motd=Café", "utf-16-le", "A Minecraft Server", "Latin-1"),
+        ("motd=a", "utf-16-le", "A Minecraft Server", "the game cannot read"),
+        ("motd=" + "a" * 40_000, "utf-8", "a" * 256, "too long"),
+        ("", "utf-8", "A Minecraft Server", "no settings"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
-def test_what_is_unusable_is_refused_at_start(folder, text, encoding, icon, words):
+def test_a_file_that_the_game_starts_with_gives_a_warning(folder, text, encoding, motd, warning):
     write(folder, text, encoding)
-    if icon:
-        (folder / "server-icon.png").write_bytes(icon)
+    settings = Source(folder, {}).load()
+    assert settings.listing.motd == motd
+    assert warning in settings.warnings[0] and "server.properties" in settings.warnings[0]
+
+
+@pytest.mark.parametrize("value", ["twenty", "7.0", "1_000", "0x10", "2147483648", "9" * 5000])
+def test_a_bad_number_gives_the_default(folder, value):
+    write(folder, f"max-players={value}\nserver-port={value}\nquery.port={value}")
+    settings = Source(folder, {}).load()
+    assert (settings.listing.players_max, settings.ports.port) == (20, 25565)
+    assert len(settings.warnings) == 3 and "max-players" in settings.warnings[2]
+
+
+ICON = wire.image()
+
+
+@pytest.mark.parametrize(
+    "icon", [b"", b"junk", ICON[:60], ICON[:50] + b"\xff" * 8 + ICON[58:]], ids=range(4)
+)
+def test_a_broken_icon_gives_none(folder, icon):
+    write(folder, "motd=a")
+    (folder / "server-icon.png").write_bytes(icon)
+    settings = Source(folder, {}).load()
+    assert settings.listing.icon is None and "server-icon.png" in settings.warnings[0]
+    with pytest.raises(ValueError, match=r"server-icon\.png"):
+        Source(folder, {"icon": folder / "server-icon.png"}).load()
+
+
+def test_the_worlds_icon_stands_in_for_the_servers(folder):
+    write(folder, "level-name=valley")
+    (folder / "valley").mkdir()
+    (folder / "valley" / "icon.png").write_bytes(ICON)
+    assert Source(folder, {}).load().listing.icon == ICON
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("motd=\\u12", "escape"), ("server-port=70000", "server-port")]
+)
+def test_what_stops_the_game_is_refused(folder, text, words):
+    write(folder, text)
+    with pytest.raises(ValueError, match=rf"server\.properties.*{words}"):
+        Source(folder, {}).load()
+
+
+def test_a_folder_without_the_file_is_wrong_usage(folder):
     result = commands.run("serve", folder, *LOOPBACK)
-    assert result.returncode == 2 and words in result.stderr
+    assert result.returncode == 2 and "server.properties" in result.stderr
+
+
+def test_exit_on_join_sleeps_until_someone_whom_the_game_admits_joins(daemon, folder):
+    write(folder, "motd=Café\nmax-players=twenty\nwhite-list=true", "latin-1")
+    (folder / "server-icon.png").touch()
+    server = daemon("serve", folder, *LOOPBACK, "--exit-on-join", "--bedrock-port", 0)
+    report = pingstone.check(server.address)
+    assert (report.condition, report.motd, report.players_max) == ("sleeping", "Café", 20)
+    assert server.log.count("warning") == 3
+    nameless = client.exchange(server.port, wire.handshake(intent=2), half_close=True)
+    assert client.document(nameless) == {"text": "Invalid player data"}
+    assert "not white-listed" in client.join(server.port)["text"]
+    assert pingstone.status(server.address, legacy=True).players.max == 20
+    (folder / "ops.json").write_text(f'[{{"uuid": "{wire.UUID}", "name": "Player_One"}}]')
+    assert "Try again" in client.join(server.port)["text"]
+    assert server.process.wait(20) == 10
+
+
+@pytest.mark.parametrize(
+    ("flags", "condition"), [((), "running"), (("--condition", "starting"), "starting")]
+)
+def test_only_the_flag_changes_a_plain_serves_condition(daemon, flags, condition):
+    server = daemon("serve", *LOOPBACK, "--motd", "Offline", "--version", "Offline", *flags)
+    assert pingstone.check(server.address).condition == condition
 
 
 def test_a_port_in_use(start):
@@ -109,12 +175,15 @@ def test_edits_are_picked_up_and_broken_ones_are_not(daemon, folder, start):
     write(folder, "motd=Two\nserver-port=0")
     eventually(lambda: pingstone.check(server.address).motd == "Two")
     for broken, words in (
-        ("max-players=x", "max-players"),
+        ("server-port=0\nlevel-name=\\u12", "escape"),
         (f"server-port={start(servers.silent).port}", "in use"),
     ):
         write(folder, f"motd=Three\n{broken}")
         eventually(lambda words=words: words in server.log)
         assert pingstone.check(server.address).motd == "Two"
+    write(folder, "")
+    eventually(lambda: "no settings" in server.log)
+    assert pingstone.check(server.address).motd == "Two"
     write(folder, f"motd=Four\nserver-port={(port := free_port(start))}")
     eventually(lambda: pingstone.check(f"127.0.0.1:{port}").motd == "Four")
 
@@ -131,7 +200,7 @@ def test_a_mirror_keeps_the_last_status_with_no_players(daemon):
     eventually(lambda: "is away" in mirror.log)
     status = pingstone.status(mirror.address)
     assert (status.motd.legacy(), status.icon) == ("§aReal", listing.icon)
-    assert status.players == pingstone.Players(0, 20)
+    assert (status.players, status.condition) == (pingstone.Players(0, 20), "stopped")
 
 
 def test_a_mirror_leaves_out_what_the_game_would_refuse(daemon, start):
@@ -142,6 +211,7 @@ def test_a_mirror_leaves_out_what_the_game_would_refuse(daemon, start):
     assert {f.severity for f in pingstone.diagnose(mirror.address).findings} == {"info"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the recipe is for a Unix shell")
 def test_the_documented_recipe_wakes_the_real_server(folder, start):
     manual = Path(__file__).parents[2].joinpath("docs/responder.md").read_text()
     recipe = re.search(r"```sh\n(while pingstone serve.*?)```", manual, re.DOTALL)[1]

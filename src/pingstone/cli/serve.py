@@ -1,4 +1,4 @@
-"""`pingstone serve`."""
+"""`pingstone serve`: its flags and exit status. `responder.service` does the work."""
 
 import asyncio
 import sys
@@ -12,15 +12,20 @@ from pingstone.address import parse_address
 from pingstone.cli import flags, output
 from pingstone.cli.flags import PORT, POSITIVE, option, seconds, switch
 from pingstone.cli.running import run_until_stopped
+from pingstone.conditions import DECLARABLE
 from pingstone.errors import Error
 from pingstone.responder.server import JOIN_MESSAGE, MAX_CONNECTIONS, MAX_PER_ADDRESS
-from pingstone.responder.service import Mirror, Service
+from pingstone.responder.service import Mirror, Service, WakeOnJoin
 from pingstone.responder.settings import Source
 
 SOMEONE_JOINED = 10
 
 _STARTING = "The server is starting. Try again in a minute."
-_RESPONDER_FLAGS = ("proxy_protocol", "timeout", "max_connections", "max_per_address")
+# These go straight to `Responder`. The other flags override the server's folder.
+_RESPONDER_FLAGS = (
+    *("bedrock", "bedrock_port", "proxy_protocol"),
+    *("timeout", "max_connections", "max_per_address"),
+)
 
 
 def _text(value: str) -> str:
@@ -33,6 +38,10 @@ def _text(value: str) -> str:
 @option("--port", type=PORT, metavar="PORT", help="[default: 25565]")
 @option("--query/--no-query", default=None, help="Answer Query.  [default: no]")
 @option("--query-port", type=PORT, metavar="PORT", help="Answer Query on this UDP port.")
+@switch("--bedrock", help="Answer Bedrock's list too.")
+@option(
+    "--bedrock-port", type=PORT, metavar="PORT", help="Answer it on this port.  [default: 19132]"
+)
 @option("--status/--no-status", default=None, help="Answer Status.  [default: yes]")
 @option("--motd", type=_text, metavar="TEXT", help="With § codes; \\n ends a line.")
 @option("--icon", type=Path, metavar="FILE", help="An image of any size.")
@@ -42,8 +51,17 @@ def _text(value: str) -> str:
 @option("--version", metavar="NAME", help="The version's name.")
 @option("--protocol", type=int, metavar="N", help="Report this, not each client's own.")
 @option("--map", metavar="NAME", help="The map that Query names.")
+@option(
+    "--condition",
+    type=click.Choice(DECLARABLE),
+    metavar="NAME",
+    help=f"Declare that the server is {', '.join(DECLARABLE[:-1])} or {DECLARABLE[-1]}.",
+)
 @option("--join-message", type=_text, metavar="TEXT", help="What a player who joins is told.")
-@switch("--exit-on-join", help=f"Free the port on a join, and exit with status {SOMEONE_JOINED}.")
+@switch(
+    "--exit-on-join",
+    help=f"When someone whom the game would admit joins, exit with status {SOMEONE_JOINED}.",
+)
 @option("--mirror", metavar="ADDRESS", help="Repeat this server's status.")
 @seconds("--mirror-interval", type=click.FloatRange(min=0.1), default=5.0, help="How often to ask.")
 @flags.shared("dns")
@@ -67,12 +85,15 @@ def serve(
     DIRECTORY holds server.properties and server-icon.png. Flags override them.
     """
     options, _ = flags.options_and_limits({"timeout": given["timeout"], "dns": dns})
-    limits = {name: given.pop(name) for name in _RESPONDER_FLAGS}
+    responder_options = {name: given.pop(name) for name in _RESPONDER_FLAGS}
     overrides = {name: value for name, value in given.items() if value not in (None, ())}
+    if exit_on_join:
+        overrides.setdefault("condition", "sleeping")
+    default_message = _STARTING if exit_on_join else JOIN_MESSAGE
     joined = False
 
     async def main(stop: asyncio.Event) -> None:
-        def wake(_: object) -> None:
+        def wake() -> None:
             nonlocal joined
             joined = True
             stop.set()
@@ -82,9 +103,9 @@ def serve(
         service = Service(
             Source(directory, overrides),
             Mirror(mirror, mirror_interval, options.timeout, dns) if mirror else None,
-            join_message=join_message or (_STARTING if exit_on_join else JOIN_MESSAGE),
-            on_join=wake if exit_on_join else None,
-            **limits,
+            WakeOnJoin(directory, wake) if exit_on_join else None,
+            join_message=join_message or default_message,
+            **responder_options,
         )
         await service.run(stop)
 

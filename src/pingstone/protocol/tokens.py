@@ -1,20 +1,26 @@
-"""Query's challenge tokens, for the server. They prove an address and take no memory."""
+"""Numbers that prove the sender of a datagram: Query's challenge tokens and RakNet's cookies."""
 
 from hashlib import blake2s
 from typing import Any
 
-# A token holds for the period in which it was issued and the next: 15 to 30 seconds.
+# A token holds for the period in which it was issued and for the next, so for 15 to 30 seconds.
 PERIOD = 15
 
 
 class Tokens:
+    """Issues and checks tokens for the responder.
+
+    A token is a keyed hash of the client's address and the time. Only someone who receives at that
+    address can learn it, and a flood of requests takes no memory.
+    """
+
     def __init__(self, secret: bytes) -> None:
         self._keyed = blake2s(key=secret, digest_size=4)
 
     def issue(self, peer: Any, now: float) -> int:
         digest = self._keyed.copy()
         digest.update(f"{peer[0]} {peer[1]} {int(now) // PERIOD}".encode())
-        # Not negative: some clients cannot send a negative token back.
+        # The top bit stays clear, because some clients cannot send a negative token back.
         return int.from_bytes(digest.digest()) >> 1
 
     def accepts(self, token: bytes, peer: Any, now: float) -> bool:

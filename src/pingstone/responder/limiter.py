@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Collection
 from ipaddress import IPv6Address
+from itertools import islice
 from typing import Protocol
 
 
@@ -66,7 +67,10 @@ class ConnectionLimiter:
 
     def _evict_one_of(self, connections: Collection[LimitedConnection]) -> None:
         oldest = next(iter(connections))
-        idle = (connection for connection in connections if not connection.busy)
+        # Only the older half is searched. If waiting joins filled the cap, each new connection
+        # would otherwise evict the one before it, and nobody would get a status.
+        older_half = islice(connections, len(connections) // 2 + 1)
+        idle = (connection for connection in older_half if not connection.busy)
         self._evict(next(idle, oldest))
 
     def _evict(self, connection: LimitedConnection) -> None:

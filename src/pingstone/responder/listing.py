@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pingstone.conditions import DECLARABLE
 from pingstone.responder.icon import fit_icon
-from pingstone.responder.replies import Replies
+from pingstone.responder.replies import DEFAULT_VERSION, Replies
 from pingstone.results import Condition, Player, Plugin
 from pingstone.text import Text
 
@@ -27,7 +27,7 @@ class Listing:
     players_online: int | None = None
     """By default, the number of `players`."""
     players_max: int = 20
-    version: str = "pingstone"
+    version: str = DEFAULT_VERSION
     protocol: int | None = None
     """By default each client's own, so that none sees "outdated"."""
     icon: bytes | None = field(default=None, repr=False)

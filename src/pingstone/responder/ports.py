@@ -5,13 +5,17 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from pingstone.errors import LocalError
-from pingstone.responder import tcp, udp
+from pingstone.protocol.query import HANDSHAKE_START
+from pingstone.responder.bedrock import NetherNetConnection, RakNetHandler, SharedPortConnection
 from pingstone.responder.binding import bind, resolve
 from pingstone.responder.connection import JavaConnection
 from pingstone.responder.query import QueryHandler
 from pingstone.responder.state import ResponderState
+from pingstone.responder.tcp import Listener, ProtocolFactory, listen_tcp
+from pingstone.responder.udp import DatagramHandler, Reply, listen_udp
 
 _TCP, _UDP = socket.SOCK_STREAM, socket.SOCK_DGRAM
 _TRIES_FOR_A_FREE_PORT = 20
@@ -44,8 +48,8 @@ class OpenPorts:
         self._bedrock_port = None if bedrock_port == port else bedrock_port
         self._bedrock = bedrock_port is not None
         self._ip = ""
-        self._java_listener: tcp.Listener | None = None
-        self._side_listeners: list[tcp.Listener] = []
+        self._java_listener: Listener | None = None
+        self._side_listeners: list[Listener] = []
 
     @property
     def query_port(self) -> int | None:
@@ -68,7 +72,7 @@ class OpenPorts:
             sock = binder.sockets[_TCP, self.port]
             self._host = host
             self._ip = sock.getsockname()[0]
-            self._java_listener = await tcp.listen(sock, self._java_port_protocol())
+            self._java_listener = await listen_tcp(sock, self._java_port_protocol())
             del binder.sockets[_TCP, self.port]
             try:
                 await self._listen_on_side_ports(binder)
@@ -94,7 +98,9 @@ class OpenPorts:
         # Shielded, so that a caller who is cancelled still frees every port.
         await asyncio.shield(asyncio.gather(*(listener.close() for listener in listeners)))
 
-    def _java_port_protocol(self) -> tcp.ProtocolFactory:
+    def _java_port_protocol(self) -> ProtocolFactory:
+        if self.bedrock_port == self.port:
+            return partial(SharedPortConnection, self._state)
         return partial(JavaConnection, self._state)
 
     def _claim_side_ports(self, binder: "_Binder") -> None:
@@ -102,16 +108,41 @@ class OpenPorts:
             binder.claim(self.port, _UDP)
         elif self._query_port is not None:
             self._query_port = binder.claim(self._query_port, _UDP)
+        if self._bedrock and self._bedrock_port is None:
+            binder.claim(self.port, _UDP)
+        elif self._bedrock_port is not None:
+            self._bedrock_port = binder.claim(self._bedrock_port, _TCP, _UDP)
 
     async def _listen_on_side_ports(self, binder: "_Binder") -> None:
-        for (kind, port), sock in list(binder.sockets.items()):
-            self._side_listeners.append(udp.listen(sock, self._datagram_handler(port)))
-            del binder.sockets[kind, port]
+        try:
+            for (kind, port), sock in list(binder.sockets.items()):
+                if kind == _UDP:
+                    listener = listen_udp(sock, self._datagram_handler(port))
+                else:
+                    factory = partial(NetherNetConnection, self._state)
+                    listener = await listen_tcp(sock, factory)
+                self._side_listeners.append(listener)
+                del binder.sockets[kind, port]
+        except BaseException:
+            await self.close_side_ports()
+            raise
 
-    def _datagram_handler(self, port: int) -> udp.DatagramHandler:
+    def _datagram_handler(self, port: int) -> DatagramHandler:
         # Query has no way to say "every address" but IPv4's.
         game = ("0.0.0.0" if self._ip == "::" else self._ip), self.port
-        return QueryHandler(self._state, game).handle
+        query = QueryHandler(self._state, game).handle
+        if port != self.bedrock_port:
+            return query
+        raknet = RakNetHandler(self._state, port).handle
+        if port != self.query_port:
+            return raknet
+
+        def query_or_raknet(data: bytes, peer: Any, reply: Reply) -> None:
+            # All of Query's requests start with the same byte, and none of RakNet's with that.
+            handle = query if data[:1] == HANDSHAKE_START[:1] else raknet
+            handle(data, peer, reply)
+
+        return query_or_raknet
 
 
 class _Binder:

@@ -24,7 +24,7 @@ class Listener(Protocol):
         """Free the port. Connections that were accepted stay open."""
 
 
-async def listen(sock: socket.socket, factory: ProtocolFactory) -> Listener:
+async def listen_tcp(sock: socket.socket, factory: ProtocolFactory) -> Listener:
     """Take over a listening socket, and give each of its connections a protocol."""
     if sys.platform == "win32":
         return ThreadListener(sock, factory)

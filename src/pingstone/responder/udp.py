@@ -26,7 +26,7 @@ _LONGEST_DATAGRAM = 65_535
 _READ_BATCH = 32
 
 
-def listen(sock: socket.socket, handle: DatagramHandler) -> Listener:
+def listen_udp(sock: socket.socket, handle: DatagramHandler) -> Listener:
     """Take over a bound socket, and pass each datagram to `handle`."""
     sock.setblocking(False)
     if sys.platform == "win32":

@@ -1,0 +1,165 @@
+"""Answers Bedrock Edition: RakNet's datagrams, and NetherNet's HTTP connections.
+
+Each gives the listing, and reports a join to the responder's hook. The join is then refused,
+whatever the hook says: holding a Bedrock player would take a whole game session.
+"""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
+from time import monotonic
+from typing import Any
+
+from pingstone.protocol.handshake_host import virtual_host
+from pingstone.protocol.nethernet_requests import (
+    ListRequest,
+    NetherNetParser,
+    Offer,
+    Unwanted,
+    encode_response,
+)
+from pingstone.protocol.raknet import Challenge, ListPing, ProvenJoin, RakNetServer
+from pingstone.protocol.tokens import Tokens
+from pingstone.responder.connection import JavaConnection
+from pingstone.responder.joins import Detach, JoinAttempt, Refuse
+from pingstone.responder.listing import Listing
+from pingstone.responder.replies import as_text
+from pingstone.responder.request import Request, plain_endpoint
+from pingstone.responder.state import ResponderState
+from pingstone.responder.udp import Reply
+
+_PLAIN_TEXT = "text/plain; charset=utf-8"
+# No Java client starts like this: its second byte is a packet id of zero, or part of a length.
+_HTTP_STARTS = (b"GE", b"PO")
+
+
+class RakNetHandler:
+    """Answers the datagrams of Bedrock's UDP port."""
+
+    def __init__(self, state: ResponderState, port: int) -> None:
+        self._state = state
+        self._port = port
+        self._server_id = secrets.randbits(63)
+        self._raknet = RakNetServer(self._server_id, Tokens(secrets.token_bytes(32)))
+
+    def handle(self, data: bytes, peer: Any, reply: Reply) -> None:
+        event = self._raknet.read(data, peer, monotonic())
+        if isinstance(event, ListPing):
+            request = Request(via="raknet", peer=plain_endpoint(peer), edition="bedrock")
+            send = partial(self._send_pong, event, reply)
+            self._state.ask_listing(request, send, fail=lambda: None)
+        elif isinstance(event, Challenge):
+            reply(event.reply)
+        elif isinstance(event, ProvenJoin):
+            # RakNet's refusal carries no words, so it need not wait for the hook.
+            reply(event.refusal)
+            request = Request(via="join", peer=plain_endpoint(peer), edition="bedrock")
+            self._state.ask_about_join(JoinAttempt(request), lambda _: None)
+
+    def _send_pong(self, ping: ListPing, reply: Reply, listing: Listing | None) -> None:
+        if listing is not None:
+            text = listing._replies.raknet(self._server_id, self._port)
+            reply(self._raknet.encode_pong(ping, text))
+
+
+class NetherNetConnection(asyncio.Protocol):
+    """Answers one HTTP request, within the same caps and deadline as a Java connection."""
+
+    def __init__(self, state: ResponderState) -> None:
+        self._state = state
+        self._parser = NetherNetParser()
+        self._has_request = False
+        self._input_ended = False
+        self.busy = False
+        self.opened_at = monotonic()
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport: asyncio.Transport = transport
+        peer = transport.get_extra_info("peername")
+        if not peer:  # The client has already reset the connection.
+            self.abort()
+            return
+        self._peer = plain_endpoint(peer)
+        self._state.limiter.add(self)
+        self._state.limiter.count_address(self, self._peer[0])
+
+    def data_received(self, data: bytes) -> None:
+        if self._has_request:
+            return
+        event = self._parser.feed(data)
+        if event is None:
+            return
+        self._has_request = self.busy = True
+        if isinstance(event, ListRequest):
+            request = self._request("nethernet", event.host)
+            self._state.ask_listing(request, self._send_listing, fail=self._transport.close)
+        elif isinstance(event, Offer):
+            self._state.ask_about_join(JoinAttempt(self._request("join", event.host)), self._refuse)
+        elif isinstance(event, Unwanted):
+            self._respond(event.status, _PLAIN_TEXT, b"")
+        else:
+            # Closing at once makes the game give up on TLS, and try plain HTTP.
+            self._transport.close()
+
+    def eof_received(self) -> bool:
+        self._input_ended = True
+        return self.busy  # True keeps the transport open for an answer that is on its way.
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._state.limiter.remove(self)
+
+    def abort(self) -> None:
+        self._transport.abort()
+
+    def _request(self, via: Any, host: str) -> Request:
+        return Request(via=via, peer=self._peer, virtual_host=virtual_host(host), edition="bedrock")
+
+    def _send_listing(self, listing: Listing | None) -> None:
+        if listing is None:
+            self._transport.close()
+        else:
+            self._respond(HTTPStatus.OK, "application/json", listing._replies.nethernet())
+
+    def _refuse(self, decision: Refuse | Detach) -> None:
+        message = self._state.message_of(decision if isinstance(decision, Refuse) else Refuse())
+        words = as_text(message).plain().encode()
+        self._respond(HTTPStatus.SERVICE_UNAVAILABLE, _PLAIN_TEXT, words)
+
+    def _respond(self, status: HTTPStatus, content_type: str, body: bytes) -> None:
+        self.busy = False
+        if self._transport.is_closing():
+            return
+        self._transport.write(encode_response(status, content_type, body))
+        if self._input_ended:
+            self._transport.close()
+            return
+        # The client closes first, because closing on unread input would lose the response.
+        with suppress(OSError):
+            self._transport.write_eof()
+
+
+class SharedPortConnection(JavaConnection):
+    """A connection to a port that is both Java's and Bedrock's. Its first two bytes decide."""
+
+    __slots__ = ("_start",)
+
+    def __init__(self, state: ResponderState) -> None:
+        super().__init__(state)
+        self._start = b""
+
+    def data_received(self, data: bytes) -> None:
+        if len(self._start) < 2:
+            self._start += data
+            if self._start.startswith(_HTTP_STARTS):
+                self._become_nethernet()
+                return
+        super().data_received(data)
+
+    def _become_nethernet(self) -> None:
+        self._state.limiter.remove(self)
+        connection = NetherNetConnection(self._state)
+        self._transport.set_protocol(connection)
+        connection.connection_made(self._transport)
+        connection.data_received(self._start)
