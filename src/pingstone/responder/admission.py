@@ -75,6 +75,10 @@ class Admission:
         """What the game would tell this player, or None if they may wake the server."""
         return judge(attempt, await self._fresh_rules(), datetime.now(UTC))
 
+    async def address_refusal(self, attempt: JoinAttempt) -> Text | None:
+        """Only the IP ban, which a game behind a relay cannot apply for itself."""
+        return _judge_address(attempt, await self._fresh_rules(), datetime.now(UTC))
+
     async def _fresh_rules(self) -> Rules:
         """Rules that were read after this call began.
 
@@ -129,8 +133,7 @@ class Admission:
 
 def judge(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
     """The game's refusal, in its English words, or None."""
-    ip_ban = _first_in_force(rules.banned_ips.with_ip(attempt.request.peer[0]), now)
-    ip_refusal = _ban_message("Your IP address is", ip_ban) if ip_ban else None
+    ip_refusal = _judge_address(attempt, rules, now)
     if attempt.edition == "bedrock":
         # A Bedrock player's name comes later than we listen, so only the address can be judged.
         return ip_refusal
@@ -162,6 +165,11 @@ def judge(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
     if properties.players_max <= 0 and not any(op.bypasses_player_limit for op in ops):
         return Text("The server is full!")
     return None
+
+
+def _judge_address(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
+    ban = _first_in_force(rules.banned_ips.with_ip(attempt.request.peer[0]), now)
+    return _ban_message("Your IP address is", ban) if ban else None
 
 
 class _Player:
