@@ -1,0 +1,190 @@
+"""The status message, against a mock that enforces Discord's documented rules."""
+
+import logging
+from contextlib import closing
+from io import BytesIO
+
+import pytest
+from PIL import Image
+
+from pingstone import Server, Text
+from pingstone.monitor.alerts.discord import DiscordStatus
+from pingstone.monitor.alerts.discord_message import compose
+from pingstone.monitor.alerts.discord_webhook import parse_webhook
+from pingstone.monitor.config import MonitorConfig
+from pingstone.server import ListedServer
+from tests.support.discord import TOKEN, Discord
+from tests.support.history import Bench, down, dump, up
+
+
+class Channel:
+    """A monitor of two servers and its Discord, on one clock that the test moves."""
+
+    def __init__(self, path):
+        self.time = 0.0
+        self.bench, self.discord = Bench(path), Discord(lambda: self.time)
+        self.url = self.discord.url
+        self.start()
+
+    def start(self, interval=30):
+        bench = self.bench
+        config = MonitorConfig(db=bench.path, discord_status=self.url, interval=interval)
+        self.status = DiscordStatus(
+            config, bench.writer, lambda: bench.watching_since, lambda: self.time
+        )
+
+    def run(self, seconds=20):
+        """Take steps as the thread does, and return the calls that they made."""
+        before, until = len(self.discord.calls), self.time + seconds
+        while self.time < until and (pause := self.status.step()) is not None:
+            self.time += pause
+        return self.discord.calls[before:]
+
+    def see(self, first, second=None, seconds=20):
+        self.bench.see((first, second or down()))
+        return self.run(seconds)
+
+    @property
+    def text(self):
+        return self.discord.message["embeds"][0]["description"]
+
+
+@pytest.fixture
+def channel(tmp_path, caplog):
+    caplog.set_level(logging.DEBUG)
+    channel = Channel(tmp_path / "history.db")
+    with closing(channel.bench), closing(channel.discord):
+        yield channel
+        assert TOKEN not in str(dump(channel.bench.path))
+    assert channel.discord.violations == []
+    assert not any(TOKEN in record.getMessage() for record in caplog.get_records("call"))
+
+
+def test_one_message_is_edited_only_when_something_changed(channel):
+    assert channel.run() == []
+    assert channel.see(up(3, players_max=20)) == ["POST"]
+    assert channel.text == (
+        "**1 of 2 online · 3 players**\n\n🟢 **A** · online · 3/20\n🔴 **B** · down"
+    )
+    assert channel.see(up(3, players_max=20, latency_ms=700.0), down("timeout")) == []
+    assert channel.see(up(0, "sleeping")) == ["PATCH"]
+    assert "💤 **A** · sleeping\n" in channel.text
+    ((_, picture),) = channel.discord.message["files"]
+    assert Image.open(BytesIO(picture)).size == (610, 144)
+
+
+def test_a_restart_neither_posts_nor_edits(channel):
+    channel.see(up(3))
+    channel.bench.restart()
+    channel.start()
+    assert channel.run() + channel.see(up(3)) + channel.see(up(4)) == ["GET", "PATCH"]
+
+
+def test_what_stays_unknown_is_said_in_the_end(channel):
+    channel.see(up(3))
+    channel.bench.restart()
+    channel.start()
+    assert channel.run(100) == ["PATCH"] and "⚪ **A** · unknown" in channel.text
+
+
+def test_a_deleted_message_is_posted_anew(channel):
+    channel.see(up(3))
+    channel.discord.messages.clear()
+    assert channel.see(up(4)) == ["PATCH", "POST"]
+    channel.discord.messages.clear()
+    assert channel.run(150) == ["GET", "POST"] and "4 players" in channel.text
+
+
+def test_an_archived_thread_is_reopened_with_one_message(channel):
+    channel.discord.thread_id, channel.url = "77", f"{channel.url}?thread_id=77"
+    channel.start()
+    channel.see(up(3))
+    channel.discord.is_archived = True
+    assert channel.see(up(4)) == ["PATCH", "POST", "DELETE"] and "4 players" in channel.text
+
+
+def test_the_rate_limit_is_never_passed(channel):
+    channel.discord.limit, channel.discord.window = 2, 60
+    channel.start(interval=1)
+    for players in range(5):
+        channel.see(up(players), seconds=0.5)
+    assert channel.time >= 120 and "4 players" in channel.text
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        (429, {"retry_after": 90.5, "global": True}),
+        (429, {"code": 30046, "retry_after": 40}),
+        (429, "a proxy's page"),
+        (502, f"no upstream for {TOKEN}"),
+        (404, "a proxy's page"),
+        (302, None),
+    ],
+)
+def test_a_failed_edit_is_tried_again_later(channel, failure):
+    channel.see(up(3))
+    channel.discord.failures = [failure] * 2
+    assert channel.see(up(4), seconds=200)[:3] == ["PATCH"] * 3
+    assert "4 players" in channel.text and channel.status.trouble is None
+
+
+def test_an_unreachable_discord_is_said_once_and_tried_ever_less(channel, caplog):
+    channel.discord.close()
+    channel.bench.see((up(), up()))
+    assert [channel.status.step() for _ in range(10)][-3:] == [256, 512, 600]
+    assert caplog.text.count("cannot be reached") == 1
+
+
+@pytest.mark.parametrize("fault", ["deleted", "token"])
+def test_a_dead_webhook_is_not_called_again(channel, fault):
+    channel.discord.is_deleted = fault == "deleted"
+    if fault == "token":
+        channel.url = channel.url.replace(TOKEN, "wrong")
+        channel.start()
+    assert channel.see(up(), seconds=5000) == ["POST"] and "given up" in channel.status.trouble
+
+
+def test_a_long_list_of_ugly_names_fits_and_mentions_nobody(channel):
+    name = "@everyone <@1> [a](http://b) " + "*😀" * 200
+    channel.bench.servers = [ListedServer(f"{n}.test", name, group=f"{n}{name}") for n in range(99)]
+    channel.bench.restart()
+    channel.start()
+    assert channel.run(100) == ["POST"]
+    assert "@everyone" not in channel.text and "<@1>" not in channel.text
+    assert channel.text.endswith(f"and {99 - channel.text.count('⚪')} more")
+
+
+def test_addresses_causes_and_hidden_rows_are_not_shown(tmp_path):
+    servers = [Server("secret.test", "A"), ListedServer("b.test", "Staff", hidden=True)]
+    with closing(Bench(tmp_path / "history.db", [*servers, Server("192.0.2.7")])) as bench:
+        motd = Text("Join secret.test")
+        bench.see((up(1, motd_text=motd), up(40), down(message="192.0.2.7 refused")))
+        with bench.reader(public=True) as reader:
+            message = compose("Ours", reader)
+    shown = f"{message.payload(0)} {[card.to_json() for card in message.cards]}"
+    assert "1 of 2 online · 1 player" in shown and "Join" in shown
+    assert not any(secret in shown for secret in ("secret", "Staff", "192.0"))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"https://discord.com/api/webhooks/123/{TOKEN}",
+        f" https://ptb.discordapp.com/api/v9/webhooks/123/{TOKEN}/?wait=false\n",
+        f"discord://123/{TOKEN}",
+    ],
+)
+def test_the_forms_of_a_url(url):
+    webhook = parse_webhook(url)
+    assert webhook.url == f"https://discord.com/api/v10/webhooks/123/{TOKEN}"
+    assert TOKEN not in repr(webhook)
+
+
+@pytest.mark.parametrize(
+    "url", ["{}", "file:///webhooks/1/{}", "https://a:b/webhooks/1/{}", "https://a/channels/1/{}"]
+)
+def test_a_wrong_url_is_refused_without_being_quoted(url):
+    with pytest.raises(ValueError, match="webhook's URL") as refused:
+        parse_webhook(url.format(TOKEN))
+    assert TOKEN not in str(refused.value)
