@@ -13,6 +13,8 @@ MASK = "•••"
 
 _PORT = r"(?:[:：]\d{1,5})?"
 _IPV4 = re.compile(r"\d{1,3}(?:[.．。]\d{1,3}){3,}" + _PORT)
+# Hosting companies name machines after their address, as in ec2-203-0-113-5.example.net.
+_IPV4_IN_NAME = re.compile(r"\d{1,3}(?:-\d{1,3}){3,}")
 _IPV6_CANDIDATE = re.compile(r"[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,8}", re.IGNORECASE)
 # The look-behinds start a match only at the start of a word, which keeps the search linear.
 _DOTTED_NAME = re.compile(r"(?<![\w.．-])[\w.．-]*[\w-][.．][^\W\d_]{2}[\w-]*" + _PORT)
@@ -52,7 +54,7 @@ def mask_addresses(text: Text, secrets: Iterable[str] = ()) -> Text:
 
 
 def _ip_positions(text: str) -> set[int]:
-    matches = list(_IPV4.finditer(text))
+    matches = [*_IPV4.finditer(text), *_IPV4_IN_NAME.finditer(text)]
     matches += [match for match in _IPV6_CANDIDATE.finditer(text) if _holds_ipv6(match[0])]
     return {position for match in matches for position in range(*match.span())}
 

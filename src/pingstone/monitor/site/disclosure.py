@@ -56,7 +56,7 @@ class Disclosure:
     def list_notes(self, notes: Sequence[RowNote]) -> Sequence[RowNote]:
         return notes
 
-    def series_name(self, name: SeriesName, public_id: str) -> SeriesName:
+    def series_name(self, name: SeriesName, address: str, shown_id: str) -> SeriesName:
         return name
 
     def error_message(self, message: str, harmless: str) -> str:
@@ -131,11 +131,11 @@ class PublicDisclosure(Disclosure):
         # They quote the list's rows, and even their number would count hidden ones.
         return ()
 
-    def series_name(self, name: SeriesName, public_id: str) -> SeriesName:
+    def series_name(self, name: SeriesName, address: str, shown_id: str) -> SeriesName:
         version = _masked_text(name.version, (name.host,))
-        if _host(name.title) == name.host:
+        if name.title == address:
             return replace(name, version=version)
-        return replace(name, host=public_id, port="", version=version)
+        return replace(name, host=shown_id, port="", version=version)
 
     def error_message(self, message: str, harmless: str) -> str:
         return harmless

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from time import time
 from typing import Any
 
@@ -57,7 +57,7 @@ class MonitorView:
             edition = target.memory.edition or target.edition
             version = target.memory.version
             name = series_name(target.server.address, edition, version, title, group or "")
-            name = self._disclosure.series_name(name, shown_id)
+            name = self._disclosure.series_name(name, target.server.address, shown_id)
             report = None if target.memory.state == "unknown" else target.report
             in_maintenance = target.maintenance_until(now) is not None
             figures = series_of(name, report)
@@ -105,7 +105,7 @@ class MonitorView:
             return reader.identities()
         return {}
 
-    def _open_reader(self) -> Any:
+    def _open_reader(self) -> AbstractContextManager[HistoryReader]:
         recorder = self._recorder
         return HistoryReader.open(
             recorder.path, recorder.stale_before(), public=self._is_public, interval=self.interval
@@ -117,6 +117,7 @@ class Totals(msgspec.Struct, frozen=True):
 
     conditions: Counter[str]
     """How many servers are in each condition, `unknown` included."""
+    online: int
     players: int
 
 
@@ -144,8 +145,8 @@ class Snapshot:
         self.was_listed = reader.was_listed
 
     def totals(self) -> Totals:
-        _, players = self._reader.totals()
-        return Totals(self._reader.conditions(), players)
+        states, players = self._reader.totals()
+        return Totals(self._reader.conditions(), states["up"], players)
 
     def groups(self) -> list[Group]:
         return self._reader.groups()
