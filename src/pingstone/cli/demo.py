@@ -1,4 +1,4 @@
-"""`pingstone demo`."""
+"""`pingstone demo`: lets a newcomer try the client or the monitor without a server of their own."""
 
 import sys
 
@@ -7,7 +7,6 @@ import click
 import pingstone
 from pingstone.cli import flags, output
 from pingstone.cli.demo_servers import LISTINGS
-from pingstone.cli.monitor import require_extra
 from pingstone.testing import FakeServer
 
 
@@ -18,7 +17,9 @@ from pingstone.testing import FakeServer
 def demo(json: bool, monitor: bool, port: int) -> None:
     """Start a responder on loopback, and check it."""
     if monitor:
-        require_extra()
+        output.require_extra(
+            "monitor", "apprise", "jinja2", "prometheus_client", "starlette", "uvicorn"
+        )
         from pingstone.cli.demo_monitor import run_demo
 
         run_demo(port)

@@ -1,4 +1,4 @@
-"""The made-up servers of the demo."""
+"""The made-up servers that `pingstone demo` runs."""
 
 import random
 from io import BytesIO
@@ -14,12 +14,12 @@ _Color = tuple[int, int, int]
 
 def _block(top: _Color, side: _Color) -> bytes:
     """An icon of a block seen from the side, with a ragged top layer."""
-    dice = random.Random(sum(top))
+    generator = random.Random(sum(top))
     image = Image.new("RGB", (16, 16))
     for x in range(16):
-        depth = dice.randint(3, 6)
+        depth = generator.randint(3, 6)
         for y in range(16):
-            shade = dice.uniform(0.78, 1.08)
+            shade = generator.uniform(0.78, 1.08)
             color = top if y < depth else side
             image.putpixel((x, y), tuple(min(255, int(channel * shade)) for channel in color))
     image.save(png := BytesIO(), "PNG")
@@ -34,6 +34,12 @@ def _gradient(text: str, start: _Color, end: _Color) -> Text:
         result += Text(letter, color=f"#{color.hex()}", bold=True)
     return result
 
+
+FLAKY, SLEEPING, DOWN = "Creative plots", "Old world", "Test lab"
+GROUPS = {
+    "Survival": ("Maple Hollow", "Frostpeak", SLEEPING),
+    "Games and building": ("Ember Deep", FLAKY, DOWN),
+}
 
 LISTINGS = {
     "Maple Hollow": Listing(
@@ -60,10 +66,18 @@ LISTINGS = {
         version="1.21.11",
         icon=_block((230, 120, 30), (111, 54, 53)),
     ),
-    "Creative plots": Listing(
-        "§d§lCreative plots §8| §7demo\n§7This one goes down now and then",
+    FLAKY: Listing(
+        "§d§lCreative plots §8| §7demo\n§7This one has had outages",
         players_max=24,
         version="1.21.4",
         icon=_block((150, 110, 190), (219, 207, 163)),
     ),
+    SLEEPING: Listing(
+        "§2§lOld world §8| §7demo\n§7Asleep. Join to wake it up",
+        players_max=10,
+        version="1.20.1",
+        icon=_block((60, 120, 70), (90, 70, 45)),
+        condition="sleeping",
+    ),
+    DOWN: Listing(players_max=16, version="26.3"),
 }
