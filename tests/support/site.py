@@ -40,13 +40,13 @@ class Site:
             recorded += [target.observe(report, time, 0) for time, report in checks]
             writer.record([(target, check) for check in recorded])
 
-    def start(self, *flags, interval=0.2):
-        """Returns once every server has been checked."""
+    def start(self, *flags, interval=0.2, wait_for_checks=True):
         self.stop()
         flags = ("--db", self.db, "--port", 0, "--interval", interval, *flags)
         self.running = Daemon(self.directory / "monitor.log", ("monitor", self.list, *flags))
         self.running.ready()
-        eventually(lambda: all(server["state"] != "unknown" for server in self.servers()))
+        if wait_for_checks:
+            eventually(lambda: all(server["state"] != "unknown" for server in self.servers()))
         return self.running
 
     def servers(self, query="per_page=500"):
