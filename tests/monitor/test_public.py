@@ -48,7 +48,7 @@ def crawled(tmp_path_factory):
         )
         plain, dead = start(servers.java()), start()
         hosts = ("backend.test", "vault.test", "open.test")
-        resolver = start(udp=names.zone({host: ["127.0.0.1"] for host in hosts}))
+        resolver = start(udp=names.zone({f"{host} A": ["127.0.0.1"] for host in hosts}))
 
         site = stack.enter_context(Site(tmp_path_factory.mktemp("public")))
         site.write_list(
