@@ -102,12 +102,21 @@ def network(tmp_path_factory):
         site.write_list(
             {"name": "Lobby 10", "address": addresses["Lobby 10"], "group": "Hubs"},
             {"name": "Steady", "address": addresses["Steady"], "color": "#cc2288"},
-            {"name": "lobby 2", "address": addresses["lobby 2"], "group": "Hubs", "timeout": "soon"},
+            {
+                "name": "lobby 2",
+                "address": addresses["lobby 2"],
+                "group": "Hubs",
+                "timeout": "soon",
+            },
             *({"name": name, "address": addresses[name]} for name in ("Evenings", "Asleep", LONG)),
             {"name": "Never", "address": addresses["Never"]},
             {"name": "Again", "address": addresses["Never"]},
             {"name": "Broken", "address": "not an address"},
-            {"name": "Planned", "address": start(), "maintenance": "2020-01-01 00:00 to 2999-01-01 00:00 UTC"},
+            {
+                "name": "Planned",
+                "address": start(),
+                "maintenance": "2020-01-01 00:00 to 2999-01-01 00:00 UTC",
+            },
         )
 
         hours = range(TODAY - 30 * DAY, TODAY, HOUR)
@@ -119,10 +128,15 @@ def network(tmp_path_factory):
         site.add_past(addresses["Evenings"], evenings)
         # It misses one check every other hour, which is 99.6%. Its mean is 6 and its peak 24.
         missed = [30 * (index % 2) for index in range(len(hours))]
-        steady = [Sums(at, HOUR - down, down, 1, 9, 1, 6, 24) for at, down in zip(hours, missed, strict=True)]
+        steady = [
+            Sums(at, HOUR - down, down, 1, 9, 1, 6, 24)
+            for at, down in zip(hours, missed, strict=True)
+        ]
         began = TODAY - DAY
         causes = [Cause(began, "timeout", "it was silent"), Cause(began + 60, "refused", LONG)]
-        outages = [Outage(began - n * HOUR, began - n * HOUR + 30, "dns", "") for n in range(1, 130)]
+        outages = [
+            Outage(began - n * HOUR, began - n * HOUR + 30, "dns", "") for n in range(1, 130)
+        ]
         outages.append(Outage(began, began + 300, "timeout", "it was silent", causes))
         site.add_past(addresses["Steady"], steady, outages=outages)
         answer = Report(address="", online=True, condition="running", players_online=3)
@@ -324,13 +338,13 @@ def test_the_url_remembers_the_toggles(network, page):
     page.get_by_label("Steady").uncheck()
     expect(page.locator("#line-total td").nth(1)).to_contain_text("40")
     assert ink(page, "#compare-chart", "--listed") == []
-    page.get_by_label("Total").uncheck()
+    page.get_by_label("Total", exact=True).uncheck()
     page.get_by_role("link", name="Month").click()
     page.reload()
-    expect(page.locator(".compared input:not(:checked)")).to_have_count(2)
+    expect(page.locator(".toggles input:not(:checked)")).to_have_count(2)
     assert query(page)["range"] == "month"
-    page.get_by_role("link", name="none").click()
-    expect(page.locator(".compared input:checked")).to_have_count(0)
+    page.get_by_role("link", name="None").click()
+    expect(page.locator(".toggles input:checked")).to_have_count(0)
 
 
 def test_three_years_from_minetrack(daemon, page, tmp_path):
@@ -464,7 +478,9 @@ def test_the_list_shows_groups_addresses_and_problems(network, page):
     expect(row(page, "Steady")).to_contain_text(network.addresses["Steady"])
     expect(row(page, "lobby 2").locator(".problem")).to_contain_text("soon")
     expect(row(page, "Planned").locator(".condition")).to_have_text("Maintenance")
-    expect(page.locator(".tally .pill")).to_have_text(["1 in maintenance", "1 sleeping", "2 offline"])
+    expect(page.locator(".tally .pill")).to_have_text(
+        ["1 in maintenance", "1 sleeping", "2 offline"]
+    )
     page.get_by_text("The list has 3 problems").click()
     expect(page.locator("#list-problems b")).to_have_text(["Line 4:", "Line 9:", "Line 10:"])
     page.get_by_role("link", name="Planned").click()

@@ -47,9 +47,15 @@ def site(tmp_path_factory):
             {"name": "<script>&'", "address": hostile, "group": "<script>'", "muted": "<script>"},
             {"name": "Asleep", "address": stand_in("sleeping")},
             {"name": "Stopped", "address": stand_in("stopped")},
-            {"name": "Planned", "address": start(), "maintenance": "2020-01-01 00:00 to 2999-01-01 00:00 UTC"},
+            {
+                "name": "Planned",
+                "address": start(),
+                "maintenance": "2020-01-01 00:00 to 2999-01-01 00:00 UTC",
+            },
         )
-        outages = [Outage(LONG_AGO + n * 100, LONG_AGO + n * 100 + 9, "dns", "x") for n in range(120)]
+        outages = [
+            Outage(LONG_AGO + n * 100, LONG_AGO + n * 100 + 9, "dns", "x") for n in range(120)
+        ]
         past = Sums(LONG_AGO, up_seconds=DAY, counts=2, players_sum=12, players_peak=24)
         site.add_past(up, [past], widths=[DAY], outages=outages)
         site.start("--probe", "--probe-private")
@@ -154,7 +160,12 @@ def test_hostile_text_stays_text(site):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("Ünder", "3 online"), ("Down", "offline"), ("Asleep", "sleeping"), ("Planned", "maintenance")],
+    [
+        ("Ünder", "3 online"),
+        ("Down", "offline"),
+        ("Asleep", "sleeping"),
+        ("Planned", "maintenance"),
+    ],
 )
 def test_badges(site, name, words):
     assert words in site.running.text(f"/api/servers/{site.id_of(name)}/badge.svg")
@@ -162,7 +173,9 @@ def test_badges(site, name, words):
 
 def test_metrics_tell_conditions_names_and_groups(site):
     metrics = site.running.text("/metrics")
-    info = {labels["server_port"]: labels for labels, _ in samples(metrics, "pingstone_server_info")}
+    info = {
+        labels["server_port"]: labels for labels, _ in samples(metrics, "pingstone_server_info")
+    }
 
     def by_name(metric, label=None):
         return {

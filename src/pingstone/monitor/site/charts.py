@@ -45,10 +45,11 @@ class HistoryFigures(msgspec.Struct):
 
 
 class Sparkline(msgspec.Struct, frozen=True):
-    """SVG paths for the player count and for the time in which the server was down."""
+    """SVG paths for the player count, and for the times in which the server was down or asleep."""
 
     line: str
     down: str
+    sleeping: str
 
 
 def history_figures(
@@ -66,7 +67,9 @@ def history_figures(
     return figures
 
 
-def sparkline(points: Sequence[Point], span: Span, interval: float, longest_gap: float) -> Sparkline:
+def sparkline(
+    points: Sequence[Point], span: Span, interval: float, longest_gap: float
+) -> Sparkline:
     """The axis is always the whole span, so that a short history looks short."""
     top = max([1, *(point.players_online or 0 for point in points)])
     floor = SPARKLINE_HEIGHT - _SPARKLINE_MARGIN
@@ -79,16 +82,16 @@ def sparkline(points: Sequence[Point], span: Span, interval: float, longest_gap:
         y = floor - (point.players_online or 0) / top * (floor - _SPARKLINE_MARGIN)
         return f"{x(point.time)} {y:.1f}"
 
-    line, down = [], []
+    paths = {"counted": "", "down": "", "sleeping": ""}
     for run in _unbroken_runs(points, longest_gap):
         for kind, group in groupby(run, _sparkline_kind):
             stretch = list(group)
             if kind == "counted":
                 # `h0` makes a lone point a line of no length, which round caps draw as a dot.
-                line.append(f"M{'L'.join(map(position, _column_peaks(stretch, span)))}h0")
-            elif kind == "down":
-                down.append(f"M{x(stretch[0].time)} {floor}H{x(stretch[-1].time + interval)}")
-    return Sparkline("".join(line), "".join(down))
+                paths[kind] += f"M{'L'.join(map(position, _column_peaks(stretch, span)))}h0"
+            elif kind in paths:
+                paths[kind] += f"M{x(stretch[0].time)} {floor}H{x(stretch[-1].time + interval)}"
+    return Sparkline(paths["counted"], paths["down"], paths["sleeping"])
 
 
 def _unbroken_runs(points: Sequence[Point], longest_gap: float) -> Iterator[Sequence[Point]]:
@@ -131,7 +134,7 @@ def _state_of_check(point: Point) -> str | None:
 
 
 def _sparkline_kind(point: Point) -> str | None:
-    if point.players_online is not None:
+    if point.players_online is not None and point.condition != "sleeping":
         return "counted"
     return _state_of_check(point)
 

@@ -90,6 +90,7 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
     paging = paging.within_range()
     maintenance_until, next_maintenance = monitor.maintenance(entry)
     zone = parameters.time_zone(request)
+    day = snapshot.summary(entry, DAY)
     return _render(
         request,
         snapshot,
@@ -99,13 +100,14 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
         names=_player_names(entry),
         maintenance_until=maintenance_until,
         next_maintenance=next_maintenance,
-        day=snapshot.summary(entry, DAY),
+        day=day,
         month=snapshot.summary(entry, 30 * DAY),
         quarter=snapshot.summary(entry, 90 * DAY),
         days=snapshot.daily_uptime(entry),
         range_name=range_name,
         span=span,
-        in_span=snapshot.summary(entry, span),
+        # Finer sums would give the same day a second, slightly different uptime.
+        in_span=day if range_name == "day" else snapshot.summary(entry, span),
         figures=charts.history_figures(points, span, monitor.interval, monitor.longest_gap),
         zone=str(zone),
         busy_hours=snapshot.busy_hours(entry, zone),

@@ -12,6 +12,7 @@ const LONGEST_CLICK_MS = 1000;
 
 const content = document.getElementById("content");
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const utcDate = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 const zone = localTime.resolvedOptions().timeZone;
 
 let request = null;
@@ -20,7 +21,8 @@ let clickEnded = Promise.resolve();
 
 function localizeTimes(root) {
   for (const time of root.querySelectorAll("time")) {
-    time.textContent = localTime.format(new Date(time.dateTime));
+    const format = time.dateTime.includes("T") ? localTime : utcDate;
+    time.textContent = format.format(new Date(time.dateTime));
   }
 }
 
