@@ -19,6 +19,7 @@ from pingstone.report import Report
 from pingstone.testing import FakeServer
 from tests.support import commands, servers, wire
 from tests.support.browser import chromium, clusters, contrast, ink
+from tests.support.minetrack import write_minetrack
 from tests.support.site import Site
 
 pytestmark = pytest.mark.interop
@@ -347,25 +348,21 @@ def test_the_url_remembers_the_toggles(network, page):
     expect(page.locator(".toggles input:checked")).to_have_count(0)
 
 
-def test_three_years_from_minetrack(daemon, page, tmp_path):
-    from tests.support.minetrack import write_minetrack
-
-    source, listed = write_minetrack(tmp_path, servers=4, days=1095, step=3600)
+def test_three_years_from_minetrack(daemon, start, page, tmp_path):
+    source, listed = write_minetrack(tmp_path, servers=4, days=1095, step=3600, port=start().port)
     database = tmp_path / "history.db"
     imported = commands.run("history", "import", source, "--list", listed, "--db", database)
     assert imported.returncode == 0, imported.stderr
-    with closing(servers.Server()) as no_resolver:
-        flags = ("--db", database, "--port", 0, "--dns", no_resolver.address)
-        page.goto(daemon("monitor", listed, *flags).url + "/compare?range=all")
-        colors = [server["color"].lower() for server in json.loads(listed.read_text())]
-        assert [line["color"] for line in figures(page)["lines"]] == [None, *colors]
-        assert len(figures(page)["times"]) >= 1095
-        for width in (1280, 340):
-            page.set_viewport_size({"width": width, "height": 800})
-            page.reload()
-            total = {x for x, _, alpha in ink(page, "#compare-chart", "--text") if alpha > 100}
-            assert len(total) > 0.9 * page.locator(".u-over").bounding_box()["width"]
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.goto(daemon("monitor", listed, "--db", database, "--port", 0).url + "/compare?range=all")
+    colors = [server["color"].lower() for server in json.loads(listed.read_text())]
+    assert [line["color"] for line in figures(page)["lines"]] == [None, *colors]
+    assert len(figures(page)["times"]) >= 1095
+    for width in (1280, 340):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.reload()
+        total = {x for x, _, alpha in ink(page, "#compare-chart", "--text") if alpha > 100}
+        assert len(total) > 0.9 * page.locator(".u-over").bounding_box()["width"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 # Outages

@@ -1,5 +1,6 @@
 """A real browser for the pages' tests, and ways to see what it has drawn."""
 
+import json
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
@@ -21,7 +22,7 @@ _INK = """(canvas, variable) => {
     const matches = wanted.every((channel, index) => Math.abs(data[at + index] - channel) < 12);
     if (matches && data[at + 3] > 40) found.push([(at / 4) % width, Math.floor(at / 4 / width), data[at + 3]]);
   }
-  return found;
+  return JSON.stringify(found);
 }"""
 
 
@@ -35,7 +36,8 @@ def chromium(path):
 
 def ink(page, chart, variable):
     """The (x, y, alpha) of each pixel of a chart that has the colour of a CSS variable."""
-    return page.locator(f"{chart} canvas").evaluate(_INK, variable)
+    # Playwright is very slow to pass a long array, so it comes as one string.
+    return json.loads(page.locator(f"{chart} canvas").evaluate(_INK, variable))
 
 
 def clusters(numbers):

@@ -65,10 +65,10 @@ def compare(request: Request, snapshot: Snapshot) -> Response:
 def export(request: Request, snapshot: Snapshot) -> Response:
     entry = parameters.entry(request, snapshot) if "id" in request.path_params else None
     file_format = parameters.choice(request, "format", MEDIA_TYPES)
-    _, span = parameters.span(request, snapshot, [entry] if entry else [], default="all")
+    range_name, span = parameters.span(request, snapshot, [entry] if entry else [], default="all")
     file_name = f"history-{entry.id}.{file_format}" if entry else f"history.{file_format}"
     return StreamingResponse(
-        snapshot.monitor.export(span, file_format, entry),
+        snapshot.monitor.export(range_name, span, file_format, entry),
         media_type=MEDIA_TYPES[file_format],
         headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
     )

@@ -49,6 +49,7 @@ def dashboard_pages(config: MonitorConfig) -> Pages:
     pages.environment.filters |= {
         "color": color_of,
         "json": safe_json,
+        "never_answered": _never_answered,
         "shown_condition": shown_condition,
         "styled": _styled_motd,
     }
@@ -159,6 +160,11 @@ def _row(entry: Entry, snapshot: Snapshot) -> Row:
     points = snapshot.history(entry, hour)
     sparkline = charts.sparkline(points, hour, monitor.interval, monitor.longest_gap)
     return Row(entry, snapshot.summary(entry, DAY), sparkline)
+
+
+def _never_answered(entry: Entry) -> bool:
+    """An imported server has a record from its past, even if it has not answered us."""
+    return entry.state == "down" and entry.last_up is None and entry.record_players is None
 
 
 def _player_names(entry: Entry) -> Sequence[str]:

@@ -66,13 +66,17 @@ class MonitorView:
             )
         return found
 
-    def export(self, span: Span, file_format: str, entry: Entry | None) -> Iterator[bytes]:
+    def export(
+        self, range_name: str | None, span: Span, file_format: str, entry: Entry | None
+    ) -> Iterator[bytes]:
+        """A named range, as `history export` gives it, or else the span."""
         return export(
             self._recorder.path,
-            format=file_format,
+            range_name or "all",
+            file_format,
             server_id=entry.id if entry else None,
             public=self._is_public,
-            between=(span.start, span.end),
+            between=None if range_name else (span.start, span.end),
         )
 
     def maintenance(self, entry: Entry) -> tuple[float | None, tuple[float, float] | None]:
