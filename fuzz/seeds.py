@@ -42,10 +42,13 @@ SEEDS = {
         b"PROXY TCP4 1.1.1.1 2.2.2.2 1 2\r\n\xfe\1\xfa" + bytes(40),
         b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + bytes(12) + wire.handshake(intent=2) + b"\3\0\1a",
     ],
-    "address": [b"[fe80::1%lo]:25565", "bücher.test:1".encode(), b"127.0.0.1"],
+    "address": [b"[fe80::1%lo]:25565", "bücher.test:1".encode(), "id@１.0.0.1 ：1?a=%20".encode()],
+    "condition": [b"Offline\0Server is down - join to wake it", "1.7+\0状态: 维护中?".encode()],
     "server_list": [
         b'Title\nHost;Port;Name\n"a.test";1;x\n',
         b'[{"ip":"a","type":"PE"},\n"b"]',
         b"a.test # c\n",
+        'Server,IP,timeout,muted,color,x\nA,a.test,"2,5",x,#fff,1'.encode("utf-16"),
+        b'{"address":"a","via":null,"data":{"a":1}}\n{"host":"a","ip":"b.c","query_port":1e3}',
     ],
 }

@@ -6,15 +6,18 @@ The fuzzer runs them, and so do the property tests.
 import json
 from contextlib import suppress
 
-from pingstone import Error, Text
+from msgspec.structs import replace
+from pingstone.doctor.greeting import Greeting
+
+from pingstone import Error, Player, Players, Status, Text
 from pingstone._common.options import Options
 from pingstone.address import is_public, parse_address
+from pingstone.conditions import judge_message, with_condition
 from pingstone.conversations import steps
 from pingstone.conversations.check import check
 from pingstone.conversations.nethernet import nethernet_status
 from pingstone.conversations.route import Route
 from pingstone.conversations.socks import open_tunnel
-from pingstone.doctor.greeting import Greeting
 from pingstone.doctor.reply_rules import RULES
 from pingstone.lists.files import read_rows
 from pingstone.lists.lines import read_lines
@@ -22,7 +25,7 @@ from pingstone.protocol import bedrock, document, forge, lan, legacy, query, que
 from pingstone.protocol.framing import MalformedError, prefixed
 from pingstone.protocol.requests import RequestParser
 from pingstone.report import report_of
-from pingstone.text import safe_json
+from pingstone.text import safe_json, well_formed
 
 ADDRESS = parse_address("127.0.0.1:1")
 ROUTE = Route(ADDRESS, ("127.0.0.1",), 1, Options())
@@ -91,6 +94,16 @@ def text(data):
     assert Text.from_json(value.json()) == value
     assert "".join(span.text for span in value.spans()) == value.plain()
     assert "<script" not in value.html()
+
+
+def condition(data):
+    version, _, motd = data.decode(errors="surrogateescape").partition("\0")
+    players = Players(len(data) % 2, len(data) % 3, (Player(well_formed(motd[::2])),))
+    status = Status(edition="java", via="status", motd=Text(motd), players=players)
+    judged = with_condition(replace(status, version=well_formed(version)))
+    assert bool(judged.evidence) == (judged.condition != "running")
+    _render(judged)
+    assert judge_message(status.motd).condition in ("starting", "stopped", "down")
 
 
 def packed_mods(data):
@@ -165,6 +178,6 @@ TARGETS = {
     target.__name__: target
     for target in (
         java_stream, status_json, text, packed_mods, query_stat, legacy_reply, raknet_pong,
-        nethernet, socks, announcement, visitor, address, server_list,
+        nethernet, socks, announcement, visitor, address, server_list, condition,
     )
 }  # fmt: skip

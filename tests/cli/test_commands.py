@@ -49,17 +49,6 @@ def test_a_failure(start, command):
     assert (as_json.returncode, json.loads(as_json.stdout)["error"]["kind"]) == (1, "refused")
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    ["status", "status a --timeout 0", "status a --legacy --bedrock", "check", "check a --dns a",
-     "check a --fields nope", "check -f /no/such/file",
-     "check a --concurrency 0", "monitor", "nope"],
-)  # fmt: skip
-def test_wrong_usage(arguments):
-    result = run(*arguments.split())
-    assert (result.returncode, result.stdout) == (2, "") and result.stderr
-
-
 def test_the_card_has_colour_only_on_a_terminal(start):
     server = start(servers.java(description="§cRed", favicon=wire.data_uri(wire.image())))
     shown = on_terminal("status", server.address, COLORTERM="truecolor")

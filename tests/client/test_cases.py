@@ -5,7 +5,8 @@ import pytest
 
 import pingstone
 from pingstone.report import report_of
-from tests.support import replay
+from pingstone.server import ListedServer
+from tests.support import replay, servers
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.json"))
 
@@ -23,7 +24,7 @@ def as_expectation(report):
 
 
 def test_the_cases_are_there():
-    assert len(CASES) >= 40
+    assert len(CASES) >= 43
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
@@ -46,3 +47,20 @@ def test_case(api, start, path):
         reports.append(api.check(address, timeout=timeout))
     for report in reports:
         assert {key: as_expectation(report)[key] for key in expected} == expected
+
+
+def test_all_cases_as_one_list(start):
+    cases = [json.loads(path.read_bytes()) for path in CASES]
+    # A silent server would make the list wait, and is covered above.
+    cases = [case for case in cases if case["expect"].get("error") != "timeout"]
+    rows = []
+    for line, case in enumerate(cases):
+        # `check` asks Query alone when the game's port hangs up, as with enable-status=false.
+        server = start(**{"tcp": servers.hangs_up} | replay.scripts(case))
+        options = (("query", case["protocol"] == "query"),)
+        edition = "bedrock" if case["protocol"] == "bedrock" else None
+        rows.append(ListedServer(server.address, None, edition, line, options=options))
+    reports = sorted(pingstone.check_many(rows, timeout=10), key=lambda report: report.line)
+    for case, report in zip(cases, reports, strict=True):
+        found = as_expectation(report) | {"error": report.error and report.error.kind}
+        assert {key: found[key] for key in case["expect"]} == case["expect"], case["about"]

@@ -2,18 +2,23 @@ import json
 
 import pytest
 
-from pingstone.lists import ListError, read_list
-from pingstone.server import BadRow
+from pingstone import Report, Server
+from pingstone._common.options import Options
+from pingstone.cli.formats import Csv, JsonLines
+from pingstone.lists import ListError, RepeatFilter, read_list
+from pingstone.lists.rows import OPTION_COLUMNS
+from pingstone.report import FIELDS
+from pingstone.server import BadRow, ListedServer, options_for, problems_of
 
 ROWS = [("a.test:25566", "Café", "java"), ("[::1]:19132", None, "bedrock")]
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
+    def read(content, **options):
         path = tmp_path / "list"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(read_list(str(path)))
+        return list(read_list(str(path), **options))
 
     return read
 
@@ -38,12 +43,24 @@ def test_an_address_a_line(read):
         '"a.test:25566"\t"Café"\tjava\t"x\ny"\n[::1]:19132\t\tPE',
         "sep=;\n#;Server Address;Server name;edition\n"
         "1;a.test:25566;Café;java\n2;[::1]:19132;;bedrock",
+        '#TYPE Selected.Server\r\n"Name","Address","Edition"\r\n"Café","a.test:25566","java"\r\n'
+        '"","[::1]:19132","bedrock"\r\n'.encode("utf-16"),
+        "\ufeffname\tip\tedition\nCafé\ta.test:25566\tje\n\t[::1]:19132\tbe"
+        .encode("utf-16-be"),
+        "Server;;\nas of May;;\nServer;IP:Port;Edition\nCafé;a.test:25566;ｊａｖａ\n;[::1]:19132;PE",
+        "```\n| Name | Server | Edition |\n|---|---|---|\n| Café | a.test:25566 | java |\n"
+        "| | [::1]:19132 | bedrock |\n```",
+        '{"name": "Café", "host": "a.test", "port": 25566, "edition": "java"}\r\n\n'
+        '{"address": "[::1]:19132", "name": NaN, "edition": "bedrock"}',
+        '{\n "Name": "Café",\n "Address": "a.test:25566",\n "Edition": "java"\n}\n'
+        '{\n "ip": "::1",\n "port": 19132.0,\n "type": "PE"\n}\n',
         json.dumps(
             [{"name": "Café", "ip": "a.test", "port": 25566, "type": "PC", "color": "#fff"},
              {"ip": "::1", "port": "19132", "type": "PE", "name": None}],
             indent=1,
         ),
     ],
+    ids=range(11),
 )  # fmt: skip
 def test_files_as_people_save_them(read, content):
     assert [(row.address, row.name, row.edition) for row in read(content)] == ROWS
@@ -122,3 +139,146 @@ def test_a_column_may_be_named_with_a_hash(read, content):
 def test_a_stray_quote_is_not_closed_by_a_later_row(read):
     rows = read('address,name\na,"Bob\nb,two\nc,"Three, Inc"\n')
     assert [(row.line, row.name) for row in rows] == [(2, None), (3, "two"), (4, "Three, Inc")]
+
+
+def test_a_bad_byte_costs_one_character_and_a_warning(read):
+    content = ("name,host\n" + "A,a.test\n" * 9999 + "Café,b.test\nC,c.test\n").encode("cp1252")
+    rows = read(content, warn=(warnings := []).append)
+    assert (len(rows), rows[-2].name, rows[-1].name) == (10_001, "Caf\ufffd", "C")
+    assert len(warnings) == 1 and "line 10001 " in warnings[0] and "--encoding" in warnings[0]
+    assert read(content, encoding="windows-1252", warn=pytest.fail)[-2].name == "Café"
+    assert read("name,host\n\ufffd,a.test", warn=pytest.fail)[0].name == "\ufffd"
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp850", "utf-16le", "gb18030", "mac_roman"])
+def test_an_encoding_by_name_unless_there_is_a_byte_order_mark(read, encoding):
+    for saved_as in (encoding, "utf-8-sig", "utf-16"):
+        assert read("name,ip\nCafé,a.test".encode(saved_as), encoding=encoding)[0].name == "Café"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Name,Host,IP\nA,Maple Hosting,a.test\nB,Aternos,b.test",
+        "Name,Host,IP\nA,Aternos,a.test\nB,Shockbyte,b.test",
+        "Server,Host\na.test,Aternos\nb.test,Shockbyte",
+        "Server,IP\nMaple.net,a.test\nB.org,b.test",
+        "Address,IP\n1 High Street,a.test\n2 Low Road,b.test",
+        "ip,address\n10.0.0.1,a.test\n10.0.0.2,b.test",
+        "ip,hostname\n10.0.0.1,a.test\n10.0.0.2,b.test",
+        "host,ip\na.test,\nb.test,",
+        "host,ip\na.test,a.test\nb.test,b.test",
+        "Host,IP\nann@mail.test,a.test\nbob@mail.test,b.test",
+        "Server\na.test  # mine\nb.test",
+        "Address\n-------\na.test \nb.test ",
+        '{"host": "Aternos", "ip": "a.test"}\n{"host": "host.example", "ip": "b.test"}',
+    ],
+)
+def test_the_column_that_plainly_is_the_address(read, content):
+    assert [row.address for row in read(content)] == ["a.test", "b.test"]
+
+
+@pytest.mark.parametrize(
+    "content", ["Name,Host,IP\nA,aternos.org,a.test", '[{"Host": "aternos.org", "IP": "a.test"}]']
+)
+def test_two_columns_that_could_be_the_address(read, content):
+    with pytest.raises(ListError, match="'Host' and 'IP' could each be the address"):
+        read(content)
+
+
+def test_cells_without_a_header_name_the_cause(read):
+    assert "header" in read("a.test,25565")[0].problem
+
+
+def test_a_bad_json_line_costs_that_line(read):
+    rows = read('{"address": "a"}\n{"address": \n{"name": "x"}\n"b"\n' + "[" * 5000)
+    assert [isinstance(row, BadRow) for row in rows] == [False, True, True, False, True]
+    assert [row.line for row in rows] == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("fields", [None, FIELDS])
+@pytest.mark.parametrize("format", [JsonLines, Csv])
+def test_our_own_output_is_a_list(read, format, fields):
+    # The port is that of an SRV record, and the protocol is the server's: neither is a setting.
+    found = {"ip": "10.0.0.1", "port": 25577, "protocol": -1, "edition": "java", "via": "status"}
+    reports = [
+        Report(address="a.test", name="A", online=True, data={"id": 7}, **found),
+        Report(address="b.test:1", online=False),
+    ]
+    writer = format(fields)
+    assert [
+        (type(row), row.address, row.name, row.data)
+        for row in read(writer.header() + writer.rows(reports), keep_columns=True)
+    ] == [(Server, "a.test", "A", {"id": 7}), (Server, "b.test:1", None, None)]
+
+
+def test_other_columns_are_kept_on_request(read):
+    table = "Id,name,host,port,Owner,group,socks,Owner\n7,A,a.test,1,Ann,G,,Bob\n8,,b.test,x"
+    assert [row.data for row in read(table)] == [None, None]
+    assert [row.data for row in read(table, keep_columns=True)] == [
+        {"Id": "7", "Owner": "Ann", "group": "G", "Owner (8)": "Bob"},
+        {"Id": "8", "Owner": "", "group": "", "Owner (8)": ""},
+    ]
+    [row] = read(r'{"ip": "a", "id": 7, "tags": ["\ud800", null]}', keep_columns=True)
+    assert row.data == {"id": 7, "tags": ["\ufffd", None]}
+
+
+def test_every_option_is_a_column():
+    assert {*OPTION_COLUMNS, "edition"} == set(Options.__struct_fields__)
+
+
+WINDOW = "Sun 02:00-04:00 Europe/Berlin"
+SETTINGS = "address,group,color,maintenance,muted,hidden,timeout,protocol,query,query_port"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{SETTINGS}\na.test,Main,#ff8800,{WINDOW},true,false,2.5,-1,true,25570",
+        "Address;Group;Colour;Maintenance;Muted;Hidden;Timeout;Protocol;Query;Query Port\r\n"
+        f"a.test;Main;#FF8800;{WINDOW};WAHR;FALSCH;2,5;−1;WAHR;25.570\r\n;;;;;;;;;",
+        f'{SETTINGS}\na.test,Main,FF8800,"{WINDOW}",x,,2.50,-1.00,1,"25,570"',
+        f"{SETTINGS}\na.test, Main ,#f80,{WINDOW},Yes,No,２.５ s,\'-1,1.0,2.5570E+04",
+        json.dumps(
+            [{"ip": "a.test", "group": "Main", "color": "#FF8800", "maintenance": WINDOW,
+              "muted": True, "timeout": 2.5, "protocol": -1, "query": True, "queryPort": 25570}]
+        ),
+    ],
+)  # fmt: skip
+def test_settings_however_they_were_saved(read, content):
+    [row] = read(content)
+    options = (("timeout", 2.5), ("protocol", -1), ("query", True), ("query_port", 25570))
+    settings = {"group": "Main", "color": "#ff8800", "maintenance": WINDOW, "muted": True}
+    assert row == ListedServer("a.test", line=row.line, options=options, **settings)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("timeout", "0"), ("timeout", "nan"), ("wait", "1,000"), ("query_port", "2.56E+04"),
+     ("proxy_protocol", "3"), ("muted", "maybe"), ("color", "reddish"), ("dns", "a.test"),
+     ("socks", "http://user:secret@a")],
+)  # fmt: skip
+def test_a_bad_value_costs_its_setting(read, column, value):
+    [row] = read(f"address;{column};ping;group\na.test;{value};no;G")
+    assert (row.options, row.group, row.muted, row.color) == ((("ping", False),), "G", False, None)
+    [problem] = row.problems
+    assert problem.startswith(column) and "secret" not in problem
+
+
+def test_a_row_cannot_undo_public_only(read):
+    rows = read("ip,public_only,dns,socks\na,no,127.0.0.1,socks5://127.0.0.1\nb,yes,,")
+    strict = Options(public_only=True)
+    assert options_for(rows[0], strict) == strict and len(problems_of(rows[0], strict)) == 3
+    assert options_for(rows[0], Options()).dns == "127.0.0.1"
+    assert options_for(rows[1], Options()).public_only and not problems_of(rows[1], strict)
+
+
+def test_repeats(read):
+    rows = read(
+        "address,edition,virtual_host\nmc.test\nMC.test.\nmc.test:25565,java\nｍｃ。test\n"
+        "mc.test:25566\nmc.test,bedrock\nmc.test:19132,bedrock\nmc.test:25565,bedrock\n"
+        "mc.test,,lobby\n::1\n[0::1]:25565\na b\na b\n"
+    )
+    repeats = RepeatFilter(Options())
+    assert [row.line for row in repeats.first_of_each(rows)] == [2, 6, 7, 9, 10, 11, 13, 14]
+    assert repeats.skipped == 5

@@ -26,10 +26,40 @@ def test_forms(typed, host, port, is_ip):
 
 
 @pytest.mark.parametrize(
+    ("normal", "spellings"),
+    [
+        ("mc.test", ["MC.Test", "mc.test.", "mc.test:25565", "mc.test.:025565", "ｍｃ．ｔｅｓｔ",
+                     "mc。test", "\u200bmc.te\u00adst\u200e", "\ufeff mc.test\u3000", "mc.test?"]),
+        ("mc.test:7", ["mc.test：７", "mc.test : 7", "mc.test:\u00a07", "\u202amc.test:7\u202c"]),
+        ("10.0.0.1", ["１０。０．０｡１", "10.0.0.1.", "10.0.0.1 :25565", "10.0.0.1\ufe0f"]),
+        ("[2001:db8::1]", ["2001:DB8:0::1", "[2001:db8::1]:25565", "［２００１：db8::1］：25565"]),
+        ("xn--bcher-kva.test", ["BÜCHER.test", "bu\u0308cher。test."]),
+        ("a.test:7?_id=Key", ["Key@A.test:7", "Key＠a.test:7？_id=old", "a.test:7?_o=x&_id=Key"]),
+        ("a.test?a=x+y&b", ["a.test?b=&a=x%20y", "a.test?a=1&b&a=x y"]),
+    ],
+)  # fmt: skip
+def test_one_normal_form(normal, spellings):
+    assert {str(pingstone.parse_address(typed)) for typed in [normal, *spellings]} == {normal}
+
+
+def test_properties_go_into_the_handshake_and_not_into_the_host():
+    address = parse_address("my id@Mc.test:7?next=http://a/é")
+    assert (address.host, address.port) == ("Mc.test", 7)
+    assert address.handshake_host == "Mc.test?next=http%3A%2F%2Fa%2F%C3%A9&_id=my+id"
+
+
+@pytest.mark.parametrize("call", [parse_address, pingstone.check, pingstone.Server])
+@pytest.mark.parametrize("value", [None, 25565, b"mc.test", ("mc.test", 1)])
+def test_an_address_is_a_string(call, value):
+    with pytest.raises(TypeError, match="must be a string"):
+        call(value)
+
+
+@pytest.mark.parametrize(
     "typed",
     ["", ":1", "a:", "a:0", "a:65536", "a:-1", "a:١", "a b", "a..b", "[::1", "[a]:1", "a:1:2",
      "::1%a..b", "http://a", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64,
-     "a." * 10**5],
+     "a." * 10**5, ".", "\u200b", "a@", "?a=b", "a?b=%zz", "http://id@a", "a?b=" + "é" * 500],
     ids=lambda typed: ascii(typed[:12]),
 )  # fmt: skip
 def test_malformed(typed):

@@ -127,3 +127,26 @@ def test_a_map_whose_name_is_a_number():
         8,
         25565,
     )
+
+
+@pytest.mark.parametrize("names", [(), ("map",), ("Ann", "player_one", "Éa")])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(bytes(11), bytes(10)), (b"\xff" * 11, b"\xff" * 10), (b"", b""), (bytes(3), b"\1player_\0"),
+     (b"A longer proxy\0\x80\0", b"\1players\0\0"), (b"splitnum\0\0\0", b"\2ab\0cdef\0\0")],
+)  # fmt: skip
+def test_a_full_stat_whatever_its_paddings_and_order(first, second, names):
+    pairs = [*(wire.QUERY_VALUES | {"plugins": "", "extra": "1"}).items()]
+    for turn in range(len(pairs)):
+        ordered = pairs[turn:] + pairs[:turn]
+        keys = "".join(f"{key}\0{value}\0" for key, value in ordered).encode() + b"\0"
+        players = "".join(f"{name}\0" for name in names).encode() + b"\0"
+        stat = decode_stat(first + keys + second + players)
+        assert (stat.motd.plain(), stat.map, stat.host_ip) == ("Maple Hollow", "world", "127.0.0.1")
+        assert (stat.players.online, stat.players.max, stat.players.names) == (2, 20, names)
+        assert not stat.warnings
+
+
+def test_a_basic_stat_whose_texts_are_names_of_keys():
+    stat = decode_stat(b"hostname\0SMP\0map\x002\x0020\0\xdd\x63127.0.0.1\0")
+    assert (stat.motd.plain(), stat.map, stat.players.sample) == ("hostname", "map", None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 from pingstone.address import parse_address
 from pingstone.errors import AddressError
@@ -26,9 +27,14 @@ _LIKE_AN_ADDRESS = re.compile(r"[.:]\w")
 _ONLY_IN_REPORTS = frozenset({"via", "line", "latency_ms", "condition", "srv", "tried"})
 
 
+def as_ascii(text: str) -> str:
+    """Undo what Asian keyboards and word processors do to letters, digits and the minus sign."""
+    return text if text.isascii() else normalize("NFKC", text).replace("\u2212", "-")
+
+
 def bare_word(text: str) -> str:
     """The letters and digits alone, in lower case: "Query Port" and "query_port" are the same."""
-    return _NOT_A_LETTER.sub("", text).lower()
+    return _NOT_A_LETTER.sub("", as_ascii(text)).lower()
 
 
 def column_name(heading: str) -> str:

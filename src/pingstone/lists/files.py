@@ -58,6 +58,8 @@ def read_rows(lines: Iterator[Line], keep_columns: bool, is_pipe: bool) -> Itera
     Lines are held back only while they might be a title above a header, so that a plain list of
     addresses streams from its first line.
     """
+    # A list that was copied from a chat may still have its code fence.
+    lines = (line for line in lines if not line[1].startswith("```"))
     held: list[Line] = []
     lone_heading: Header | None = None
     title_lines = 0

@@ -93,7 +93,7 @@ def _read_json_lines(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Se
             yield BadRow(text[:200], None, None, number, problem="its JSON is nested too deeply")
 
 
-def _read_document(lines: Iterator[Line], reader: _EntryReader) -> Iterator[Server]:
+def _read_document(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Server]:
     text = _join(lines)
     try:
         # All of it is read first: half of a list that an editor is still saving is no list.
@@ -105,17 +105,17 @@ def _read_document(lines: Iterator[Line], reader: _EntryReader) -> Iterator[Serv
     return iter(servers)
 
 
-def _join(lines: Iterator[Line]) -> str:
-    number, first = next(lines)
-    # The empty lines keep the numbers right, in rows and in JSON's own errors.
-    parts = ["\n" * (number - 1) + first]
-    size = len(first)
-    for _, line in lines:
-        parts.append(line)
+def _join(lines: Iterable[Line]) -> str:
+    parts = []
+    size, last_number = 0, 1
+    for number, line in lines:
+        # Each line keeps its number, for the rows and for JSON's own errors.
+        parts.append("\n" * (number - last_number) + line)
+        last_number = number
         size += len(line) + 1
         if size > LONGEST_JSON:
             raise ValueError(f"a JSON array may be {LONGEST_JSON // 2**20} MB; use JSON Lines")
-    return "\n".join(parts)
+    return "".join(parts)
 
 
 def _entries(text: str) -> Iterator[tuple[object, int]]:

@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
+from typing import cast
 
 import webencodings
 
@@ -46,7 +47,7 @@ def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Ite
         blocks, find_encoding(encoding or "utf-8"), _MARK_BAD_BYTES
     )
     bad_lines = 0
-    for number, line in enumerate(_split_lines(chunks), 1):
+    for number, line in enumerate(_split_lines(cast(Iterator[str], chunks)), 1):
         if "\0" in line:
             raise ValueError(
                 f"line {number} has a NUL character, so this is not {used.name} text; save a "

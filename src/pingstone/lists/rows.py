@@ -9,7 +9,7 @@ import msgspec
 from pingstone._common.options import EditionChoice, Options
 from pingstone.address import join_address, parse_address
 from pingstone.lists import cells
-from pingstone.lists.columns import bare_word, column_name, is_own_output
+from pingstone.lists.columns import as_ascii, bare_word, column_name, is_own_output
 from pingstone.server import BadRow, ListedServer, Server
 
 T = TypeVar("T")
@@ -89,7 +89,7 @@ class RowReader:
         if self._edition is not None and row[self._edition]:
             return _read_cell("the edition", cells.read_edition, row[self._edition])
         # Minetrack's `type` is PC or PE. In other lists it is often the game mode.
-        return None if self._type is None else cells.EDITIONS.get(row[self._type].lower())
+        return None if self._type is None else cells.EDITIONS.get(bare_word(row[self._type]))
 
     def _read_data(self, row: Sequence[str], values: Sequence[Any]) -> dict[str, Any] | None:
         if self._kept is not None:
@@ -118,7 +118,7 @@ def _earlier_data(cell: str) -> dict[str, Any] | None:
 
 def _read_cell(what: str, read: Callable[[str], T], cell: str) -> T:
     try:
-        return read(cell)
+        return read(cell if read is str else as_ascii(cell))
     except ValueError as error:
         raise ValueError(f"{what} {error}, not {cell[:_LONGEST_QUOTE]!r}") from None
 
