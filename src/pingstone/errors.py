@@ -1,4 +1,4 @@
-"""Every way in which asking a server can fail.
+"""Every way in which asking a server can fail. A report has the same as its `error.kind`.
 
 Error                  an OSError
   AddressError         also a ValueError
@@ -41,7 +41,7 @@ class Error(OSError):
     kind: ClassVar[ErrorKind]
 
     def __init__(self, message: str, step: str = "") -> None:
-        # Messages quote servers and users, and end up in logs.
+        # Messages quote servers and users and end up in logs, so control characters are removed.
         self.message = one_line(message)
         self.step = step
         super().__init__(self.message)
@@ -123,6 +123,7 @@ class ResolverTimeoutError(LocalError, TimeoutError):
 
 
 def rejection(reason: Text, step: str) -> RejectedError:
+    """The error for a server that sent the message `reason` in place of its status."""
     quote = reason.plain()[:_LONGEST_QUOTE]
     error = RejectedError(f"the server sent a message in place of its status: {quote}", step)
     error.reason = reason

@@ -1,4 +1,4 @@
-"""A server's icon as it travels: a PNG in a data URI."""
+"""A server's icon, which a status carries as a PNG in a data URI. Both roles use this."""
 
 import binascii
 import string
@@ -35,7 +35,7 @@ def clean_uri(sent: str) -> str | None:
     """The canonical URI of the PNG in `sent`, if there is one."""
     if _is_clean(sent):
         return sent
-    # Line breaks, no padding, a wrong media type or none at all: the PNG may still be there.
+    # Servers add line breaks, drop the padding or get the media type wrong, around a good PNG.
     try:
         png = binascii.a2b_base64("".join(sent.rpartition(",")[2].split()).rstrip("=") + "==")
     except ValueError:
@@ -44,10 +44,10 @@ def clean_uri(sent: str) -> str | None:
 
 
 def _is_clean(uri: str) -> bool:
-    """The usual case, told without decoding the image."""
+    """Whether the URI is already canonical. This is the usual case, so the image is not decoded."""
     if not (uri.startswith(_USUAL_START) and uri.isascii() and len(uri) % 4 == len(PREFIX) % 4):
         return False
-    padding = b"==" if uri.endswith("==") else b"=" if uri.endswith("=") else b""
+    padding = b"=" * (2 - len(uri[-2:].rstrip("=")))
     return (
         len(uri) > 80
         and uri.encode().translate(None, _ALPHABET) == _PREFIX_PUNCTUATION + padding
@@ -56,7 +56,7 @@ def _is_clean(uri: str) -> bool:
 
 
 def pixels(png: bytes, side: int) -> bytes | None:
-    """A stranger's PNG as a square of RGBA pixels, or None if it is damaged or too large."""
+    """An untrusted PNG as a square of RGBA pixels, or None if it is damaged or too large."""
     from PIL import Image, PngImagePlugin
 
     try:

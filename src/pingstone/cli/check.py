@@ -8,14 +8,13 @@ from typing import Any
 
 import click
 
-import pingstone
 from pingstone._common.options import Options
 from pingstone.cli import flags, output
 from pingstone.cli.run_list import check_list, count_lines
 from pingstone.conversations.check import check as check_one
 from pingstone.lists import ListError, RepeatFilter, read_list
 from pingstone.net.blocking import run
-from pingstone.report import FIELDS, Report
+from pingstone.report import FIELDS
 from pingstone.server import ListedServer, Server, problems_of
 
 _MOST_WARNINGS = 20
@@ -89,11 +88,14 @@ def check(
 
 
 def _check_one(address: str, options: Options, json: bool, quiet: bool, card: Path | None) -> None:
-    report: Report = run(check_one(address, options))
+    report = run(check_one(address, options))
     if not quiet:
         output.print_report(report, json)
     if card:
-        output.write_file(card, pingstone.card(report), output.WRONG_USAGE)
+        # Drawing loads Pillow and the fonts, which no other check needs.
+        from pingstone import drawing
+
+        output.write_file(card, drawing.card(report), output.WRONG_USAGE)
     if not report.online:
         sys.exit(output.NOT_ONLINE)
 

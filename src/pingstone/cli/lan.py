@@ -1,4 +1,4 @@
-"""`pingstone lan`."""
+"""`pingstone lan`: prints each game that announces itself on the local network."""
 
 import sys
 

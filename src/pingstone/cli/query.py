@@ -1,4 +1,4 @@
-"""`pingstone query`."""
+"""`pingstone query`: one request through the Query protocol."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""NetherNet's status: one HTTP request, over TLS where the port wants it."""
+"""Asks a Bedrock server for its status through NetherNet, for `conversations.bedrock`.
+
+That is one HTTP request. A reverse proxy may require TLS, so we try that if plain HTTP fails.
+"""
 
 from msgspec.structs import replace
 
@@ -17,8 +20,9 @@ _LONGEST_REPLY = 65_535
 
 
 def nethernet_status(route: Route, deadline: float) -> Conversation[Status]:
+    """If TLS fails too, the error is that of plain HTTP, which is what most servers speak."""
     stream = yield from dial(route, deadline)
-    # Imported only once something listens: `ssl` and `h11` would slow every start-up.
+    # `ssl` and `h11` would slow every start-up, so they are imported only once something listens.
     from pingstone.conversations.tls import start_tls
 
     try:

@@ -1,4 +1,4 @@
-"""Bedrock Edition's two ways of giving a status: RakNet's pong and NetherNet's JSON."""
+"""Reads Bedrock Edition's two kinds of status: RakNet's pong, and NetherNet's JSON."""
 
 import re
 
@@ -37,11 +37,12 @@ def pong_serial(datagram: bytes) -> int | None:
 
 
 def decode_pong(datagram: bytes) -> Status:
+    """Read a datagram that `pong_serial` has recognised. Its text is fields between semicolons."""
     size = int.from_bytes(datagram[_PONG_HEADER_SIZE : _PONG_HEADER_SIZE + 2])
     encoded = datagram[_PONG_HEADER_SIZE + 2 :]
     warnings = [] if size == len(encoded) else ["the pong's length is wrong"]
     if size > len(encoded):
-        encoded = encoded[: encoded.rfind(b";") + 1]  # half of a number is a wrong number
+        encoded = encoded[: encoded.rfind(b";") + 1]  # The last field may have lost digits.
     elif warnings and size not in (0, *lenient.character_counts(encoded.decode(errors="replace"))):
         encoded = encoded[:size]
     text = lenient.utf8(encoded.rstrip(b"\0"), warnings)
@@ -83,7 +84,9 @@ def _rejoin(fields: list[str], warnings: list[str]) -> list[str]:
         end = (dotted or ends)[0]
         fields[1:end] = [";".join(fields[1:end])]
     modes = (index for index in range(8, len(fields)) if fields[index].title() in _GAME_MODES)
-    if end := next(modes, 0):
+    # The level's name ends where a game mode follows.
+    end = next(modes, 0)
+    if end:
         fields[7:end] = [";".join(fields[7:end])]
     if len(fields) < count:
         warnings.append("the pong has an unescaped semicolon in a name")
@@ -100,7 +103,7 @@ def decode_nethernet(body: bytes) -> Status:
         document = lenient.load_json(body, warnings)
     except MalformedError:
         document = None
-    # Any web service may have a `name` and a `version`.
+    # Any web service may have a `name` and a `version`, so we require a key of the game's own.
     if not isinstance(document, dict) or not (
         _NETHERNET_KEYS & document.keys() or document.keys() == {"name"}
     ):

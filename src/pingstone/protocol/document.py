@@ -1,6 +1,8 @@
-"""Reads the JSON of a status response. A bad field costs that field, never the result.
+"""Reads the JSON of a status response into a `Status`, for `conversations.status`.
 
-A well-formed document decodes straight into `_Document`. Any other is mended into one.
+A bad field costs that field and adds a warning; it never costs the result. Nearly every document is
+well formed, and msgspec decodes it straight into a `_Document`. Any other is loaded leniently and
+mended into a `_Document` one field at a time, which is far slower.
 """
 
 from typing import Annotated, Any
@@ -9,7 +11,7 @@ import msgspec
 
 from pingstone._common.favicon import clean_uri
 from pingstone.conditions import with_condition
-from pingstone.errors import ProtocolError, RejectedError, rejection
+from pingstone.errors import ProtocolError, rejection
 from pingstone.protocol import lenient
 from pingstone.protocol.forge import read_mods
 from pingstone.protocol.framing import Buffer, MalformedError
@@ -36,10 +38,14 @@ class _Players(msgspec.Struct, frozen=True, gc=False):
 
 
 class _Declaration(msgspec.Struct, frozen=True, gc=False):
+    """The key `pingstone`, in which our own responder states its condition."""
+
     condition: Any = None
 
 
 class _Document(msgspec.Struct, frozen=True, gc=False, rename="camel"):
+    """The keys of a status that we read, with the types that the game requires of them."""
+
     description: Component | str
     version: _Version = _Version()
     players: _Players = _Players()
@@ -55,7 +61,7 @@ _decode_well_formed = msgspec.json.Decoder(_Document).decode
 
 
 class _Raw(msgspec.Struct, frozen=True, gc=False):
-    """Decodes the whole document if someone asks for it."""
+    """Decodes the whole document for `Status.raw`, which few callers ask for."""
 
     encoded: Buffer
 
@@ -63,7 +69,8 @@ class _Raw(msgspec.Struct, frozen=True, gc=False):
         try:
             return lenient.mapping(lenient.load_json(self.encoded, []), "", [])
         except MalformedError:
-            return {}  # nested to the very edge of what the caller's stack allows
+            # The JSON is nested so deeply that it fitted the decoder's stack, but not the caller's.
+            return {}
 
 
 def decode_status(body: Buffer) -> Status:
@@ -118,8 +125,9 @@ def _still_loading(encoded: Buffer, warnings: list[str]) -> Status:
 
 
 def _load_object(encoded: Buffer, warnings: list[str]) -> dict[str, Any]:
-    if encoded[:1] != b"{" and (message := _bare_message(encoded)):
-        raise message
+    """The JSON object. Raises `RejectedError` if the server sent a message in its place."""
+    if encoded[:1] != b"{":
+        _refuse_bare_text(encoded)
     document = lenient.load_json(encoded, warnings)
     if isinstance(document, dict):
         if not _STATUS_KEYS.isdisjoint(document) or _MESSAGE_KEYS.isdisjoint(document):
@@ -130,18 +138,19 @@ def _load_object(encoded: Buffer, warnings: list[str]) -> dict[str, Any]:
     raise rejection(read_text(document, []), "status")
 
 
-def _bare_message(encoded: Buffer) -> RejectedError | MalformedError | None:
-    """The error for a reply that does not even try to be JSON."""
+def _refuse_bare_text(encoded: Buffer) -> None:
+    """Raise unless the reply starts as JSON does. Readable text counts as the server's message."""
     text = encoded.decode(errors="replace").strip("\ufeff\0 \t\r\n")
     if text.startswith(("{", "[", '"', "'", "/", "#")):
-        return None
+        return
     is_prose = text.replace("\n", "").isprintable() and "\ufffd" not in text
     if is_prose and any(map(str.isalpha, text)) and text not in ("null", "true", "false"):
-        return rejection(read_text(text, []), "status")
-    return MalformedError("it is not a JSON object")
+        raise rejection(read_text(text, []), "status")
+    raise MalformedError("it is not a JSON object")
 
 
 def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
+    """Take what is usable from each field of a document that is not well formed."""
     version = document.get("version")
     if isinstance(version, str):
         warnings.append("version is a string, not an object")
@@ -151,8 +160,11 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
     description = document.get("description")
     if not isinstance(description, str | list | dict | None):
         warnings.append("description is not text")
+    contact = document.get("contact")
+    if not isinstance(contact, str | None):
+        warnings.append("contact is not a string")
     return _Document(
-        "" if description is None else description,  # `read_text` takes whatever this is
+        "" if description is None else description,  # `read_text` accepts any JSON value.
         _Version(
             lenient.string(version.get("name"), "version.name", warnings),
             lenient.integer(version.get("protocol"), "version.protocol", warnings),
@@ -166,7 +178,7 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
         lenient.boolean(document.get("enforcesSecureChat"), "enforcesSecureChat", warnings),
         document.get("forgeData"),
         document.get("modinfo"),
-        lenient.string(document.get("contact"), "contact", warnings),
+        contact if isinstance(contact, str) else None,
         _Declaration(
             lenient.mapping(document.get("pingstone"), "pingstone", warnings).get("condition")
         ),
@@ -174,7 +186,8 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
 
 
 def _mend_sample(value: object, warnings: list[str]) -> tuple[Player, ...] | None:
-    if (entries := lenient.sequence(value, "players.sample", warnings)) is None:
+    entries = lenient.sequence(value, "players.sample", warnings)
+    if entries is None:
         return None
     sample = []
     is_sound = True

@@ -1,4 +1,7 @@
-"""The mod lists that Forge adds to a status."""
+"""Reads the mod list that Forge adds to a status, for `document`.
+
+It is in `modinfo` up to 1.12, then in `forgeData.mods`, and from 1.18 packed into `forgeData.d`.
+"""
 
 from pingstone.protocol import lenient
 from pingstone.protocol.framing import IncompleteError, MalformedError, read_string, read_varint
@@ -12,11 +15,14 @@ ModList = tuple[tuple[Mod, ...] | None, bool | None]
 
 
 def read_mods(forge_data: object, modinfo: object, warnings: list[str]) -> ModList:
+    """Read whichever form the status has. A damaged list costs only the list."""
     if forge_data is not None:
         forge = lenient.mapping(forge_data, "forgeData", warnings)
-        if packed := lenient.string(forge.get("d"), "forgeData.d", warnings):
+        packed = lenient.string(forge.get("d"), "forgeData.d", warnings)
+        if packed:
             return _read_packed(packed, forge.get("fmlNetworkVersion"), warnings)
-        if (mods := _read_listed(forge.get("mods"), "modId", "modmarker", warnings)) is not None:
+        mods = _read_listed(forge.get("mods"), "modId", "modmarker", warnings)
+        if mods is not None:
             return mods, lenient.boolean(forge.get("truncated"), "forgeData.truncated", warnings)
     if modinfo is not None:
         listed = lenient.mapping(modinfo, "modinfo", warnings).get("modList")
@@ -27,11 +33,13 @@ def read_mods(forge_data: object, modinfo: object, warnings: list[str]) -> ModLi
 def _read_listed(
     value: object, id_key: str, version_key: str, warnings: list[str]
 ) -> tuple[Mod, ...] | None:
-    if (entries := lenient.sequence(value, "the mod list", warnings)) is None:
+    entries = lenient.sequence(value, "the mod list", warnings)
+    if entries is None:
         return None
     mods = []
     for entry in entries:
-        if isinstance(entry, dict) and isinstance(mod_id := entry.get(id_key), str):
+        mod_id = entry.get(id_key) if isinstance(entry, dict) else None
+        if isinstance(mod_id, str):
             version = lenient.string(entry.get(version_key), "a mod's version", warnings)
             server_only = version is not None and version.startswith(_SERVER_ONLY_MARKER)
             mods.append(Mod(mod_id, None if server_only else version))
@@ -73,7 +81,7 @@ def unpack(packed: str) -> bytes:
     if size * 8 > len(units) * _BITS_PER_CHARACTER:
         raise IncompleteError("the byte count is more than the string holds")
     data = bytearray()
-    for start in range(2, len(units), 8):  # eight characters make fifteen whole bytes
+    for start in range(2, len(units), 8):  # Eight characters make fifteen whole bytes.
         bits = 0
         for unit in reversed(units[start : start + 8]):
             bits = bits << _BITS_PER_CHARACTER | unit
@@ -89,7 +97,7 @@ def _read_layout(data: bytes, numeric_channels: bool) -> tuple[tuple[Mod, ...], 
     mods = []
     for _ in range(count):
         if truncated and position >= len(data) - 1:
-            break  # the count is written before Forge finds that the list does not fit
+            break  # Forge writes the count before it finds that the list does not fit.
         flags, position = read_varint(data, position)
         mod_id, position = read_string(data, position)
         version = None

@@ -1,4 +1,4 @@
-"""VarInts, strings and frames: the grammar of Java Edition's packets."""
+"""VarInts, strings and frames, of which all of Java Edition's packets are made."""
 
 MAX_FRAME = 2_097_151
 MAX_STRING_UNITS = 32_767
@@ -7,14 +7,15 @@ Buffer = bytes | bytearray
 
 
 class MalformedError(ValueError):
-    """These bytes break the grammar. Callers decide what that costs."""
+    """These bytes are not valid. The caller turns this into an error or a warning of its own."""
 
 
 class IncompleteError(MalformedError):
-    """These bytes stop short; more of them might make sense."""
+    """These bytes end too early, and may become valid when more arrive."""
 
 
 def encode_varint(value: int) -> bytes:
+    """Seven bits to a byte, low bits first. A negative number takes all five bytes."""
     value &= 0xFFFFFFFF
     encoded = bytearray()
     while value > 0x7F:
@@ -25,7 +26,7 @@ def encode_varint(value: int) -> bytes:
 
 
 def read_varint(data: Buffer, position: int = 0) -> tuple[int, int]:
-    """The signed 32-bit value at `position`, and the position after it."""
+    """The signed 32-bit value at `position`, and the position after it. It may be padded."""
     try:
         value = data[position]
         if value < 0x80:
@@ -43,7 +44,7 @@ def read_varint(data: Buffer, position: int = 0) -> tuple[int, int]:
 
 
 def prefixed(data: bytes) -> bytes:
-    """`data` after its length, which makes a frame of a packet and a String of UTF-8."""
+    """`data` with its length in front. That makes a packet a frame, and UTF-8 a String."""
     return encode_varint(len(data)) + data
 
 
@@ -52,6 +53,7 @@ def encode_string(text: str) -> bytes:
 
 
 def read_string(data: Buffer, position: int) -> tuple[str, int]:
+    """The String at `position`, and the position after it. Bad UTF-8 is replaced."""
     size, start = read_varint(data, position)
     if not 0 <= size <= len(data) - start:
         raise IncompleteError("a string is cut short")

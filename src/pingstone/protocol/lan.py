@@ -1,4 +1,4 @@
-"""What a game that is open to the LAN announces."""
+"""Reads what a game that is open to the LAN announces, for `pingstone lan`."""
 
 import re
 
@@ -14,6 +14,8 @@ _ANNOUNCEMENT = re.compile(r"\[MOTD\](.*)\[/MOTD\].*\[AD\](?:.*:)?\s*([0-9]{1,5}
 def decode_announcement(datagram: bytes) -> tuple[Text, int] | None:
     """The MOTD and the port, or None for what the game would ignore."""
     text = datagram[:_LONGEST].decode(errors="replace")
-    if text.count("[/MOTD]") != 1 or not (match := _ANNOUNCEMENT.search(text)):
+    match = _ANNOUNCEMENT.search(text) if text.count("[/MOTD]") == 1 else None
+    if match is None:
         return None
-    return (read_text(match[1], []), port) if 0 < (port := int(match[2])) <= 0xFFFF else None
+    port = int(match[2])
+    return (read_text(match[1], []), port) if 0 < port <= 0xFFFF else None

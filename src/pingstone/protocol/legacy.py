@@ -1,4 +1,7 @@
-"""The pings of Beta 1.8 to 1.6, which are answered with a kick packet."""
+"""The pings of Beta 1.8 to 1.6, for both roles.
+
+Those versions have no status packet. The server answers with a kick, whose text holds the status.
+"""
 
 import re
 from typing import Literal
@@ -18,7 +21,7 @@ REQUEST_1_4 = b"\xfe\x01"
 START_1_6 = b"\xfe\x01\xfa"
 
 _PROTOCOL_1_6 = 78
-_NO_LEGACY_PROTOCOL = 127  # what modern servers report: no old client can join them
+_NO_LEGACY_PROTOCOL = 127  # Modern servers report this, so that no old client tries to join.
 _MAX_UNITS, _MAX_BETA_UNITS = 256, 100
 _BETA_REPLY = re.compile(r"(.*)§(-?[0-9]+|\?\?\?)§(-?[0-9]+|\?\?\?)", re.DOTALL)
 
@@ -31,7 +34,8 @@ def encode_request_1_6(host: str, port: int) -> bytes:
 def decode_request_1_6(request: Buffer) -> tuple[str, int] | None:
     """The host and protocol number, if the request is whole; many clients send just its start."""
     details = request[29:]
-    if len(details) < 7 or len(details) < 7 + (size := 2 * int.from_bytes(details[1:3])):
+    size = 2 * int.from_bytes(details[1:3])
+    if len(details) < 7 + size:
         return None
     return details[3 : 3 + size].decode("utf-16-be", "replace"), details[0]
 
@@ -50,6 +54,7 @@ def is_kick(start: Buffer) -> bool:
 
 
 def kick_size(header: Buffer) -> int:
+    """The size in bytes of the whole kick packet that starts with `header`."""
     return KICK_HEADER_SIZE + 2 * int.from_bytes(header[1:3])
 
 
@@ -60,6 +65,7 @@ def encode_kick(text: str) -> bytes:
 def encode_reply(
     form: Literal["beta", "1.4"], motd: Text, version: str, online: int, maximum: int
 ) -> bytes:
+    """The answer to a ping of this form, with the MOTD cut to what an old client accepts."""
     if form == "beta":
         counts = f"§{online}§{maximum}"
         return encode_kick(_cut(_first_line(motd.plain()), _MAX_BETA_UNITS - len(counts)) + counts)
@@ -72,6 +78,7 @@ def encode_reply(
 def decode_reply(kick: Buffer) -> Status:
     """Read a kick packet in either format, whichever request it answers."""
     text = kick[KICK_HEADER_SIZE:].decode("utf-16-be", "replace")
+    # Some servers count characters rather than units. Otherwise, what follows the count is padding.
     if int.from_bytes(kick[1:3]) not in lenient.character_counts(text):
         text = kick[KICK_HEADER_SIZE : kick_size(kick)].decode("utf-16-be", "replace")
     warnings = ["the reply is cut short"] if len(kick) < kick_size(kick) else []
@@ -82,12 +89,13 @@ def decode_reply(kick: Buffer) -> Status:
         if len(fields) > 5:
             fields[2:-2] = ["\0".join(fields[2:-2])]
         if warnings:
-            fields.pop()  # half of a number is a wrong number
+            fields.pop()  # The last field may have lost digits.
         raw = dict(zip(("protocol", "version", "motd", "online", "max"), fields, strict=False))
-    elif match := _BETA_REPLY.fullmatch(text.rstrip("\0")):
-        raw = {"motd": match[1], "online": match[2], "max": "" if warnings else match[3]}
     else:
-        raise rejection(read_text(text, []), "legacy")
+        match = _BETA_REPLY.fullmatch(text.rstrip("\0"))
+        if match is None:
+            raise rejection(read_text(text, []), "legacy")
+        raw = {"motd": match[1], "online": match[2], "max": "" if warnings else match[3]}
     status = Status(
         edition="java",
         via="legacy",

@@ -1,6 +1,7 @@
-"""Forgiveness, in one place: values of the wrong type, and JSON that is not quite JSON.
+"""Reads values of the wrong type and JSON with wrong syntax, for all the decoders.
 
-Each reader returns what the server evidently meant, or None and a warning. None of them guesses.
+Each reader returns what the server evidently meant, or else None and a warning. `what` is the
+field's name in that warning.
 """
 
 import json
@@ -36,7 +37,8 @@ def digits(text: str | None, what: str, warnings: list[str]) -> int | None:
         return None
     if len(text) < 10 and text.isdigit() and text.isascii():
         return int(text)
-    if match := _INTEGER.fullmatch(text):
+    match = _INTEGER.fullmatch(text)
+    if match:
         return integer(int(match[1]), what, warnings)
     warnings.append(f"{what} is not a whole number")
     return None
@@ -116,6 +118,7 @@ def load_json(data: Buffer, warnings: list[str]) -> object:
         raise MalformedError("its JSON is nested too deeply to parse") from None
 
 
+# What the game's JSON library accepts beyond the standard, as tokens for `_repair_token`.
 _TOKEN = re.compile(
     r"""
       (?P<quoted>  "(?:[^"\\]++|\\.)*+"? | '(?:[^'\\]++|\\.)*+'? )
@@ -140,7 +143,7 @@ def _load_repaired(text: str, warnings: list[str]) -> object:
     text = text.lstrip("\ufeff\0 \t\r\n").replace("\\\\", "\\u005c")
     text = _LONE_SURROGATE.sub("\ufffd", text)
     try:
-        # This much forgives control characters in strings, and anything after the end.
+        # This first try allows control characters in strings, and anything after the end.
         value, _ = _LENIENT_DECODER.raw_decode(text)
     except ValueError:
         repaired = _TOKEN.sub(_repair_token, text[:_LONGEST_REPAIRED])
@@ -153,12 +156,13 @@ def _load_repaired(text: str, warnings: list[str]) -> object:
 
 
 def _repair_token(token: re.Match[str]) -> str:
+    """The standard JSON for one token. A comment becomes a space."""
     text = token[0]
     match token.lastgroup:
         case "quoted" if len(text) > 1 and text[-1] == text[0]:
             return f'"{_ESCAPE.sub(_repair_escape, text[1:-1])}"'
         case "quoted":
-            return text  # it never ends, which matters only if the document has not ended
+            return text  # The string never ends, which is harmless after the document's end.
         case "comma":
             return "," if token["trailing"] is None else ""
         case "colon":

@@ -1,4 +1,4 @@
-"""Query's datagrams. `query_reply` reads the two stat replies."""
+"""Query's datagrams, for both roles. Reading the two stat replies is left to `query_reply`."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -12,13 +12,14 @@ HANDSHAKE_SIZE, BASIC_REQUEST_SIZE, FULL_REQUEST_SIZE = 7, 11, 15
 
 FULL_START = b"splitnum\x00\x80\x00"
 PLAYERS_START = b"\x00\x01player_\x00\x00"
-# The most that UDP carries over IPv4.
+# UDP cannot carry more than this over IPv4.
 MAX_DATAGRAM = 65_507
 
 _DECIMAL_TOKEN = re.compile(rb"\s*([-+]?[0-9]{1,20})\s*(?:\x00|\Z)")
 
 
 def session_id(number: int) -> bytes:
+    """Four bytes, masked as the wiki advises. Real servers need less, so this suits them all."""
     return (number & SESSION_MASK).to_bytes(4)
 
 
@@ -59,7 +60,7 @@ def encode_full(values: Mapping[str, str], names: Iterable[str]) -> bytes:
     for name in map(_terminated, names):
         if HEADER_SIZE + len(body) + len(name) + 1 > MAX_DATAGRAM:
             break
-        if len(name) > 1:  # an empty name would end the list
+        if len(name) > 1:  # An empty name would end the list.
             body += name
     return bytes(body + b"\x00")
 

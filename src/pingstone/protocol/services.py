@@ -1,4 +1,4 @@
-"""Names what else may be listening on a game port, from its first bytes."""
+"""Recognises other services by their first bytes, so that an error can say what is on the port."""
 
 import re
 
@@ -26,6 +26,7 @@ class OtherServiceError(NotMinecraftError):
 
 
 def other_service(start: Buffer, step: str) -> NotMinecraftError:
+    """The error for a reply that begins with `start`, and is not Minecraft's."""
     for banner, name in _BANNERS.items():
         if banner.match(start):
             return OtherServiceError(f"{name} answered, not Minecraft; check the port", step)

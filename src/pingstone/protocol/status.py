@@ -1,4 +1,4 @@
-"""The packets of a server list ping, and the one that refuses a join."""
+"""The packets of a server list ping, and the one that refuses a join. Both roles use them."""
 
 import msgspec
 
@@ -13,9 +13,9 @@ from pingstone.protocol.framing import (
 )
 
 CURRENT_PROTOCOL = 777  # 26.3
-FALLBACK_PROTOCOL = 47  # 1.8, which servers that are choosy about the number tend to know
+FALLBACK_PROTOCOL = 47  # 1.8. Servers that hang up on an unknown number usually know this one.
 
-INTENT_STATUS, INTENT_TRANSFER = 1, 3  # 2 is a login, and a transfer is one too
+INTENT_STATUS, INTENT_TRANSFER = 1, 3  # 2 is a login. A transfer is a kind of login.
 STATUS_ID, PING_ID = 0, 1
 PING_SIZE = 9
 
@@ -23,6 +23,8 @@ STATUS_REQUEST = b"\x01\x00"
 
 
 class Handshake(msgspec.Struct, frozen=True, gc=False):
+    """The first packet of every connection, which says what the client wants."""
+
     protocol: int
     host: str
     port: int
@@ -59,6 +61,6 @@ def decode_json_packet(body: Buffer, warnings: list[str]) -> Buffer:
     size, start = read_varint(body)
     spare = len(body) - start - size
     if spare:
-        # Padding, or a length counted in characters. The JSON itself shows where it ends.
+        # Some servers pad the packet, or count characters. The JSON itself shows where it ends.
         warnings.append(f"the reply's length is off by {abs(spare):,} bytes")
     return body[start:]
