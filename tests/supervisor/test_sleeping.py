@@ -13,7 +13,9 @@ from tests.support.supervised import GAME
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
 
 
-@pytest.mark.parametrize("line", ["visitors 1", "status silent", "status garbled", "status uncounted"])
+@pytest.mark.parametrize(
+    "line", ["visitors 1", "status silent", "status garbled", "status uncounted"]
+)
 def test_only_a_status_that_counts_nobody_is_idle(hand_over, supervise, line):
     supervisor = supervise(hand_over, idle=0.05)
     player = hand_over.join().expect_play()

@@ -1,0 +1,22 @@
+// node server.cjs VERSION [DELAY_SECONDS]: flying-squid, on the port in ./server.properties.
+const fs = require('fs')
+
+const [version, delay = 0] = process.argv.slice(2)
+const port = Number(/server-port=(\d+)/.exec(fs.readFileSync('server.properties', 'utf8'))[1])
+fs.appendFileSync('events.log', `started ${process.pid}\n`)
+// No failed test may leave a game behind for long.
+setTimeout(() => process.exit(1), 240_000).unref()
+
+setTimeout(() => {
+  require('flying-squid').createMCServer({
+    ...require('flying-squid/config/default-settings.json'),
+    host: '127.0.0.1',
+    port,
+    version,
+    'online-mode': false,
+    logging: false,
+    worldFolder: 'world',
+    'view-distance': 2,
+    generation: { name: 'superflat', options: {} }
+  })
+}, delay * 1000)
