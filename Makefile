@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NODE_PEERS := $(patsubst %/package.json,%/node_modules/.installed,$(wildcard tests/interop/*/package.json))
+PYTHON_PEERS := $(patsubst %/requirements.txt,%/.venv/.ready,$(wildcard tests/interop/*/requirements.txt))
 FUZZ_SECONDS ?= 60
 
 .PHONY: demo test lint interop bench fuzz clean debian-peers
@@ -19,7 +20,7 @@ lint: $(VENV)/.developed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-interop: $(VENV)/.developed debian-peers $(NODE_PEERS)
+interop: $(VENV)/.developed debian-peers $(NODE_PEERS) $(PYTHON_PEERS)
 	$(BIN)/pytest -n 2 -m interop
 
 bench: $(VENV)/.developed debian-peers $(NODE_PEERS)
@@ -30,7 +31,7 @@ fuzz: $(VENV)/.developed
 	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(ONLY)
 
 clean:
-	rm -rf $(VENV) tests/interop/*/node_modules fuzz/corpus
+	rm -rf $(VENV) tests/interop/*/node_modules tests/interop/*/.venv fuzz/corpus
 
 debian-peers:
 	@sh tests/interop/install-debian-peers.sh
@@ -46,4 +47,10 @@ $(VENV)/.developed: $(VENV)/.installed
 
 %/node_modules/.installed: %/package.json
 	cd $* && npm install --ignore-scripts --no-package-lock --no-audit --no-fund
+	@touch $@
+
+# These peers pin versions that clash with ours, so each folder has an environment of its own.
+%/.venv/.ready: %/requirements.txt
+	$(PYTHON) -m venv $*/.venv
+	$*/.venv/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
