@@ -1,4 +1,4 @@
-"""`pingstone doctor`."""
+"""`pingstone doctor`: prints each step as it ends, and then the findings."""
 
 import sys
 from typing import Any
@@ -12,25 +12,42 @@ from pingstone._common.formatting import latency
 from pingstone.cli import flags, output
 from pingstone.doctor import Diagnosis
 from pingstone.doctor.examination import examine
+from pingstone.doctor.findings import readable
 from pingstone.doctor.run import Progress
 from pingstone.net.blocking import run
-from pingstone.text import one_line
 
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "dim")}
 _COLORS = {"error": "red", "warning": "yellow", "info": "cyan"}
 _WIDEST = 100
+
+# The last line goes by the server's condition or, if it is running, by the worst finding.
+_VERDICTS = {
+    "maintenance": "is online, but closed for maintenance",
+    "sleeping": "is sleeping, and a join will start it",
+    "starting": "is starting",
+    "stopped": "is stopped",
+    "down": "shows as offline",
+    None: "could not be checked from here",
+}
+_RUNNING_VERDICTS = {
+    "error": "is up, but players may not see it",
+    "warning": "is online, with warnings",
+    "info": "is online and healthy",
+}
 
 
 @click.command()
 @click.argument("address")
 @flags.switch("--conformance", help="Also try the protocols' rules, on a server of your own.")
 @flags.json
-@flags.shared("timeout", "query_port", "dns", "public_only")
-def doctor(address: str, conformance: bool, json: bool, **given: Any) -> None:
+@flags.bedrock
+@flags.shared("timeout", "edition", "query_port", "dns", "public_only")
+def doctor(address: str, conformance: bool, json: bool, bedrock: bool, **given: Any) -> None:
     """Say why a server shows offline, and what to do.
 
     --timeout bounds each probe, and ten times that the whole run.
     """
+    given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, _ = flags.options_and_limits(given)
     if json:
         diagnosis = run(examine(address, options, conformance, lambda _: None))
@@ -45,19 +62,17 @@ def doctor(address: str, conformance: bool, json: bool, **given: Any) -> None:
 
 
 def _show(console: Console, step: Progress) -> None:
-
     took = "" if step.milliseconds is None else latency(step.milliseconds)
     row = Table.grid(padding=(0, 2))
     row.add_column(width=1)
     row.add_column(width=14)
     row.add_column(width=9, justify="right", style="dim")
     row.add_column(overflow="fold", style="dim" if step.outcome == "note" else "")
-    row.add_row(Text(*_MARKS[step.outcome]), step.name, took, one_line(step.detail))
+    row.add_row(Text(*_MARKS[step.outcome]), step.name, took, readable(step.detail))
     console.print(row, width=min(console.width, _WIDEST))
 
 
 def _conclude(console: Console, diagnosis: Diagnosis) -> None:
-
     for finding in diagnosis.findings:
         color = _COLORS[finding.severity]
         console.print(
@@ -71,11 +86,7 @@ def _conclude(console: Console, diagnosis: Diagnosis) -> None:
         console.print(body, width=min(console.width, _WIDEST))
         console.print()
     worst = diagnosis.findings[0].severity if diagnosis.findings else "info"
-    if diagnosis.online is None:
-        verdict = "could not be checked from here"
-    elif worst == "error":
-        verdict = "is up, but players may not see it" if diagnosis.online else "shows as offline"
-    else:
-        verdict = "is online, with warnings" if worst == "warning" else "is online and healthy"
     color = "green" if worst == "info" else _COLORS[worst]
-    console.print(Text(f"{one_line(diagnosis.address)} {verdict}.", f"bold {color}"))
+    edition = " (Bedrock)" if diagnosis.edition == "bedrock" else ""
+    verdict = _VERDICTS.get(diagnosis.condition) or _RUNNING_VERDICTS[worst]
+    console.print(Text(f"{readable(diagnosis.address)}{edition} {verdict}.", f"bold {color}"))

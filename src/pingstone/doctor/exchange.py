@@ -11,11 +11,12 @@ from pingstone.conversations.route import Route
 from pingstone.conversations.status import handshake, milliseconds, read_pong, read_response
 from pingstone.conversations.steps import NOW, Close, Conversation
 from pingstone.conversations.stream import Stream
+from pingstone.doctor.findings import readable
 from pingstone.doctor.run import DoctorRun
 from pingstone.errors import Error, ProtocolError
 from pingstone.protocol.document import decode_status
 from pingstone.protocol.status import STATUS_REQUEST, encode_ping
-from pingstone.results import Status
+from pingstone.results import ONLINE_CONDITIONS, Status
 
 # Both the highest and the lowest bit are set, so a server that passes it through a float is caught.
 PAYLOAD = bytes.fromhex("81a2b3c4d5e6f709")
@@ -35,6 +36,14 @@ class StatusExchange(msgspec.Struct, frozen=True):
     pong_came_first: bool = False
     """Whether a pong that nobody asked for came before the status."""
 
+    @property
+    def where(self) -> str:
+        return join_address(self.route.ips[0], self.route.port)
+
+    @property
+    def is_online(self) -> bool:
+        return self.status.condition in ONLINE_CONDITIONS
+
 
 def exchange_status(
     run: DoctorRun, route: Route, retry: str = ""
@@ -43,13 +52,13 @@ def exchange_status(
 
     `retry` names what is different about a later try, which is then shown as a single step.
     """
-    yield from run.note_connection()
     where = join_address(route.ips[0], route.port)
     streams: list[Stream] = []
     pong_came_first = False
 
     def connect(until: float) -> Conversation[None]:
         streams.append((yield from dial(route, until)))
+        yield from run.note_connection()
 
     def ask(until: float) -> Conversation[tuple[Status, bytes]]:
         nonlocal pong_came_first
@@ -63,8 +72,10 @@ def exchange_status(
             return body, b""
         return replace(decode_status(body), latency_ms=latency), bytes(body)
 
-    if not retry and (failure := (yield from run.probe("Connect", connect, lambda _: where))):
-        return failure
+    if not retry:
+        failure = yield from run.probe("Connect", connect, lambda _: where)
+        if failure:
+            return failure
     answer = yield from run.probe(
         retry or "Status",
         ask,
@@ -91,14 +102,17 @@ def _ping(run: DoctorRun, stream: Stream) -> Conversation[Pong]:
         nonlocal echo, is_prompt
         yield from stream.send(encode_ping(PAYLOAD))
         is_prompt = yield from _is_pong_next(stream, until)
-        if (echo := (yield from read_pong(stream, until))) != PAYLOAD:
+        echo = yield from read_pong(stream, until)
+        if echo != PAYLOAD:
             raise ProtocolError("no pong" if echo is None else "the pong has another payload")
 
     yield from run.probe("Pong", ask, lambda _: f"echoed by {stream.host}")
     if echo is None:
         return "missing"
     run.refund_connection()
-    return "wrong" if echo != PAYLOAD else "echo" if is_prompt else "after-junk"
+    if echo != PAYLOAD:
+        return "wrong"
+    return "echo" if is_prompt else "after-junk"
 
 
 def _is_pong_next(stream: Stream, until: float) -> Conversation[bool]:
@@ -108,5 +122,8 @@ def _is_pong_next(stream: Stream, until: float) -> Conversation[bool]:
 
 
 def summary(status: Status) -> str:
+    """A status in a few words, for a step or a finding."""
     online, maximum = ("?" if n is None else n for n in (status.players.online, status.players.max))
-    return f"{(status.version or 'no version')[:60]}, {online}/{maximum} players"
+    version = readable(status.version or "").strip()[:60] or "no version"
+    condition = "" if status.condition == "running" else f", {status.condition}"
+    return f"{version}, {online}/{maximum} players{condition}"

@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from pingstone.results import Condition, Edition
 from pingstone.text import one_line, safe_json
+from pingstone.text.codes import strip_codes
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -28,9 +30,13 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
     address: str
     online: bool | None
-    """Whether any status came back. None if our own machine failed."""
+    """Whether a server answered, and is not starting or stopped. None if our own machine failed."""
     findings: tuple[Finding, ...]
     """Worst first."""
+    condition: Condition | None = None
+    """As on a `Report`."""
+    edition: Edition | None = None
+    """The edition that answered, if one did."""
 
     def to_json(self) -> str:
         """One line of JSON, as `--json` prints it."""
@@ -42,15 +48,20 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 
 def error(code: str, message: str, fix: str) -> Finding:
-    return Finding(code, "error", one_line(message), one_line(fix))
+    return Finding(code, "error", readable(message), readable(fix))
 
 
 def warning(code: str, message: str, fix: str) -> Finding:
-    return Finding(code, "warning", one_line(message), one_line(fix))
+    return Finding(code, "warning", readable(message), readable(fix))
 
 
 def info(code: str, message: str, fix: str) -> Finding:
-    return Finding(code, "info", one_line(message), one_line(fix))
+    return Finding(code, "info", readable(message), readable(fix))
+
+
+def readable(text: str) -> str:
+    """Text that may quote a server, on one line and without `§` codes."""
+    return one_line(strip_codes(text))
 
 
 def cause(failure: Exception) -> str:

@@ -1,4 +1,12 @@
-"""The first steps of the walk: SRV, then the addresses."""
+"""The doctor's first steps: from the typed address, through SRV and DNS, to the endpoints to try.
+
+With `public_only` the reader may be a stranger. Private addresses are then dropped here, as soon as
+DNS gives them, and so are SRV records that lead only to such addresses. No later step can dial or
+mention them.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, zip_longest
 
 from pingstone.address import JAVA_PORT, Address, is_ip, is_public, join_address
 from pingstone.conversations.route import (
@@ -9,101 +17,204 @@ from pingstone.conversations.route import (
     resolve,
 )
 from pingstone.conversations.steps import NOW, Conversation
-from pingstone.doctor.findings import cause, error, info, warning
-from pingstone.doctor.run import DoctorRun, Progress
+from pingstone.doctor.endpoints import Endpoint
+from pingstone.doctor.findings import Finding, cause, error, info, warning
+from pingstone.doctor.networks import private_address
+from pingstone.doctor.run import DoctorRun, Progress, side_by_side
 from pingstone.errors import Error, ForbiddenError
 
+MOST_SRV_TARGETS = 4
 
-def find_route(run: DoctorRun, address: Address) -> Conversation[Route | None]:
-    host, port = address.host, address.port or JAVA_PORT
-    srv = None
-    if not address.is_ip and port == JAVA_PORT and not is_localhost(host):
-        srv = yield from _find_srv(run, host)
-    target, port = srv or (host, port)
-    ips = [target] if address.is_ip else (yield from _find_addresses(run, host, target, bool(srv)))
-    if not ips:
-        return None
-    if run.options.public_only and not (ips := [ip for ip in ips if is_public(ip)]):
-        raise ForbiddenError(f"{host} does not lead to a public address", "connect")
-    if not any(map(is_public, ips)):
-        run.findings.append(
-            info(
-                "private-address",
-                f"{ips[0]} is not public, so only its own machine or network can reach it.",
-                "For players elsewhere, forward the port and give them your public address.",
-            )
-        )
-    return Route(address, tuple(ips), port, run.options)
+_Target = tuple[str, int]
+"""The name and port in an SRV record."""
 
 
-def _find_srv(run: DoctorRun, host: str) -> Conversation[tuple[str, int] | None]:
-    name, started = f"_minecraft._tcp.{host}", (yield NOW)
+def find_endpoints(
+    run: DoctorRun, address: Address, default_port: int
+) -> Conversation[list[Endpoint]]:
+    """Everywhere that a player's game might connect to. If there is nowhere, a finding says why."""
+    port = address.port or default_port
+    targets: Sequence[_Target] = ()
+    srv_failure = None
+    if port == default_port == JAVA_PORT and _can_have_srv(address):
+        targets, srv_failure = yield from _find_srv(run, address.host)
+    if targets:
+        endpoints = yield from _follow_srv(run, address, targets)
+    else:
+        endpoints = yield from _use_plain_name(run, address, port, srv_failure)
+    if endpoints and not any(is_public(endpoint.ip) for endpoint in endpoints):
+        run.findings.append(private_address(endpoints[0].ip))
+    return endpoints
+
+
+def check_bypassed_srv(run: DoctorRun, address: Address) -> Conversation[None]:
+    """After a failure without SRV, see whether the name has a record that would have helped."""
+    if not (_can_have_srv(address) and (yield from run.has_time(2))):
+        return
+    try:
+        targets, _ = yield from _find_srv(run, address.host)
+        if not targets:
+            return
+        name, port = targets[0]
+        if run.options.public_only:
+            yield from _allowed_ips(run, name, (yield from run.deadline()))
+    except Error:
+        return  # This was only a search for better advice, so the findings stand without it.
+    host, target = address.host, join_address(name, port)
+    if run.options.edition == "bedrock":
+        reason = "Bedrock Edition ignores SRV records"
+        fix = f"Give Bedrock players a name with an A record, such as {name}, and the Bedrock port."
+    else:
+        reason = "typing a port turns SRV off"
+        fix = f"Type {host} without the port, or type {target}."
+    # A name that has nothing but the SRV record cannot work this way, and is not misspelt either.
+    missing = [finding for finding in run.findings if finding.code == "dns-missing"]
+    message = f"{host} has an SRV record that leads to {target}, but {reason}."
+    if missing:
+        run.findings.remove(missing[0])
+        run.findings.append(error("srv-bypassed", f"{message} It has no A or AAAA record.", fix))
+    elif (name.lower(), port) != (host.lower().removesuffix("."), address.port):
+        run.findings.append(warning("srv-bypassed", message, fix))
+
+
+def _can_have_srv(address: Address) -> bool:
+    return not address.is_ip and not is_localhost(address.host)
+
+
+def _find_srv(run: DoctorRun, host: str) -> Conversation[tuple[Sequence[_Target], str | None]]:
+    """The records' targets, and why the look-up failed if it did."""
+    started = yield NOW
     records = yield from look_up_srv(host, run.options, (yield from run.deadline()))
     took = ((yield NOW) - started) * 1000
     if records is None or records.outcome in ("failed", "unavailable"):
         reason = records.detail if records else "it timed out"
         run.show(Progress("SRV", "failed", f"the look-up failed: {reason}", took))
-        run.findings.append(
-            warning(
-                "srv-failed",
-                f"The look-up of the SRV record {name} failed ({reason}). The game waits for it, "
-                "then uses the plain name.",
-                "The domain's name servers or this machine's resolver may be at fault; try --dns.",
-            )
-        )
-        return None
-    if not records.found:
+        return (), reason
+    targets = list(dict.fromkeys(records.found))
+    if not targets:
         run.show(Progress("SRV", "note", "no record, so the plain name is used", took))
-        return None
-    target, port = records.found[0]
-    run.show(Progress("SRV", "ok", join_address(target, port), took))
-    if len(records.found) > 1:
-        run.findings.append(
-            info(
-                "srv-several",
-                f"{name} has {len(records.found)} SRV records. The game takes whichever comes "
-                "first, ignoring priority and weight.",
-                "Make sure that every one of them works, or keep just one.",
-            )
-        )
-    if is_ip(target):
-        run.findings.append(
-            error(
-                "srv-target-invalid",
-                f"The SRV record {name} points at {target}, an IP address. It must be a name.",
-                f"Add an A record for {target}, and make that record's name the SRV target.",
-            )
-        )
-    return target, port
-
-
-def _find_addresses(
-    run: DoctorRun, host: str, target: str, via_srv: bool
-) -> Conversation[list[str]]:
-    ips = yield from run.probe("DNS", lambda until: resolve(target, run.options, until), ", ".join)
-    if not isinstance(ips, Error):
-        return list(ips)
-    # If the SRV look-up failed, the name may well exist as an SRV record alone.
-    srv_failure = next((f for f in run.findings if f.code == "srv-failed"), None)
-    run.findings[:] = [finding for finding in run.findings if finding is not srv_failure]
-    if via_srv:
-        finding = error(
-            "srv-target-invalid",
-            f"The SRV record _minecraft._tcp.{host} points at {target}, but {cause(ips)}.",
-            f"Correct the SRV record's target, or add an A record for {target}.",
-        )
-    elif srv_failure or isinstance(ips, LookUpFailedError):
-        reason = cause(ips) if isinstance(ips, LookUpFailedError) else "its SRV look-up failed"
-        finding = error(
-            "dns-failed",
-            f"The name does not resolve: {reason}.",
-            "The domain may have lapsed, its name servers be down, or its DNSSEC be broken.",
-        )
+    elif run.options.public_only:
+        run.show(Progress("SRV", "ok", "found", took))
     else:
-        finding = error(
+        run.show(Progress("SRV", "ok", ", ".join(join_address(*each) for each in targets), took))
+    return targets, None
+
+
+def _follow_srv(
+    run: DoctorRun, address: Address, targets: Sequence[_Target]
+) -> Conversation[list[Endpoint]]:
+    record = f"_minecraft._tcp.{address.host}"
+    tried = targets[:MOST_SRV_TARGETS]
+    outcomes = yield from side_by_side(_look_up(run, name) for name, _ in tried)
+    allowed = {
+        target: ips
+        for target, ips in zip(tried, outcomes, strict=True)
+        if not isinstance(ips, ForbiddenError)
+    }
+    if not allowed:
+        raise _forbidden()
+    groups = []
+    for (name, port), ips in allowed.items():
+        if isinstance(ips, Error):
+            run.findings.append(_unresolved_target(record, name, ips))
+            continue
+        if is_ip(name):
+            run.findings.append(_target_is_ip(record, name))
+        routes = (Route(address, (ip,), port, run.options) for ip in ips)
+        groups.append([Endpoint(route, name, is_srv_target=True) for route in routes])
+    if len(allowed) > 1:
+        run.findings.append(_several_records(record, len(tried) < len(targets)))
+    # Each target's first address comes before any target's second, in case time runs out.
+    return [endpoint for endpoint in chain(*zip_longest(*groups)) if endpoint]
+
+
+def _use_plain_name(
+    run: DoctorRun, address: Address, port: int, srv_failure: str | None
+) -> Conversation[list[Endpoint]]:
+    host = address.host
+    if address.is_ip:
+        ips: Sequence[str] | Error = _allowed(run, [host])
+    else:
+        ips = yield from _look_up(run, host)
+    if isinstance(ips, ForbiddenError):
+        raise ips
+    if isinstance(ips, Error):
+        run.findings.append(_unresolved_name(host, ips, srv_failure))
+        return []
+    if srv_failure:
+        run.findings.append(_srv_failed(host, srv_failure))
+    return [Endpoint(Route(address, (ip,), port, run.options), host) for ip in ips]
+
+
+def _look_up(run: DoctorRun, name: str) -> Conversation[Sequence[str] | Error]:
+    return run.probe("DNS", lambda until: _allowed_ips(run, name, until), ", ".join)
+
+
+def _allowed_ips(run: DoctorRun, name: str, until: float) -> Conversation[Sequence[str]]:
+    if run.options.public_only and is_ip(name):
+        return _allowed(run, [name])
+    return _allowed(run, (yield from resolve(name, run.options, until)))
+
+
+def _allowed(run: DoctorRun, ips: Sequence[str]) -> Sequence[str]:
+    allowed = [ip for ip in ips if is_public(ip) or not run.options.public_only]
+    if not allowed:
+        raise _forbidden()
+    return allowed
+
+
+def _forbidden() -> ForbiddenError:
+    return ForbiddenError("That does not lead to a public address", "connect")
+
+
+def _unresolved_name(host: str, failure: Error, srv_failure: str | None) -> Finding:
+    if isinstance(failure, LookUpFailedError):
+        reason = cause(failure)
+    elif srv_failure:
+        reason = "its SRV look-up failed"  # The name may well exist as an SRV record alone.
+    else:
+        return error(
             "dns-missing",
             f"{host} has no A or AAAA record.",
             "Check the spelling, or add an A record. A new record can take a while to spread.",
         )
-    run.findings.append(finding)
-    return []
+    return error(
+        "dns-failed",
+        f"The name does not resolve: {reason}.",
+        "The domain may have lapsed, its name servers be down, or its DNSSEC be broken.",
+    )
+
+
+def _srv_failed(host: str, reason: str) -> Finding:
+    return warning(
+        "srv-failed",
+        f"The look-up of the SRV record _minecraft._tcp.{host} failed ({reason}). The game waits "
+        "for it, then uses the plain name.",
+        "The domain's name servers or this machine's resolver may be at fault; try --dns.",
+    )
+
+
+def _unresolved_target(record: str, name: str, failure: Error) -> Finding:
+    return error(
+        "srv-target-invalid",
+        f"The SRV record {record} points at {name}, but {cause(failure)}.",
+        f"Correct the SRV record's target, or add an A record for {name}.",
+    )
+
+
+def _target_is_ip(record: str, ip: str) -> Finding:
+    return error(
+        "srv-target-invalid",
+        f"The SRV record {record} points at {ip}, an IP address. It must be a name.",
+        f"Add an A record for {ip}, and make that record's name the SRV target.",
+    )
+
+
+def _several_records(record: str, has_untried: bool) -> Finding:
+    untried = f" Only {MOST_SRV_TARGETS} were tried." if has_untried else ""
+    return info(
+        "srv-several",
+        f"{record} has several SRV records. The game takes whichever comes first, ignoring "
+        f"priority and weight.{untried}",
+        "Make sure that every one of them works, or keep just one.",
+    )

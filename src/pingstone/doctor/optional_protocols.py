@@ -1,4 +1,4 @@
-"""What a healthy server may or may not offer: Query, and the legacy ping."""
+"""Tries what a healthy Java server may or may not offer: Query, and the legacy ping."""
 
 import re
 
@@ -6,15 +6,17 @@ from pingstone.conversations.dial import dial
 from pingstone.conversations.legacy import ask_legacy
 from pingstone.conversations.query import open_session
 from pingstone.conversations.route import Route
-from pingstone.conversations.steps import Conversation
-from pingstone.doctor.exchange import StatusExchange, summary
-from pingstone.doctor.findings import Finding, info, warning
+from pingstone.conversations.steps import NOW, Conversation
+from pingstone.doctor.cause_findings import throttled
+from pingstone.doctor.exchange import StatusExchange, exchange_status, summary
+from pingstone.doctor.findings import Finding, info, readable, warning
 from pingstone.doctor.run import DoctorRun
 from pingstone.errors import Error
 from pingstone.protocol.legacy import encode_request_1_6
 from pingstone.results import Status
 from pingstone.text import Text
 
+# Silence is a normal answer here, so we wait less than a whole timeout for it.
 PATIENCE = 1.5
 
 
@@ -40,7 +42,8 @@ def check_query(run: DoctorRun, exchange: StatusExchange) -> Conversation[Findin
             "on another port, give --query-port.",
         )
     # One difference is ordinary: ports get forwarded, and plugins rewrite the status alone.
-    if len(differences := _differences(exchange, outcome[0])) < 2:
+    differences = _differences(exchange, outcome[0])
+    if len(differences) < 2:
         return None
     return warning(
         "query-mismatch",
@@ -59,8 +62,9 @@ def _differences(exchange: StatusExchange, stat: Status) -> list[str]:
         and stat.players.max != status.players.max
     ):
         differences.append(f"{stat.players.max} slots against {status.players.max}")
-    if stat.version and status.version and stat.version not in status.version:
-        differences.append(f"version {stat.version[:40]!r}")
+    queried, shown = readable(stat.version or ""), readable(status.version or "")
+    if shown and queried not in shown:
+        differences.append(f"version {queried[:40]!r}")
     if not _is_same_motd(status.motd, stat.motd):
         differences.append(f"the MOTD {stat.motd.plain()[:60]!r}")
     return differences
@@ -77,7 +81,7 @@ def check_legacy(run: DoctorRun, exchange: StatusExchange) -> Conversation[Findi
     route = exchange.route
 
     def ask(until: float) -> Conversation[Status]:
-        request = encode_request_1_6(route.address.host, route.port)
+        request = encode_request_1_6(route.address.handshake_host, route.port)
         return (yield from ask_legacy((yield from dial(route, until)), request, until))
 
     if not (yield from run.stay_under_throttle()):
@@ -86,8 +90,14 @@ def check_legacy(run: DoctorRun, exchange: StatusExchange) -> Conversation[Findi
     outcome = yield from run.probe("Legacy ping", ask, summary, optional=True, at_most=PATIENCE)
     if isinstance(outcome, Status):
         return None
+    # A throttle drops this connection too. It is the cause if the request that worked now fails.
+    if not (yield from run.has_time()) or run.is_at_throttle((yield NOW)):
+        return None
+    again = yield from exchange_status(run, route, retry="Again")
+    if isinstance(again, Error):
+        return throttled()
     return info(
         "legacy-off",
         "The ping from before 1.7 gets no status. Only old games and old tools use it.",
-        "Nothing, unless a tool that you use relies on it.",
+        "Nothing, unless a tool that you use relies on it. From 26.4, see enable-legacy-status.",
     )

@@ -12,11 +12,16 @@ import msgspec
 from pingstone._common import favicon
 from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.findings import Finding, error, info, warning
-from pingstone.doctor.motd_rules import first_fault
+from pingstone.doctor.motd_rules import (
+    DEEPEST_LEVEL,
+    first_fault,
+    first_player_head,
+    first_too_deep,
+)
 from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
 
 _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_WHERE_TO_LOOK = "The plugin or proxy that sets it is at fault."
+_SOURCE = "The plugin or proxy that sets it is at fault."
 
 
 def _is_number(value: object) -> bool:
@@ -52,14 +57,56 @@ def length(exchange: StatusExchange) -> Finding | None:
 
 
 def description(exchange: StatusExchange) -> Finding | None:
-    value = exchange.status.raw.get("description")
-    if value is None or not (fault := first_fault(value)):
+    fault = _description_fault(exchange)
+    if fault is None:
         return None
     return warning(
         "motd-invalid",
         f"The current game shows an empty MOTD, because {fault}.",
-        f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_WHERE_TO_LOOK}",
+        f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_SOURCE}",
     )
+
+
+def _description_fault(exchange: StatusExchange) -> str | None:
+    value = exchange.status.raw.get("description")
+    return None if value is None else first_fault(value)
+
+
+def nesting(exchange: StatusExchange) -> Finding | None:
+    path = first_too_deep(exchange.status.raw.get("description"))
+    if path is None or _description_fault(exchange):
+        return None
+    return warning(
+        "motd-too-deep",
+        f"Since 26.1 the game shows “...” for text nested more than {DEEPEST_LEVEL} levels deep, "
+        f"as {path} is.",
+        "Make the parts siblings in one `extra` list. In MiniMessage, close each tag before the next.",
+    )
+
+
+def player_head(exchange: StatusExchange) -> Finding | None:
+    path = first_player_head(exchange.status.raw.get("description"))
+    if path is None or _description_fault(exchange):
+        return None
+    return warning(
+        "motd-player-head",
+        f"{path} is a player head. Since 26.1 the server list shows its fallback text instead, or "
+        "“[name head]” if it has none.",
+        "Take the heads out of the MOTD, or give each a `fallback` that reads well.",
+    )
+
+
+def width(exchange: StatusExchange) -> Finding | None:
+    # This is imported late because it loads Pillow, and `pingstone.aio` imports the doctor.
+    from pingstone.doctor.motd_width import describe_cut
+
+    cut = describe_cut(exchange.status.motd)
+    if cut is None or _description_fault(exchange):
+        return None
+    fix = (
+        "Shorten it. Spaces count, even at the end of a line, and bold adds a pixel to each letter."
+    )
+    return warning("motd-cut", cut, fix)
 
 
 def players(exchange: StatusExchange) -> Finding | None:
@@ -76,7 +123,7 @@ def players(exchange: StatusExchange) -> Finding | None:
         return warning(
             "players-invalid",
             f"The game shows no counts, because players.{bad[0]} is missing or not a number.",
-            f"Send players.online and players.max as numbers, without quotes. {_WHERE_TO_LOOK}",
+            f"Send players.online and players.max as numbers, without quotes. {_SOURCE}",
         )
     fault = _sample_fault(fields.get("sample"))
     if fault is None:
@@ -84,7 +131,7 @@ def players(exchange: StatusExchange) -> Finding | None:
     return warning(
         "sample-invalid",
         f"The game drops the whole player list, because players.sample{fault}.",
-        f"Give every entry a name and a dashed UUID; all zeros will do for plain text. {_WHERE_TO_LOOK}",
+        f"Give every entry a name and a dashed UUID; all zeros will do for plain text. {_SOURCE}",
     )
 
 
@@ -113,7 +160,7 @@ def version(exchange: StatusExchange) -> Finding | None:
     return warning(
         "version-invalid",
         f"The game marks the server as old, because {fault}.",
-        f"Send version.name as a string and version.protocol as a number. {_WHERE_TO_LOOK}",
+        f"Send version.name as a string and version.protocol as a number. {_SOURCE}",
     )
 
 
@@ -183,6 +230,9 @@ def pong(exchange: StatusExchange) -> Finding | None:
 RULES: tuple[Callable[[StatusExchange], Finding | None], ...] = (
     length,
     description,
+    nesting,
+    player_head,
+    width,
     players,
     version,
     icon,

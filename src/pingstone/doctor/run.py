@@ -1,14 +1,16 @@
 """The state that every step of one diagnosis shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from math import inf
 from typing import Literal
 
 import msgspec
 
 from pingstone._common.options import Options
-from pingstone.conversations.steps import NOW, Conversation, T, Wait
+from pingstone.conversations.steps import NOW, Conversation, Start, T, Wait
 from pingstone.doctor.findings import Finding, cause
 from pingstone.errors import Error, LocalError
+from pingstone.results import Condition, Edition, Status
 
 # BungeeCord admits three connections from an address in four seconds, and forgets one whose ping
 # was completed.
@@ -37,9 +39,19 @@ class DoctorRun:
         self.options = options
         self.show = show
         self.findings: list[Finding] = []
-        self.online = False
+        self.condition: Condition = "down"
+        self.edition: Edition | None = None
         self._end = now + _PROBES_PER_RUN * options.timeout
         self._counted_connections: list[float] = []
+
+    def add(self, finding: Finding | None) -> None:
+        """Record a step's finding, if it has one that is new."""
+        if finding and finding not in self.findings:
+            self.findings.append(finding)
+
+    def note_status(self, status: Status) -> None:
+        """Record the answer that the diagnosis is about."""
+        self.condition, self.edition = status.condition, status.edition
 
     def deadline(self, at_most: float | None = None) -> Conversation[float]:
         """The deadline of a probe that starts now."""
@@ -81,11 +93,14 @@ class DoctorRun:
 
     def stay_under_throttle(self, connections: int = 1) -> Conversation[bool]:
         """Wait until more connections are safe. False if the run has no time for that."""
-        now = yield NOW
-        recent = [time for time in self._counted_connections if now - time < THROTTLE_SECONDS]
-        if len(recent) + connections > THROTTLE_CONNECTIONS:
+        if self.is_at_throttle((yield NOW), connections):
             return (yield from self.outwait_throttle())
         return (yield from self.has_time())
+
+    def is_at_throttle(self, now: float, connections: int = 1) -> bool:
+        """Whether BungeeCord's throttle would drop one of so many more connections."""
+        recent = [time for time in self._counted_connections if now - time < THROTTLE_SECONDS]
+        return len(recent) + connections > THROTTLE_CONNECTIONS
 
     def outwait_throttle(self) -> Conversation[bool]:
         """Wait until a throttle has forgotten us. False if the run has no time for that."""
@@ -100,3 +115,13 @@ class DoctorRun:
         """Whether so many whole probes still fit. One that we cut short would blame the server."""
         now: float = yield NOW
         return now + probes * self.options.timeout <= self._end
+
+
+def side_by_side(conversations: Iterable[Conversation[T]]) -> Conversation[list[T]]:
+    """Run conversations at the same time, and give their results in the same order."""
+    children = []
+    for conversation in conversations:
+        children.append((yield Start(conversation)))
+    for child in children:
+        yield Wait([child], inf)
+    return [child.result() for child in children]
