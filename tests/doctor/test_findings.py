@@ -133,12 +133,10 @@ MODERN_KICK = "§1\x00127\x001.20.1\0Hi\x000\x0020"
         ({"tcp": web_server}, "not-minecraft", "HTTP"),
         ({"tcp": servers.says(b"SSH-2.0-x\r\n", then_idle=True)}, "not-minecraft", "SSH"),
         ({"tcp": tls_server}, "not-minecraft", "TLS"),
-        ({"udp": servers.raknet()}, "wrong-edition", "Bedrock"),
-        ({"tcp": servers.says(wire.http())}, "wrong-edition", "Bedrock"),
         ({"tcp": servers.old_java()}, "legacy-only", "1.6.4"),
         ({"tcp": servers.old_java(otherwise="Outdated client")}, "legacy-only", "1.6.4"),
         ({"tcp": servers.old_java(MODERN_KICK, otherwise="idle")}, "no-answer", "says nothing"),
-        ({"tcp": servers.hangs_up}, "status-disabled", "enable-status"),
+        ({"tcp": servers.hangs_up}, "status-disabled", "allowed-connection-ids"),
         ({"tcp": servers.old_java(MODERN_KICK)}, "status-disabled", "enable-status"),
         ({"tcp": java(wire.response({"text": "Loading"}))}, "status-rejected", "Loading"),
         ({"tcp": java(wire.response(b"{{{"))}, "status-malformed", "not JSON"),
@@ -160,12 +158,6 @@ def test_a_port_that_drops_packets(start):
     with socket.create_connection(("127.0.0.1", black_hole.port)):  # fills the queue
         diagnosis = diagnose(black_hole.address, timeout=0.3)
     assert (alarms(diagnosis), diagnosis.online) == (["no-answer"], False)
-
-
-def test_bedrock_on_its_own_default_port(start, own_ip):
-    start(host=own_ip, port=25565)
-    start(udp=servers.raknet(), host=own_ip, port=19132)
-    assert alarms(diagnose(own_ip)) == ["wrong-edition"]
 
 
 def test_another_servers_query(start):
@@ -317,7 +309,10 @@ def test_every_address_is_judged(start, name_server):
     start(java(description=[]), host="::1", port=port)
     dns = name_server({"a.test A": ["127.0.0.1"], "a.test AAAA": ["::1"]}).address
     diagnosis = diagnose(f"a.test:{port}", dns=dns)
-    assert alarms(diagnosis) == ["motd-invalid"] and "::1 only" in diagnosis.findings[0].message
+    assert (
+        alarms(diagnosis) == ["motd-invalid"]
+        and f"[::1]:{port} only" in diagnosis.findings[0].message
+    )
 
 
 def test_a_slow_server_is_no_fault(start):

@@ -77,7 +77,7 @@ def _explain_failure(run: DoctorRun, endpoint: Endpoint, failure: Error) -> Conv
             "wrong-edition",
             f"Bedrock Edition gets no answer from {endpoint.where}, but a Java server answers on "
             f"port {java_route.port} ({summary(java.status)}).",
-            "Join with Java Edition. To admit Bedrock players, install Geyser and open its UDP port.",
+            "Join with Java Edition. For Bedrock players, install Geyser and open its UDP port.",
         )
     finding = _no_status(endpoint, failure)
     return with_network_advice(finding, endpoint.name, endpoint.ip, failure)

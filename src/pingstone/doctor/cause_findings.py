@@ -109,9 +109,9 @@ def hostname_unknown(endpoint: Endpoint) -> Finding:
     typed = endpoint.route.address.host
     return error(
         "hostname-unknown",
-        f"{endpoint.where} answers for the SRV target's name, {endpoint.name}, but not for {typed}. "
-        "Up to 26.3 the server list sends the name as typed, so it shows the server as offline "
-        "though joining works.",
+        f"{endpoint.where} answers for the SRV target's name, {endpoint.name}, but not for "
+        f"{typed}. Up to 26.3 the server list sends the name as typed, so it shows the server as "
+        "offline though joining works.",
         f"Add {typed} to the host names that the router, proxy or DDoS filter knows.",
     )
 
@@ -128,7 +128,7 @@ def wrong_edition(where: str, status: Status) -> Finding:
 def bedrock_only(where: str, status: Status) -> Finding:
     return info(
         "bedrock-only",
-        f"This is a Bedrock server, on port {status.port}. Java Edition gets no status from {where}.",
-        "Nothing, unless Java players should get in too. If this is Geyser, its Java server is down "
-        "or on another port.",
+        f"A Bedrock server answers on port {status.port}. Java Edition gets nothing from {where}.",
+        "Nothing, unless Java players should get in too. If this is Geyser, its Java server is "
+        "down or on another port.",
     )

@@ -59,7 +59,7 @@ def with_network_advice(finding: Finding, name: str, ip: str, failure: Error) ->
         record = "the server's record" if name == ip else name
         return replace(
             finding,
-            message=f"{finding.message} {ip} is Cloudflare's web proxy, which does not carry the game.",
+            message=f"{finding.message} {ip} is Cloudflare's proxy, which carries only the web.",
             fix=f"In Cloudflare's DNS settings, turn the proxy off for {record}, so that it says "
             "“DNS only”. To keep a website behind the proxy, give the server a record of its own.",
         )

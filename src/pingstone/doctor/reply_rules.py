@@ -80,7 +80,7 @@ def nesting(exchange: StatusExchange) -> Finding | None:
         "motd-too-deep",
         f"Since 26.1 the game shows “...” for text nested more than {DEEPEST_LEVEL} levels deep, "
         f"as {path} is.",
-        "Make the parts siblings in one `extra` list. In MiniMessage, close each tag before the next.",
+        "Make the parts siblings in one `extra` list. In MiniMessage, close each tag again.",
     )
 
 

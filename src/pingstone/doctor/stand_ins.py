@@ -23,12 +23,12 @@ def condition_finding(status: Status) -> Finding | None:
             return error(
                 "server-starting",
                 f"The server is still starting: {evidence}.",
-                "Wait for it, as `pingstone check --wait` does. If this lasts, look at its console.",
+                "Wait for it, as `pingstone check --wait` does. If this lasts, see its console.",
             )
         case "stopped":
             return error(
                 "server-stopped",
-                f"The server is stopped, and a host's or proxy's gateway answers for it: {evidence}.",
+                f"The server is stopped, and its host or a proxy answers for it: {evidence}.",
                 "Start it from the host's panel, or check that the proxy knows this name and can "
                 "reach the server behind it.",
             )

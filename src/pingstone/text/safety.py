@@ -47,6 +47,6 @@ def safe_json(value: object) -> str:
     encoded = _encode_json(value)
     text = encoded.decode()
     # Looking for the bytes that these characters start with is much faster than the pattern.
-    if b"\x7f" in encoded or b"\xc2" in encoded or b"\xe2" in encoded:
+    if 0x7F in encoded or 0xC2 in encoded or 0xE2 in encoded:
         return _UNESCAPED_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     return text
