@@ -1,32 +1,34 @@
-"""A chat bot's status command, for an address that a stranger typed.
+"""A status command in words, for a chat that reads Markdown and an address that a stranger typed.
 
 python examples/chat_bot.py mc.example.org
 """
 
 import asyncio
-import re
 import sys
 
 import pingstone
+from pingstone import Text
 
-
-def quoted(text: str) -> str:
-    """A server's text for a chat that reads Markdown and mentions: one line, as code."""
-    return "`{}`".format(re.sub(r"[`\s]+", " ", pingstone.Text(text).plain()).strip()[:200] or " ")
+LONGEST_MESSAGE = 2000
 
 
 async def status_command(typed: str, *, public_only: bool = True) -> str:
     # Without `public_only`, a stranger could use the bot to look around its own network.
     report = await pingstone.aio.check(typed, timeout=3, public_only=public_only)
+    # Whatever a user or a server wrote goes through `markdown`, so that it stays text.
+    lines = [f"{Text(typed).markdown()} is {report.condition or 'unknown'}"]
     if report.error:
-        verdict = "could not be checked" if report.online is None else "is offline"
-        return f"{quoted(typed)} {verdict}: {quoted(report.error.message)}"
-    lines = [f"{quoted(typed)} is online: {quoted(report.motd or '')}"]
+        # The error's message could name a private address, so only its kind is shown.
+        return f"{lines[0]} ({report.error.kind})"
+    if report.motd_text:
+        lines += [f"> {line.markdown()}" for line in report.motd_text.strip().lines()[:2]]
     if report.players_online is not None:
         lines.append(f"{report.players_online} playing")
-    if names := [player.name for player in report.players or () if player.kind == "player"]:
-        lines.append(quoted(", ".join(names)) + ("" if report.players_complete else " and others"))
-    return "\n".join(lines)
+    names = [player.name for player in report.players or () if player.kind == "player"]
+    if names:
+        others = "" if report.players_complete else " and others"
+        lines.append(Text(", ".join(names)).markdown() + others)
+    return "\n".join(lines)[:LONGEST_MESSAGE]
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from pingstone.testing import FakeServer
 def free_slots(address: str) -> int:
     """The code under test."""
     report = pingstone.check(address, edition="java")
+    if report.condition != "running":
+        return 0
     return (report.players_max or 0) - (report.players_online or 0)
 
 
@@ -29,6 +31,11 @@ def test_a_server_with_room(server: FakeServer) -> None:
 
 def test_a_server_that_fills_up(server: FakeServer) -> None:
     server.listing = pingstone.Listing(players_online=5, players_max=5)
+    assert free_slots(server.address) == 0
+
+
+def test_a_server_in_maintenance(server: FakeServer) -> None:
+    server.listing = pingstone.Listing(players_max=5, condition="maintenance")
     assert free_slots(server.address) == 0
 
 

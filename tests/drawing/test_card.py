@@ -194,12 +194,16 @@ def test_an_access_id_is_never_drawn(address):
     assert said(answering("", address=address))[0] == "mc.example.org"
 
 
-@pytest.mark.parametrize("kind", ["refused", "dns", "rejected", "local", "forbidden"])
+@pytest.mark.parametrize("kind", ["refused", "dns", "rejected", "local"])
 def test_a_public_card_does_not_depend_on_the_address_or_the_message(kind):
     one, other = failing(kind, "10.0.0.1", "a.internal"), failing(kind, "10.0.0.2", "b.internal")
     assert public_card(one) == public_card(other)
     assert card(one, name="A") != card(other, name="A")
     assert public_card(one, name="A") != public_card(one)
+
+
+def test_no_card_shows_the_private_address_that_was_refused():
+    assert "10.0" not in str(said(failing("forbidden", "a.test leads to 10.0.0.1")))
 
 
 def test_a_public_card_leaves_out_a_gateways_words():

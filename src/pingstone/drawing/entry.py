@@ -139,7 +139,9 @@ def _failure_lines(headline: Text, error: Failure | None, is_public: bool) -> li
         return [shorten(headline, MOTD_WIDTH)]
     if error.kind == "dns":
         headline = _UNRESOLVED
-    cause = Text(_CAUSES[error.kind]) if is_public else _own_cause(error)
+    # A `forbidden` error names the private address, and the card goes to whoever was refused it.
+    is_secret = is_public or error.kind == "forbidden"
+    cause = Text(_CAUSES[error.kind]) if is_secret else _own_cause(error)
     return [shorten(headline, MOTD_WIDTH), shorten(cause, MOTD_WIDTH)]
 
 
