@@ -17,9 +17,10 @@ async def status_command(typed: str, *, public_only: bool = True) -> str:
     report = await pingstone.aio.check(typed, timeout=3, public_only=public_only)
     # Whatever a user or a server wrote goes through `markdown`, so that it stays text.
     lines = [f"{Text(typed).markdown()} is {report.condition or 'unknown'}"]
+    if report.error and report.error.kind == "forbidden":
+        return "That is not a public address"  # The error's own message would name it.
     if report.error:
-        # The error's message could name a private address, so only its kind is shown.
-        return f"{lines[0]} ({report.error.kind})"
+        return f"{lines[0]}: {Text(report.error.message).markdown()}"[:LONGEST_MESSAGE]
     if report.motd_text:
         lines += [f"> {line.markdown()}" for line in report.motd_text.strip().lines()[:2]]
     if report.players_online is not None:

@@ -8,7 +8,9 @@ import asyncio
 from pingstone import Listing, Request, Responder, Text
 
 LISTINGS = {
-    "survival.example.org": Listing(Text("Survival", color="green") + " is back at noon", condition="maintenance"),
+    "survival.example.org": Listing(
+        Text("Survival", color="green") + " is back at noon", condition="maintenance"
+    ),
     "creative.example.org": Listing("§dCreative§r opens in spring", players_max=50),
 }
 UNKNOWN = Listing("There is no server by that name", condition="stopped")

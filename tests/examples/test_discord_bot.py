@@ -1,7 +1,4 @@
-"""Tests the Discord bot's handlers against a fake server, with mocks in Discord's place.
-
-pytest examples/test_discord_bot.py
-"""
+"""Tests the Discord bot's handlers against a fake server, with mocks in Discord's place."""
 
 import asyncio
 from io import BytesIO
@@ -10,9 +7,9 @@ from unittest.mock import AsyncMock, patch
 import discord
 import pytest
 from PIL import Image
-from examples.discord_bot import Bot, run_feed
 
 import pingstone
+from examples.discord_bot import Bot, run_feed
 from pingstone import Listing, Request
 from pingstone.testing import FakeServer
 
@@ -30,7 +27,7 @@ def picture_sent(bot: Bot, address: str | None) -> bytes:
     command = bot.tree.get_command("status")
     assert isinstance(command, discord.app_commands.Command)
     interaction = AsyncMock()
-    asyncio.run(command.callback(interaction, address))  # type: ignore[arg-type]
+    asyncio.run(command.callback(interaction, address))
     assert [call[0] for call in interaction.mock_calls] == ["response.defer", "followup.send"]
     return bytes(interaction.followup.send.call_args.kwargs["file"].fp.read())
 
