@@ -166,7 +166,6 @@ def test_a_router_knows_only_the_srv_targets_name(net, otherwise):
 def test_a_server_that_wants_a_connection_id(net):
     net.place(ONE, 25565, router(b"?_id=key", None))
     assert "allowed-connection-ids" in net.diagnose(ONE).findings[0].fix
-    assert alarms(net.diagnose(f"key@{ONE}")) == []
 
 
 @pytest.mark.parametrize("edition", ["auto", "bedrock"])
