@@ -43,7 +43,7 @@ def sample(*entries):
             "status-too-long",
             "mods 40,008 (99%)",
         ),
-        ({"description": "🍁" * 3000}, "status-too-long", "32,767"),
+        ({"contact": "🍁" * 3000}, "status-too-long", "32,767"),
         (
             {"description": {"text": "", "extra": ["a", {"text": "b", "color": "reset"}]}},
             "motd-invalid",
@@ -300,7 +300,8 @@ def test_broken_rules_of_query(start, fault):
 def test_every_code_is_documented():
     source = "".join(path.read_text() for path in (ROOT / "src/pingstone/doctor").glob("*.py"))
     codes = set(re.findall(r'(?:error|warning|info)\)?\(\s*"([a-z-]+)",', source))
-    documented = set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/doctor.md").read_text(), re.M))
+    page = (ROOT / "docs/doctor.md").read_text()
+    documented = set(re.findall(r"^\| `([a-z-]+)` \| (?:error|warning|info)", page, re.M))
     assert len(codes) > 30 and codes == documented
 
 
