@@ -5,7 +5,8 @@ PATH="$PATH:/usr/sbin:/usr/games"
 
 missing=""
 for pair in dnsmasq:dnsmasq-base haproxy:haproxy microsocks:microsocks quakestat:qstat \
-    prometheus:prometheus promtool:prometheus chromium:chromium node:nodejs npm:npm ip:iproute2; do
+    prometheus:prometheus promtool:prometheus chromium:chromium node:nodejs npm:npm ip:iproute2 \
+    nginx:nginx-light; do
     command -v "${pair%%:*}" >/dev/null || missing="$missing ${pair##*:}"
 done
 [ -n "$missing" ] || exit 0
