@@ -142,7 +142,8 @@ def test_a_dead_webhook_is_not_called_again(channel, fault):
     if fault == "token":
         channel.url = channel.url.replace(TOKEN, "wrong")
         channel.start()
-    assert channel.see(up(), seconds=5000) == ["POST"] and "given up" in channel.status.trouble
+    assert channel.see(up(), seconds=5000) == ["POST"]
+    assert "given up" in channel.status.trouble.message
 
 
 def test_a_long_list_of_ugly_names_fits_and_mentions_nobody(channel):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from hashlib import sha256
 
+from pingstone.events.trouble import Trouble
 from pingstone.monitor.alerts.discord_message import StatusMessage, compose
 from pingstone.monitor.alerts.discord_webhook import Answer, call, parse_webhook
 from pingstone.monitor.config import MonitorConfig
@@ -45,7 +46,7 @@ class DiscordStatus:
         stale_before: Callable[[], float],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.trouble: str | None = None
+        self.trouble: Trouble | None = None
         """Why the message is not up to date."""
         self._config = config
         self._writer = writer
@@ -131,10 +132,9 @@ class DiscordStatus:
             return max(self._pause, answer.wait)
         if answer.code in (_WEBHOOK_GONE, _BAD_TOKEN) or answer.status == 401:
             # Discord bans an address that keeps calling a webhook that is gone.
-            self.trouble = (
-                "the Discord message is given up: its webhook is gone, or the URL is wrong"
-            )
-            logger.error("%s", self.trouble)
+            text = "the Discord message is given up: its webhook is gone, or the URL is wrong"
+            logger.error("%s", text)
+            self.trouble = Trouble("alerts", text, time.time())
             return None
         if answer.code in (_MESSAGE_GONE, _THREAD_ARCHIVED) and self._message_id:
             # Posting is the only way for a webhook to reopen a thread. The old message then goes.
@@ -149,10 +149,10 @@ class DiscordStatus:
 
     def _fail(self, reason: str) -> float:
         """Say it once, and return a pause that doubles with each failure."""
-        trouble = f"the Discord message is not up to date: {reason}"
-        if trouble != self.trouble:
-            logger.warning("%s; trying again", trouble)
-        self.trouble = trouble
+        text = f"the Discord message is not up to date: {reason}"
+        if self.trouble is None or text != self.trouble.message:
+            logger.warning("%s; trying again", text)
+            self.trouble = Trouble("alerts", text, time.time())
         self._retry_pause = min(2 * (self._retry_pause or _SHORTEST_PAUSE), _LONGEST_RETRY_PAUSE)
         return self._retry_pause
 
