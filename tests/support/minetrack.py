@@ -43,10 +43,11 @@ def write_pings(path, pings, records=(), *, is_daily_copy=False):
     return path
 
 
-def write_minetrack(directory, servers=6, days=1095, step=600, *, port=1, end=None):
+def write_minetrack(directory, servers=6, days=1095, step=600, *, port=1, is_bare=False):
     """A ping of each server every `step` seconds until now. Return the database and the list.
 
     The servers are at 127.0.1.1, 127.0.1.2 and so on, so a monitor of them stays on loopback.
+    `is_bare` leaves out the index of hosts and the records, which take most of the time to make.
     """
     entries = [
         {
@@ -60,7 +61,7 @@ def write_minetrack(directory, servers=6, days=1095, step=600, *, port=1, end=No
     ]
     database_path, list_path = Path(directory, "database.sql"), Path(directory, "servers.json")
     list_path.write_text(json.dumps(entries, indent=2))
-    last = int(end or time.time()) // step * step
+    last = int(time.time()) // step * step
     hosts = [(n, entry["ip"], 3000 // (1 + n % 6)) for n, entry in enumerate(entries)]
     with closing(sqlite3.connect(database_path)) as database, database:
         database.executescript(
@@ -68,6 +69,9 @@ def write_minetrack(directory, servers=6, days=1095, step=600, *, port=1, end=No
         )
         database.executemany("INSERT INTO temp.hosts VALUES (?, ?, ?)", hosts)
         database.execute(_ROUNDS, {"first": last - int(days * DAY), "last": last, "step": step})
+        if is_bare:
+            database.execute("CREATE INDEX timestamp_index on PINGS (timestamp)")
+            return database_path, list_path
         database.executescript(REST)
         database.execute(
             "INSERT INTO players_record SELECT timestamp, ip, max(playerCount) FROM temp.hosts "
