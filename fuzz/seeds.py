@@ -37,7 +37,7 @@ SEEDS = {
     "nethernet": [wire.http(), json.dumps(wire.NETHERNET).encode()],
     "socks": [b"\5\2\1\0\5\0\0\1" + bytes(6), b"\5\0\5\0\0\3\1a\0\0"],
     "announcement": [b"[MOTD]a[/MOTD][AD]1[/AD]"],
-    "visitor": [
+    "client_request": [
         wire.handshake() + b"\1\0" + _PING,
         b"PROXY TCP4 1.1.1.1 2.2.2.2 1 2\r\n\xfe\1\xfa" + bytes(40),
         b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + bytes(12) + wire.handshake(intent=2) + b"\3\0\1a",

@@ -7,7 +7,6 @@ import json
 from contextlib import suppress
 
 from msgspec.structs import replace
-from pingstone.doctor.greeting import Greeting
 
 from pingstone import Error, Player, Players, Status, Text
 from pingstone._common.options import Options
@@ -18,6 +17,7 @@ from pingstone.conversations.check import check
 from pingstone.conversations.nethernet import nethernet_status
 from pingstone.conversations.route import Route
 from pingstone.conversations.socks import open_tunnel
+from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.reply_rules import RULES
 from pingstone.lists.files import read_rows
 from pingstone.lists.lines import read_lines
@@ -83,7 +83,7 @@ def status_json(data):
         status = document.decode_status(prefixed(data))
         _render(status)
         for rule in RULES:
-            rule(Greeting(ROUTE, status, prefixed(data), "echo"))
+            rule(StatusExchange(ROUTE, status, prefixed(data), "echo"))
 
 
 def text(data):
@@ -148,7 +148,7 @@ def announcement(data):
         game[0].plain().encode()
 
 
-def visitor(data):
+def client_request(data):
     for proxy_protocol in (False, True):
         reader = RequestParser(proxy_protocol)
         reader.feed(data)
@@ -178,6 +178,6 @@ TARGETS = {
     target.__name__: target
     for target in (
         java_stream, status_json, text, packed_mods, query_stat, legacy_reply, raknet_pong,
-        nethernet, socks, announcement, visitor, address, server_list, condition,
+        nethernet, socks, announcement, client_request, address, server_list, condition,
     )
 }  # fmt: skip

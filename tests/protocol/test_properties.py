@@ -96,14 +96,14 @@ def test_any_split_of_an_odd_reply_gives_the_same_report(data, cuts):
     assert pieces == whole
 
 
-@pytest.mark.parametrize("data", SEEDS["visitor"], ids=["status", "legacy", "join"])
+@pytest.mark.parametrize("data", SEEDS["client_request"], ids=["status", "legacy", "join"])
 @given(cuts=st.lists(st.integers(0, 300)))
 def test_any_split_of_a_request_gives_the_same_events(data, cuts):
     def events(chunks):
-        visitor = RequestParser(proxy_protocol=data[0] in b"P\r")
+        parser = RequestParser(proxy_protocol=data[0] in b"P\r")
         for chunk in chunks:
-            visitor.feed(chunk)
-            while event := visitor.next_event():
+            parser.feed(chunk)
+            while event := parser.next_event():
                 yield event
                 if isinstance(event, Ping | LegacyPing | Join):
                     return
