@@ -64,7 +64,8 @@ def try_fault(world, name, overlap):
     )
     if not is_right:
         print(f"  missing {list(missing)[:10]}, extra {list(extra)[:10]}", flush=True)
-        print("".join(f"  | {line[:200]}\n" for line in world.log_tail(15)), end="", flush=True)
+        for message in world.messages[first_message:][:6]:
+            print(f"  | {message[:400]!r}", flush=True)
     return Counter(
         faults=1, wrong=not is_right, outages=outages, missing=missing.total(), extra=extra.total()
     )

@@ -120,9 +120,6 @@ class World:
             time.sleep(min(3, self.interval / 3))
         return True
 
-    def log_tail(self, count):
-        return self.log.read_text().splitlines()[-count:]
-
     def _build_network(self):
         # This process holds the monitor's namespace until its input closes.
         holder = subprocess.Popen(
