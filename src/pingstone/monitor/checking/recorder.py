@@ -5,12 +5,14 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic, time
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from pingstone.events.trouble import Trouble
 from pingstone.lists import ListError
 from pingstone.monitor.alerts.destination import make_destinations
+from pingstone.monitor.alerts.discord_webhook import parse_webhook
 from pingstone.monitor.alerts.gathering import Gathering
 from pingstone.monitor.alerts.notifier import Notifier
 from pingstone.monitor.alerts.rules import Alert, AlertRules, TroubleAlerts
@@ -23,6 +25,9 @@ from pingstone.monitor.target import Check, Target
 from pingstone.server import Server
 from pingstone.text import one_line
 from pingstone.watching.poller import Polled, Poller, Result
+
+if TYPE_CHECKING:
+    from pingstone.monitor.alerts.discord import DiscordStatus
 
 logger = logging.getLogger("pingstone")
 
@@ -52,6 +57,7 @@ class Recorder:
         self._rules = AlertRules(config.notify_after, config.notify_players)
         self._gathering = Gathering(config.interval, config.options.timeout)
         self._poller: Poller | None = None
+        self._discord: DiscordStatus | None = None
         # Edits of the list arrive on another thread than the checks.
         self._lock = threading.Lock()
         self._is_stopping = False
@@ -61,6 +67,8 @@ class Recorder:
         self._list_file = ListFile(config.list_file or "", config.encoding, config.options)
         loaded = self._list_file.load() if servers is None else targets_of(servers, config.options)
         destinations = make_destinations(config.notify)
+        if config.discord_status:
+            parse_webhook(config.discord_status)
         self.writer = HistoryWriter(config.db)
         try:
             self._notifier = Notifier(destinations, self.writer.outbox)
@@ -70,6 +78,8 @@ class Recorder:
                 config.options.timeout, float(since) if since else None, monotonic()
             )
             self._use_list(loaded)
+            if config.discord_status:
+                self._discord = self._make_discord_status()
         except (sqlite3.Error, DatabaseError) as error:
             self.writer.close()
             raise DatabaseError(f"cannot read {config.db}: {error}") from None
@@ -78,7 +88,8 @@ class Recorder:
     def troubles(self) -> tuple[Trouble, ...]:
         """What is wrong with the monitor itself, the worst first."""
         of_checks = self._poller.troubles if self._poller else ()
-        others = self._history.trouble, self._list_trouble, self._notifier.trouble
+        of_discord = self._discord.trouble if self._discord else None
+        others = self._history.trouble, self._list_trouble, self._notifier.trouble, of_discord
         return (*of_checks, *filter(None, others))
 
     @property
@@ -124,6 +135,8 @@ class Recorder:
         )
         self._give_list_to_poller()
         self._notifier.start(on_delivery=poller.wake)
+        if self._discord:
+            self._discord.start()
         self._thread = threading.Thread(
             target=self._work, args=(poller, on_end), name="pingstone-recorder", daemon=True
         )
@@ -137,6 +150,8 @@ class Recorder:
             raise self._failure
 
     def close(self) -> None:
+        if self._discord:
+            self._discord.close()
         if self._poller:
             self._notifier.close()
             self._history.store_alerts()
@@ -170,6 +185,12 @@ class Recorder:
             self._history.record(checks, alerts, notes)
         if not self._gathering.is_waiting(now):
             self._notifier.release()
+
+    def _make_discord_status(self) -> "DiscordStatus":
+        # This loads Pillow, whose memory a monitor without the flag should not pay for.
+        from pingstone.monitor.alerts.discord import DiscordStatus
+
+        return DiscordStatus(self.config, self.writer, self.stale_before)
 
     def _use_list(self, loaded: LoadedList) -> None:
         has_new = not loaded.targets.keys() <= self.targets.keys()
