@@ -174,6 +174,13 @@ def test_an_emptied_or_half_saved_list_is_not_used(config, tmp_path, saved):
         assert (recorder.list_state.error, kinds(recorder)) == (None, [])
 
 
+def test_clearing_the_last_cell_of_a_file_without_a_final_line_break_is_an_edit(config, tmp_path):
+    with closing(Recorder(config("address,muted", "a.test,yes"))) as recorder:
+        (tmp_path / "list").write_text("address,muted\na.test,")
+        recorder.reload_list()
+        assert [target.muted for target in recorder.targets.values()] == [False]
+
+
 def test_skipped_and_repeated_rows_and_bad_values_are_noted(config):
     rows = ["a.test,,", "a b,,", "a.test,,", "A.test:25565,,", "b.test,soon,", "c.test,,never"]
     with closing(Recorder(config("address,timeout,maintenance", *rows))) as recorder:

@@ -34,6 +34,8 @@ class ListState(msgspec.Struct, frozen=True):
 
 
 class LoadedList(msgspec.Struct, frozen=True):
+    """The rows of one version of the list, as targets."""
+
     targets: dict[str, Target]
     """By id, in the list's order."""
     notes: tuple[RowNote, ...]
@@ -45,7 +47,7 @@ class ListFile:
     def __init__(self, path: str, encoding: str | None, options: Options) -> None:
         self._path, self._encoding, self._options = path, encoding, options
         self._good_bytes = b""
-        self._good_count = 0
+        self._good_ids: set[str] = set()
 
     def load(self) -> LoadedList:
         """Raises `ListError` if the file is not fit to replace the last good list."""
@@ -53,14 +55,15 @@ class ListFile:
         content = self._content()
         rows = read_list(self._path, encoding=self._encoding, warn=warnings.append)
         loaded = targets_of(rows, self._options)
-        if not loaded.targets and (loaded.notes or self._good_count):
+        if not loaded.targets and (loaded.notes or self._good_ids):
             raise ListError(f"no row of {self._path} names a server")
-        if self._looks_cut_short(content, len(loaded.targets)):
+        drops_a_server = not self._good_ids <= loaded.targets.keys()
+        if drops_a_server and self._looks_cut_short(content, len(loaded.targets)):
             raise ListError(
                 f"{self._path} stops in the middle of a row, as if half saved; "
                 "if that is meant, end it with a line break"
             )
-        self._good_bytes, self._good_count = content, len(loaded.targets)
+        self._good_bytes, self._good_ids = content, set(loaded.targets)
         about_the_file = (RowNote(None, "setting", one_line(text)) for text in warnings)
         return LoadedList(loaded.targets, (*about_the_file, *loaded.notes))
 
@@ -82,7 +85,7 @@ class ListFile:
         last_line, good_lines = content.splitlines()[-1], self._good_bytes.splitlines()
         if last_line in good_lines or not any(line.startswith(last_line) for line in good_lines):
             return False
-        return count < self._good_count or self._good_bytes.startswith(content)
+        return count < len(self._good_ids) or self._good_bytes.startswith(content)
 
 
 def targets_of(rows: Iterable[Server], options: Options) -> LoadedList:
