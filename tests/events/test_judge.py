@@ -27,7 +27,7 @@ class Simulation:
         for number, ip in enumerate(ips):
             judge.add(ip, f"mc.domain{number}.test" if named else ip, ip in was_down)
         schedule.set_servers(ips, 0)
-        trouble = None
+        self.judge, trouble = judge, None
         for now in (step * TICK for step in range(int(END / TICK))):
             for flight in [flight for flight in flights if flight[0] <= now]:
                 flights.remove(flight)
@@ -95,6 +95,15 @@ def test_losing_only_ipv6_is_ours_but_never_having_it_is_not():
     run = Simulation([*UNRELATED, *sixes], during(40, 80, "unreachable", sixes))
     assert (run.blamed, run.excused) == (set(), set(sixes))
     assert not Simulation([*UNRELATED, *sixes], during(0, END, "unreachable", sixes)).troubles
+
+
+def test_a_trouble_ends_when_the_last_server_that_shows_it_leaves_the_list():
+    sixes = ["2a01::1", "2a02::1"]
+    judge = Simulation([*UNRELATED, *sixes], during(40, END, "unreachable", sixes)).judge
+    judge.remove(sixes[0])
+    assert "IPv6" in judge.trouble.message
+    judge.remove(sixes[1])
+    assert judge.trouble is None
 
 
 @pytest.mark.parametrize("kind", ["timeout", "unreachable"])

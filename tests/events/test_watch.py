@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+import sys
 import threading
 import time
 from contextlib import aclosing, closing
@@ -16,7 +17,7 @@ from pingstone import Listing, Server
 from pingstone.cli.watch import watch as command
 from pingstone.testing import FakeServer
 from pingstone.watching import stream
-from tests.support import commands, servers, wire
+from tests.support import commands, names, servers, wire
 from tests.support.servers import eventually
 
 FAST = {"interval": 0.05, "confirm": 2}
@@ -53,15 +54,15 @@ def test_an_outage_that_the_consumer_sleeps_through_is_not_lost(start):
 
 
 def test_query_names_players_past_the_sample():
-    names = [f"player{number}" for number in range(12)]
+    twelve = [f"player{number}" for number in range(12)]
     with (
-        FakeServer(Listing(players=names)) as server,
+        FakeServer(Listing(players=twelve)) as server,
         closing(pingstone.watch([server.address, server.address], **FAST)) as events,
     ):
         assert take(events, 1) == ["first"]
-        server.listing = Listing(players=[*names, "Alex"])
+        server.listing = Listing(players=[*twelve, "Alex"])
         assert take(events, 2) == ["players", "joined:Alex"]
-        server.listing = Listing(players=[*names[1:], "Alex", "Steve"])
+        server.listing = Listing(players=[*twelve[1:], "Alex", "Steve"])
         assert take(events, 2) == ["joined:Steve", "left:player0"]
 
 
@@ -108,6 +109,23 @@ def test_our_own_trouble_is_never_down(start, caplog):
         other.script = servers.java(players={"online": 77, "max": 99})
         assert take(events, 1) == ["players"]
     assert caplog.text.count("the resolver is failing") == 1
+
+
+def test_servfail_is_the_domains_unless_the_resolver_says_it_of_every_name(start, name_server):
+    def first_report(resolver):
+        with closing(pingstone.watch("mc.a.test:25570", dns=resolver.address)) as events:
+            return next(events).report
+
+    theirs = first_report(name_server({"mc.a.test": "SERVFAIL"}))
+    assert (theirs.online, theirs.error.kind) == (False, "dns")
+    ours = first_report(start(udp=names.servfail))
+    assert (ours.online, ours.error.kind, ours.error.step) == (None, "local", "dns")
+
+
+def test_a_program_that_never_closes_its_watch_still_exits(start):
+    program = f"import pingstone; events = pingstone.watch({start().address!r}); next(events)"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def test_many_servers_within_a_small_concurrency_and_a_rate(start):

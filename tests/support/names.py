@@ -28,6 +28,13 @@ def zone(records, ttl=60):
     return script
 
 
+def servfail(datagram):
+    """The script of a resolver that is cut off from the internet."""
+    reply = dns.message.make_response(dns.message.from_wire(datagram))
+    reply.set_rcode(dns.rcode.SERVFAIL)
+    return [reply.to_wire()]
+
+
 def questions(server):
     asked = (dns.message.from_wire(datagram).question[0] for datagram in server.datagrams)
     return [f"{q.name.to_text(omit_final_dot=True).lower()} {q.rdtype.name}" for q in asked]

@@ -11,6 +11,16 @@ stopped resolving may be about us, so such a report is held until one of these i
 3. Nothing answered, but only one network fell silent. One machine or rack has died, as far as
    anyone can tell without a canary, so the silence is the server's.
 
+A check with a timeout of 4 s that started at 0 therefore goes like this:
+
+    0.5  `proof_from`     An answer to anything that is sent from now on is proof for case 1.
+    1    `overdue_at`     If there is no proof yet, probes are sent.
+    2    `heard_in_time`  Later answers no longer count, since our link may have just come back.
+    4                     It times out. Without proof, it waits for the probes and for the other
+                          checks that were overdue, which tell case 2 from case 3.
+
+Proof is kept for each path (see places.py), because the LAN can work while the internet does not.
+
 The owner calls `started` and `finished` for each check, `probe_finished` for each probe, and then
 `decide` and `take_probes` a few times a second. All times are from one monotonic clock.
 """
@@ -19,32 +29,39 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from msgspec.structs import replace
-
-from pingstone.events.machine import says_nothing
 from pingstone.events.places import PROVES, Path, Place, place_of, place_of_name
-from pingstone.events.trouble import Trouble
-from pingstone.report import Failure, Report
+from pingstone.events.trouble import Trouble, as_our_failure, says_nothing
+from pingstone.report import Report
 
 _NEVER = float("-inf")
 _SILENT_KINDS = ("timeout", "unreachable")
 _MOST_WITNESSES = 8
 _LINK_PATHS: tuple[Path, ...] = ("loopback", "private", "ipv4", "ipv6")
 _NO_NETWORK = "nothing can be reached from this machine, so its own network seems to be down"
+_NO_IPV6 = "no server answers over IPv6, so this machine seems to have lost it"
 _NO_NAMES = "the resolver is failing (names that worked have all stopped resolving)"
 
 
 @dataclass(slots=True)
 class _Server:
+    """What the judge remembers of a server between its checks."""
+
     name: Place | None
+    """None if its address needs no resolver."""
     place: Place | None = None
+    """Where it last answered."""
+    silent_on: Path | None = None
+    """The path of its latest check, if that met silence."""
     answers: bool | None = None
     """Whether it answered its last check that was judged. None if that is not known."""
     took: float = 0.0
+    """The seconds that its last answer took."""
 
 
 @dataclass(slots=True)
 class _Check:
+    """A check that is going on, or whose report is being held."""
+
     started: float
     overdue_at: float
     proof_from: float
@@ -55,6 +72,7 @@ class _Check:
     """What had been heard when the probes' time ran out. Our network may have come back since."""
     report: Report | None = None
     place: Place | None = None
+    """Where it met silence. This and `report` are None until it has."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -93,7 +111,10 @@ class OutageJudge:
 
     def remove(self, key: str) -> None:
         """Forget a server that has no check going."""
-        del self._servers[key]
+        path = self._servers.pop(key).silent_on
+        # With its last server gone, nothing could ever show that a path works again.
+        if path in self._blind and all(other.silent_on != path for other in self._servers.values()):
+            del self._blind[path]
 
     def started(self, key: str, timeout: float, now: float) -> None:
         # A server that is always slow would otherwise set off probes at every turn.
@@ -103,6 +124,7 @@ class OutageJudge:
     def finished(self, key: str, report: Report, now: float) -> None:
         check, server = self._checks[key], self._servers[key]
         check.place = _place_of_silence(server, report)
+        server.silent_on = check.place.path if check.place else None
         if check.place is None:
             if self._note_answer(key, report, check.started):
                 server.answers, server.took = True, now - check.started
@@ -110,6 +132,7 @@ class OutageJudge:
             return
         check.report = report
         if now < check.overdue_at:
+            # A lost route shows at once, so there is no need to wait before probing.
             check.overdue_at = check.proof_from = now
 
     def probe_finished(self, probe: Probe, report: Report) -> None:
@@ -153,9 +176,11 @@ class OutageJudge:
         since = min(check.started for check in self._blind.values())
         if self._blind.keys() == {"names"}:
             return Trouble("resolver", _NO_NAMES, since)
-        return Trouble("network", _NO_NETWORK, since)
+        message = _NO_IPV6 if self._blind.keys() == {"ipv6"} else _NO_NETWORK
+        return Trouble("network", message, since)
 
     def _note_answer(self, key: str, report: Report, started: float) -> bool:
+        """If the report is of an answer, keep it as proof and return True."""
         place = place_of(report) if _was_answered(report) else None
         if place is None:
             return False
@@ -174,6 +199,7 @@ class OutageJudge:
                 self._heard[path] = started
 
     def _look_for_proof(self, server: _Server, check: _Check, now: float) -> None:
+        """Once a check is overdue, see to it that probes are sent, unless none are needed."""
         if check.asked_at is not None:
             if check.heard_in_time is None and now > check.asked_at + max(1, self._timeout / 4):
                 check.heard_in_time = dict(self._heard)
@@ -185,6 +211,7 @@ class OutageJudge:
         if has_proof or self._is_old_news(server) or (place and place.path in self._blind):
             check.asked_at = now
         elif self._probed_at >= check.proof_from:
+            # The probes that were sent for another check serve this one too.
             check.asked_at = self._probed_at
         elif now - self._probed_at >= self._timeout / 8:
             self._ask(place.path if place else None, place, now)
@@ -216,6 +243,10 @@ class OutageJudge:
         return path is None or path in PROVES[server.place.path]
 
     def _judge(self, key: str, check: _Check, oldest_pending: float, now: float) -> None:
+        """Release a report of silence, unless more evidence is on its way.
+
+        `oldest_pending` is when the oldest check or probe that is still going on was started.
+        """
         assert check.report and check.place
         server, path = self._servers[key], check.place.path
         is_ours = path in self._blind or check.started < self._recovered_at[path]
@@ -234,32 +265,47 @@ class OutageJudge:
         elif self._heard[path] >= check.proof_from:
             # Proof came, but late. That excuses a server once, or slow witnesses would for ever.
             server.answers = None
-        self._release(key, _as_our_failure(check.report, path) if is_ours else check.report)
+        self._release(key, _excused(check.report, path) if is_ours else check.report)
 
     def _points_at_us(self, check: _Check, path: Path) -> bool:
-        heard = check.heard_in_time or self._heard
-        silent = [
-            (other.place, self._servers[key].answers)
-            for key, other in self._checks.items()
-            if other.place
-        ]
-        silent += [(place, True) for place, at in self._silent_probes.items() if at > check.started]
-        silent = [entry for entry in silent if heard[entry[0].path] < check.proof_from]
-        lost = {place.network for place, answers in silent if answers}
-        never_heard = {place.network for place, answers in silent if answers is None}
+        """Whether a silence for which no proof came in time is ours."""
+        lost, never_heard = self._networks_silent_with(check)
         has_canary = bool(self._canaries) and path != "names"
-
         if len(lost) >= (1 if has_canary else 2):
             return True
         if self._heard[path] >= check.proof_from:
             return False
-        if has_canary or any(path in (*PROVES[blind], "names") for blind in self._blind):
+        # When the internet is out of reach, the same fault may well explain the LAN and the names.
+        is_explained = any(path in (*PROVES[blind], "names") for blind in self._blind)
+        if has_canary or is_explained:
             return True
         if path == "ipv6" and self._heard["ipv4"] > _NEVER:
             # A machine that never had IPv6 is not having an outage.
             return False
         # Servers that have not answered since we started are weaker evidence, so it takes more.
         return len(lost | never_heard) >= 3
+
+    def _networks_silent_with(self, check: _Check) -> tuple[set[str], set[str]]:
+        """The networks that are silent without proof: those that answered before, and new ones."""
+        heard = check.heard_in_time or self._heard
+        silences = [
+            (other.place, self._servers[key].answers)
+            for key, other in self._checks.items()
+            if other.place
+        ]
+        # Only servers that answered lately are probed.
+        silences += [
+            (place, True) for place, sent in self._silent_probes.items() if sent > check.started
+        ]
+        lost, never_heard = set(), set()
+        for place, answered_before in silences:
+            if heard[place.path] >= check.proof_from:
+                continue
+            if answered_before:
+                lost.add(place.network)
+            elif answered_before is None:
+                never_heard.add(place.network)
+        return lost, never_heard
 
     def _release(self, key: str, report: Report) -> None:
         del self._checks[key]
@@ -282,6 +328,7 @@ def _place_of_silence(server: _Server, report: Report) -> Place | None:
     return server.name if report.error.kind == "dns" and server.place else None
 
 
-def _as_our_failure(report: Report, path: Path) -> Report:
-    step, message = ("dns", _NO_NAMES) if path == "names" else ("network", _NO_NETWORK)
-    return replace(report, online=None, condition=None, error=Failure("local", step, message))
+def _excused(report: Report, path: Path) -> Report:
+    if path == "names":
+        return as_our_failure(report, "dns", _NO_NAMES)
+    return as_our_failure(report, "network", _NO_IPV6 if path == "ipv6" else _NO_NETWORK)

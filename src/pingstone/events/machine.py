@@ -19,6 +19,7 @@ from msgspec.structs import replace
 
 from pingstone.events.event import Event
 from pingstone.events.names import everyone_on, why_no_names
+from pingstone.events.trouble import says_nothing
 from pingstone.report import Report
 from pingstone.results import Condition
 
@@ -59,13 +60,16 @@ class EventMachine:
         self._last_online: Report | None = None
 
     def advance(self, report: Report, time: float) -> list[Event]:
+        """The events that this report causes, in the order in which to tell them."""
         state = self.state
         self.notice = None
-        names = everyone_on(report) if report.online and self._follows_players else None
-        if report.online and self._follows_players and names is None and not state.explained_names:
-            state.explained_names = True
-            self.notice = why_no_names(report)
-            report = replace(report, warnings=(*report.warnings, self.notice))
+        names = None
+        if report.online and self._follows_players:
+            names = everyone_on(report)
+            if names is None and not state.explained_names:
+                state.explained_names = True
+                self.notice = why_no_names(report)
+                report = replace(report, warnings=(*report.warnings, self.notice))
 
         events = []
         if not state.introduced:
@@ -127,8 +131,3 @@ class EventMachine:
             events += [Event("left", time, report, before, name) for name in left]
         state.names = names
         return events
-
-
-def says_nothing(report: Report) -> bool:
-    """Whether the failure was ours. If our proxy fails, we know as little as if our machine had."""
-    return report.error is not None and report.error.kind in ("local", "proxy")

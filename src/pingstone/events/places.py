@@ -22,6 +22,8 @@ PROVES: dict[Path, tuple[Path, ...]] = {
 
 
 class Place(NamedTuple):
+    """The path by which we reach a server, and the network that it is on."""
+
     path: Path
     network: str
     """Servers that share this may well fail together: a /24, a /48, or a domain."""

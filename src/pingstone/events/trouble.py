@@ -3,8 +3,9 @@
 from typing import Literal, get_args
 
 import msgspec
+from msgspec.structs import replace
 
-from pingstone.report import Report
+from pingstone.report import Failure, Report
 
 TroubleKind = Literal["network", "resolver", "machine", "proxy", "storage", "list", "alerts"]
 TROUBLE_KINDS: tuple[TroubleKind, ...] = get_args(TroubleKind)
@@ -18,6 +19,15 @@ class Trouble(msgspec.Struct, frozen=True):
     message: str
     """It may hold addresses and paths, so it is not for a public page."""
     since: float
+
+
+def says_nothing(report: Report) -> bool:
+    """Whether the failure was ours. If our proxy fails, we know as little as if our machine had."""
+    return report.error is not None and report.error.kind in ("local", "proxy")
+
+
+def as_our_failure(report: Report, step: str, message: str) -> Report:
+    return replace(report, online=None, condition=None, error=Failure("local", step, message))
 
 
 _HEADLINES: dict[TroubleKind, str] = {

@@ -7,8 +7,6 @@ has no thread of its own: its owner calls `poll` and `wait` in turn.
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
-from functools import partial
 from time import monotonic, time
 from typing import NamedTuple
 
@@ -17,6 +15,7 @@ from msgspec.structs import replace
 from pingstone._common.options import Options
 from pingstone.bulk.engine import Engine
 from pingstone.bulk.limits import Limits
+from pingstone.conversations.steps import Conversation
 from pingstone.events.judge import OutageJudge, Probe
 from pingstone.events.names import QueryFallback
 from pingstone.events.places import place_of_name
@@ -24,7 +23,7 @@ from pingstone.events.schedule import Schedule
 from pingstone.events.trouble import LocalTroubles, Trouble
 from pingstone.report import Report
 from pingstone.server import Server, options_for
-from pingstone.watching.canary import reach_canary
+from pingstone.watching.probes import is_servfail, judge_servfail, reach_canary
 
 _LONGEST_TICK = 0.1
 _ROOM_FOR_PROBES = 16
@@ -40,6 +39,8 @@ class Polled(NamedTuple):
 
 
 class Result(NamedTuple):
+    """A report whose blame is settled, with its server's key."""
+
     key: str
     report: Report
     time: float
@@ -103,6 +104,7 @@ class Poller:
         self._entries: dict[str, _Entry] = {}
         self._listed: Mapping[str, Polled] = {}
         self._applied: Mapping[str, Polled] = self._listed
+        """The list that `poll` last took over. Another thread may have set `_listed` since."""
         self._named = self._proxied = 0
         self._finished: deque[tuple[str | Probe, Report, float, float]] = deque()
         self._woken = threading.Event()
@@ -189,12 +191,8 @@ class Poller:
                 self._next_start += 1 / self._rate
 
     def _start_probe(self, probe: Probe) -> None:
-        def canary_finished(done: Future[Report]) -> None:
-            self._on_report(probe, done.result())
-
         if probe.canary:
-            future = self._engine.run(reach_canary(probe.canary, self._options))
-            future.add_done_callback(canary_finished)
+            self._run(probe, reach_canary(probe.canary, self._options))
         elif probe.key in self._entries:
             entry = self._entries[probe.key]
             quick = replace(entry.next_options(), ping=False, query=False, query_port=None, wait=0)
@@ -204,7 +202,17 @@ class Poller:
             self._on_report(probe, Report(address="", online=None))
 
     def _submit(self, purpose: str | Probe, server: Server, options: Options) -> None:
-        self._engine.submit(server, options, partial(self._on_report, purpose))
+        def on_checked(report: Report) -> None:
+            if is_servfail(report):
+                self._run(purpose, judge_servfail(report, options))
+            else:
+                self._on_report(purpose, report)
+
+        self._engine.submit(server, options, on_checked)
+
+    def _run(self, purpose: str | Probe, conversation: Conversation[Report]) -> None:
+        future = self._engine.run(conversation)
+        future.add_done_callback(lambda done: self._on_report(purpose, done.result()))
 
     def _on_report(self, purpose: str | Probe, report: Report) -> None:
         """Runs on the engine's thread."""
@@ -213,6 +221,7 @@ class Poller:
             self.wake()
 
     def _can_work_off_backlog(self) -> bool:
+        """Whether servers are waiting for a place, and half of the places have come free."""
         return self._has_backlog and len(self._finished) * 2 >= self._concurrency
 
     def _collect(self, purpose: str | Probe, report: Report, at: float, wall_time: float) -> None:
@@ -242,11 +251,9 @@ class Poller:
         found = self._local_troubles.current(now, self._named, self._proxied)
         if self._judge.trouble:
             found.insert(0, self._judge.trouble)
+        # A trouble keeps its first wording, and its start moves to the clock that people read.
         known = {trouble.kind: trouble for trouble in self.troubles}
-        # Each keeps its first wording, and its start moves to the clock that people read.
-        current = {
-            trouble.kind: known.get(trouble.kind)
-            or replace(trouble, since=time() - (now - trouble.since))
-            for trouble in found
-        }
-        self.troubles = tuple(current.values())
+        for trouble in found:
+            known.setdefault(trouble.kind, replace(trouble, since=time() - (now - trouble.since)))
+        kinds = dict.fromkeys(trouble.kind for trouble in found)
+        self.troubles = tuple(known[kind] for kind in kinds)

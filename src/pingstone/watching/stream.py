@@ -1,6 +1,7 @@
 """Makes events on a thread of its own, and keeps them for `watch` and `aio.watch` to take."""
 
 import logging
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -46,6 +47,7 @@ def read_arguments(
     limits: Limits,
     options: dict[str, Any],
 ) -> WatchSettings:
+    """Bad arguments raise here, at the call, and not at the iterator's first event."""
     if not (isfinite(interval) and interval > 0):
         raise ValueError("interval must be above 0 seconds")
     if not (isinstance(confirm, int) and confirm >= 1):
@@ -53,7 +55,9 @@ def read_arguments(
     canaries = (canary,) if isinstance(canary, str) else tuple(canary)
     for address in canaries:
         parse_address(address)
-    servers, wants_names = _distinct_servers(addresses), options.get("query", True)
+    servers = _distinct_servers(addresses)
+    # Only an explicit `query=False` rules Query out for a sample that is not everyone.
+    wants_names = options.get("query", True)
     return WatchSettings(
         servers, interval, confirm, canaries, Options(**options), limits, wants_names
     )
@@ -113,7 +117,9 @@ class EventStream:
     def join(self) -> None:
         """Wait until every socket and thread is gone."""
         # The garbage collector may close an abandoned iterator on any thread, one of ours included.
-        if not threading.current_thread().name.startswith("pingstone-"):
+        # It may also do so while Python exits, when other threads no longer run.
+        is_our_thread = threading.current_thread().name.startswith("pingstone-")
+        if not (is_our_thread or sys.is_finalizing()):
             self._thread.join()
 
     def _run(self) -> None:
