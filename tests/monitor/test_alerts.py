@@ -70,6 +70,16 @@ def test_an_outage_is_not_stretched_over_a_long_absence_of_ours():
     assert bench.see(online()) == ["A (a.test) is up again after 1 min"]
 
 
+@pytest.mark.parametrize(("checks_before", "length"), [(0, "2 min"), (2, "6 min")])
+def test_a_clock_that_was_a_year_ahead_does_not_decide_an_outages_length(checks_before, length):
+    bench, year = Bench(), 365 * 86_400
+    bench.see(*[failed()] * checks_before)
+    bench.restart(away=year)
+    bench.see(failed(), failed())
+    bench.restart(away=-year)
+    assert bench.see(failed(), failed(), online()) == [f"A (a.test) is up again after {length}"]
+
+
 def test_what_the_first_format_stored_repeats_no_alert():
     bench = Bench()
     stored = '{"state":"down","failures":5,"alerted":true,"names":null,"record_players":9}'

@@ -13,7 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from pingstone._common.options import EditionChoice, Options
-from pingstone.events.machine import EventState, says_nothing
+from pingstone.events.machine import EventState
+from pingstone.events.trouble import says_nothing
 from pingstone.monitor.maintenance import Span, Window, next_span, parse_windows
 from pingstone.report import Failure, Report
 from pingstone.results import Condition, Edition
@@ -104,11 +105,6 @@ def target_id(address: str, edition: EditionChoice) -> str:
 
 class Target:
     """A row of the list. The recorder changes it, and any thread may read it."""
-
-    __slots__ = (
-        *("_maintenance", "_motd_seen", "_period", "_seen_at", "_settings", "_windows"),
-        *("edition", "failures", "id", "latest", "memory", "problems", "report", "server"),
-    )
 
     def __init__(
         self, server: Server, edition: EditionChoice, defaults: Options = _USUAL_OPTIONS
@@ -214,19 +210,29 @@ class Target:
             memory.edition = report.edition
         new_icon = None if error else self._remember(report, time)
         return Check(
-            *(report, time, state, seconds["up"], seconds["down"], outage, new_icon),
-            *(seconds["sleeping"], seconds["maintenance"], in_maintenance),
+            report,
+            time,
+            state,
+            up_seconds=seconds["up"],
+            down_seconds=seconds["down"],
+            outage=outage,
+            new_icon=new_icon,
+            sleeping_seconds=seconds["sleeping"],
+            maintenance_seconds=seconds["maintenance"],
+            in_maintenance=in_maintenance,
         )
 
     def _follow_outage(self, error: Failure | None, time: float, was_watched: bool) -> Outage:
         memory = self.memory
         outage = memory.outage
-        if outage is None:
-            assert error
+        # One that began while the clock was far ahead would never get a length.
+        if error and (outage is None or time < outage.start - _SHORT_ABSENCE):
             outage = Outage(time, time, error.kind, error.message)
+        assert outage
         # After a long absence of ours, the server may have been back for any part of it.
         if error or was_watched or time - outage.end <= _SHORT_ABSENCE:
-            outage.end = max(outage.end, time)
+            # This also takes back an end that was noted while the clock was ahead.
+            outage.end = max(outage.start, time)
         if error:
             causes = outage.causes or [Cause(outage.start, outage.kind, outage.message)]
             if causes[-1].kind != error.kind:

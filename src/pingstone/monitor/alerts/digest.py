@@ -22,6 +22,8 @@ _ABOUT_THE_MONITOR = ("trouble", "recovered")
 
 
 class Digest(NamedTuple):
+    """One message."""
+
     text: str
     alerts: Sequence[Alert]
     """The alerts that it stands for."""

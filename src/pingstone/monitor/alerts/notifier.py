@@ -21,6 +21,8 @@ _ALL = 1_000_000
 
 
 class Notifier:
+    """All of the destinations. It starts with the alerts that the last run left undelivered."""
+
     def __init__(self, destinations: Sequence[Destination], outbox: Outbox) -> None:
         self._destinations, self._outbox = destinations, outbox
         for destination in destinations:
@@ -87,7 +89,8 @@ class Notifier:
             if left:
                 logger.warning(
                     "stopping; alerts not taken by --notify number %d: %d, kept for the next start",
-                    *(destination.number, left),
+                    destination.number,
+                    left,
                 )
 
 

@@ -1,1 +1,1 @@
-"""Decides when each server is checked, and records what the checks find."""
+"""Follows the list file, and records what the poller's checks find."""
