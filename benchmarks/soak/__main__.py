@@ -27,12 +27,15 @@ def count_alerts(messages):
     for line in "\n".join(messages).splitlines():
         own = [name for name, pattern in OWN_ALERTS.items() if re.match(pattern, line)]
         about_server = re.match(r"(srv\d+) \S+ is (down|up)", line)
+        about_many = re.fullmatch(r"[\d,]+ servers are (down|back):(.*)", line)
         if own:
             counts[own[0]] += 1
         elif about_server:
             counts[f"{about_server[2]} {about_server[1]}"] += 1
-        elif re.fullmatch(r"\d+ servers are (down|back):", line):
+        elif about_many:
             counts["many at once"] += 1
+            kind = "down" if about_many[1] == "down" else "up"
+            counts.update(f"{kind} {name}" for name in re.findall(r"(srv\d+) \(", about_many[2]))
         elif not line.startswith("The monitor is not keeping history"):
             counts[line] += 1
     return counts

@@ -4,6 +4,7 @@ import resource
 import signal
 import socket
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from time import sleep
 
 from benchmarks.soak.world import DNS_TTL, GATEWAY, SITE, TIMEOUT
@@ -68,6 +69,19 @@ def a_rack_dies(world):
 
 
 @fault
+def a_long_digest_is_refused_at_first(world):
+    """Of 2,000 servers, a quarter with their causes are more than the webhook's 32 KB."""
+    ips = list(chain(*world.chance.sample(world.racks[1:], len(world.racks) // 4)))
+    world.webhook.refused.clear()
+    world.webhook.works = False
+    with blocked(world, "refusing", ips):
+        until_confirmed(world)
+        world.wait_for(lambda: world.webhook.refused, 60)
+        world.webhook.works = True
+    return [*outages(world, ips), "many at once", "many at once"]
+
+
+@fault
 def a_server_misses_a_check(world):
     with blocked(world, "silent", [any_server(world)]):
         sleep(world.interval * 1.3)
@@ -92,10 +106,19 @@ def our_link_drops_everything(world):
 
 @fault
 def our_resolver_is_silent(world):
-    world.resolver_works = False
+    return with_the_resolver(world, "silent")
+
+
+@fault
+def our_resolver_fails_for_every_name(world):
+    return with_the_resolver(world, "failing")
+
+
+def with_the_resolver(world, mode):
+    world.resolver = mode
     sleep(DNS_TTL + 4 * world.interval)
     health = world.text("/health")
-    world.resolver_works = True
+    world.resolver = "working"
     assert "resolver" in health, f"/health said {health}"
     return BLIND
 

@@ -48,13 +48,16 @@ def run(*command, **options):
 
 
 class World:
+    """Everything around the monitor, with the switches that the faults use."""
+
     def __init__(self, directory, networks, interval, chance):
         self.interval, self.chance = interval, chance
         self.racks = [[f"10.{n + 1}.0.{host + 1}" for host in range(50)] for n in range(networks)]
         self.names = {ip: f"srv{n:04}" for n, ip in enumerate(chain(*self.racks))}
         self.replies = {}
         """Status replies that differ from the usual one, by IP address."""
-        self.resolver_works = True
+        self.resolver = "working"
+        """Or "silent", or "failing", in which it answers SERVFAIL."""
         self.list_file, self.db = directory / "servers.csv", directory / "history.db"
         self.log = directory / "monitor.log"
         self._stack = ExitStack()
@@ -75,10 +78,11 @@ class World:
         self._stack.close()
 
     def start_monitor(self, clock_offset=0):
+        destination = f"{self.webhook.url}?overflow=split"
         command = [
             *(*self._enter, sys.executable, "-c", MONITOR, clock_offset, "monitor", self.list_file),
             *("--db", self.db, "--host", SITE[0], "--interval", self.interval),
-            *("--timeout", TIMEOUT, "--dns", GATEWAY, "--notify", self.webhook.url),
+            *("--timeout", TIMEOUT, "--dns", GATEWAY, "--notify", destination),
         ]
         with self.log.open("a") as log:
             self.monitor = subprocess.Popen(list(map(str, command)), stderr=log)
@@ -158,8 +162,10 @@ class World:
         zone, answers = names.zone(records, DNS_TTL), {}
 
         def answer(question):
-            if not self.resolver_works:
+            if self.resolver == "silent":
                 return []
+            if self.resolver == "failing":
+                return names.servfail(question)
             # All but the first two bytes, which are its id, are the same each time it is asked.
             key = question[2 : question.index(b"\x04test\0") + 10]
             if key not in answers:
