@@ -2,8 +2,8 @@ import asyncio
 import gc
 import os
 import random
-import resource
 import socket
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -66,6 +66,7 @@ def test_a_proxy_header_is_required_once_it_is_on(daemon):
             )
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit to lower")
 def test_running_out_of_descriptors_is_survived(daemon):
     server = daemon(*LOOPBACK, program=limited("RLIMIT_NOFILE", 40))
     with ExitStack() as stack:
@@ -83,6 +84,8 @@ def resident_mb(pid):
 
 @pytest.mark.interop  # for its length: it needs no peer
 def test_5000_idle_connections_and_a_million_datagrams(daemon):
+    import resource
+
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 12_000), hard))
     server, dice = daemon(*LOOPBACK, "--timeout", 300), random.Random(1)

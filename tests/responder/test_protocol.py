@@ -109,9 +109,8 @@ def test_joins():
                 "text": "Hi player_one",
                 "color": "red",
             }
-        assert (
-            "not open" in client.document(exchange(server.port, wire.handshake(intent=2)))["text"]
-        )
+        nameless = exchange(server.port, wire.handshake(intent=2), half_close=True)
+        assert "not open" in client.document(nameless)["text"]
         assert exchange(server.port, b"\2\x4e\0\1\0a") == wire.kick(
             "This server is not open right now."
         )
