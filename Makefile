@@ -6,7 +6,7 @@ NODE_PEERS := $(patsubst %/package.json,%/node_modules/.installed,$(wildcard tes
 PYTHON_PEERS := $(patsubst %/requirements.txt,%/.venv/.ready,$(wildcard tests/interop/*/requirements.txt))
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test lint interop bench fuzz clean debian-peers
+.PHONY: demo test lint interop windows bench fuzz clean debian-peers
 
 demo: $(VENV)/.installed
 	@$(BIN)/pingstone demo
@@ -22,6 +22,10 @@ lint: $(VENV)/.developed
 
 interop: $(VENV)/.developed debian-peers $(NODE_PEERS) $(PYTHON_PEERS)
 	$(BIN)/pytest -n 2 -m interop
+
+windows: $(VENV)/.developed
+	PYTHON=$(BIN)/python tests/windows/setup.sh
+	tests/windows/run.sh
 
 bench: $(VENV)/.developed debian-peers $(NODE_PEERS)
 	$(BIN)/python -m benchmarks $(ONLY)
