@@ -131,11 +131,22 @@ def test_flags_from_variables(monkeypatch):
     assert "PINGSTONE_PORT" in caught.value.format_message()
 
 
-@pytest.mark.parametrize("name", ["serve", "supervise", "monitor", "api", "watch"])
-def test_every_flag_of_a_long_running_command_has_a_variable(name):
-    command = pingstone.get_command(click.Context(pingstone), name)
-    variables = [each.envvar for each in command.params if isinstance(each, click.Option)]
-    assert all(variables) and len(set(variables)) == len(variables) > 0
+@pytest.mark.parametrize("name", ["serve", "supervise", "monitor", "api", "watch", "demo"])
+def test_every_flag_of_a_long_running_command_has_a_variable(name, monkeypatch):
+    context = click.Context(pingstone)
+    params = pingstone.get_command(context, name).params
+    flags = [(option, flag) for option in params for flag in option.opts if flag.startswith("--")]
+    assert flags
+    for option, flag in flags:
+        with monkeypatch.context() as patch:
+            patch.setenv("PINGSTONE" + flag[1:].upper().replace("-", "_"), flag)
+            pingstone.get_command(context, name)
+            assert option.resolve_envvar_value(context) == flag
+
+
+def test_help_has_plain_defaults(run):
+    words = " ".join(run("monitor", "--help").stdout.split())
+    assert "[default: 8765]" in words and "[default: 30]" in words and "<=" not in words
 
 
 def test_completion():

@@ -5,7 +5,6 @@ import os
 import sys
 from difflib import get_close_matches
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -16,7 +15,7 @@ _COMMANDS = (
     *("status", "query", "check", "doctor", "watch", "serve", "supervise"),
     *("monitor", "history", "api", "lan", "demo"),
 )
-_LONG_RUNNING = ("watch", "serve", "supervise", "monitor", "api")
+_LONG_RUNNING = ("watch", "serve", "supervise", "monitor", "api", "demo")
 _OTHER_NAMES = {"ping": "status", "diagnose": "doctor", "server": "serve", "card": "check"}
 
 
@@ -24,7 +23,7 @@ class _Commands(click.Group):
     """Imports a command's module only to run it, so that none pays for another's start-up."""
 
     def list_commands(self, context: click.Context) -> list[str]:
-        return [name for name in _COMMANDS if find_spec(f"pingstone.cli.{name}")]
+        return list(_COMMANDS)
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         if name not in _COMMANDS:

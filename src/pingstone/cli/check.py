@@ -1,7 +1,7 @@
 """`pingstone check`: one server as a card, or a list of them as rows."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,25 +10,18 @@ import click
 
 from pingstone._common.options import Options
 from pingstone.cli import flags, output
+from pingstone.cli.list_input import read_servers
 from pingstone.cli.run_list import check_list, count_lines
 from pingstone.conversations.check import check as check_one
-from pingstone.lists import ListError, RepeatFilter, read_list
+from pingstone.lists import RepeatFilter
 from pingstone.net.blocking import run
 from pingstone.report import FIELDS
-from pingstone.server import ListedServer, Server, problems_of
-
-_MOST_WARNINGS = 20
+from pingstone.server import Server
 
 
 @click.command()
 @click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
-@flags.option(
-    "--file",
-    "-f",
-    type=click.Path(readable=False),
-    metavar="FILE",
-    help="A list: lines, CSV, TSV, JSON or JSON Lines; - for stdin.",
-)
+@flags.list_file
 @flags.encoding
 @flags.switch("--unique", help="Skip a server that the list has already named.")
 @flags.switch("--keep-columns", help="Carry the list's other columns into the field `data`.")
@@ -39,9 +32,12 @@ _MOST_WARNINGS = 20
 )
 @flags.option("--fields", metavar="A,B,...", help="The fields to write, or `all`.")
 @flags.json
-@flags.switch("--quiet", "-q", help="Print no results; the exit status says if it is online.")
+@flags.switch("--quiet", "-q", help="Print no results, as for a health check.")
 @flags.option(
-    "--card", type=flags.FILE_TO_WRITE, metavar="FILE", help="Save a PNG, as the game lists it."
+    "--card",
+    type=flags.FILE_TO_WRITE,
+    metavar="FILE",
+    help="Draw it as the game lists it, in a PNG.",
 )
 @flags.bedrock
 @flags.shared()
@@ -59,7 +55,10 @@ def check(
     bedrock: bool,
     **given: Any,
 ) -> None:
-    """Check one server or a million, of any edition."""
+    """Check one server or a million, of any edition.
+
+    ADDRESS is HOST, HOST:PORT or [IPV6]:PORT. The exit status is 0 only if every server is online.
+    """
     given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, limits = flags.options_and_limits(given)
     chosen_fields = _parse_fields(fields)
@@ -75,8 +74,7 @@ def check(
 
     servers: Iterable[Server] = map(Server, addresses)
     if file is not None:
-        rows = read_list(file, encoding=encoding, keep_columns=keep_columns, warn=output.warn)
-        servers = chain(servers, _with_warnings(rows, file, options))
+        servers = chain(servers, read_servers(file, encoding, options, keep_columns=keep_columns))
     repeats = RepeatFilter(options)
     if unique:
         servers = repeats.first_of_each(servers)
@@ -98,25 +96,6 @@ def _check_one(address: str, options: Options, json: bool, quiet: bool, card: Pa
         output.write_file(card, drawing.card(report), output.WRONG_USAGE)
     if not report.online:
         sys.exit(output.NOT_ONLINE)
-
-
-def _with_warnings(rows: Iterable[Server], file: str, options: Options) -> Iterator[Server]:
-    """Pass a file's rows on, and say what is wrong with them or with a file that has none."""
-    name = "standard input" if file == "-" else file
-    row = None
-    problem_count = 0
-    for row in rows:
-        if isinstance(row, ListedServer):
-            for problem in problems_of(row, options):
-                problem_count += 1
-                if problem_count <= _MOST_WARNINGS:
-                    output.warn(f"{name}: line {row.line}: {problem}")
-        yield row
-    if problem_count > _MOST_WARNINGS:
-        output.warn(f"{name}: {problem_count - _MOST_WARNINGS:,} more settings are ignored")
-    if row is None:
-        # Exit status 0 would tell a script that all of its servers are online.
-        raise ListError(f"{name} lists no servers")
 
 
 def _parse_fields(text: str | None) -> tuple[str, ...] | None:

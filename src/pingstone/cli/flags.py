@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from pingstone._common.options import DEFAULT_TIMEOUT, EDITIONS, Options
 from pingstone.bulk.limits import Limits
 from pingstone.errors import Error
+
+if TYPE_CHECKING:
+    from click.types import OptionHelpExtra
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -19,12 +22,31 @@ POSITIVE = click.IntRange(min=1)
 # Unlike a plain `Path`, this makes the shell complete file names.
 FILE_TO_WRITE = click.Path(readable=False, path_type=Path)
 
-option = partial(click.option, show_default=True)
+
+class _Option(click.Option):
+    """An option whose help leaves out ranges like `0<=x<=65535`. A bad value's error has them."""
+
+    def get_help_extra(self, context: click.Context) -> "OptionHelpExtra":
+        extra = super().get_help_extra(context)
+        extra.pop("range", None)
+        if isinstance(self.default, float) and "default" in extra:
+            extra["default"] = f"{self.default:g}"
+        return extra
+
+
+option = partial(click.option, cls=_Option, show_default=True)
 switch = partial(click.option, is_flag=True)
 seconds = partial(option, type=float, metavar="SECONDS")
 
 json = switch("--json", help="Print JSON.")
 bedrock = switch("--bedrock", help="The same as --edition bedrock.")
+list_file = option(
+    "--file",
+    "-f",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="A list: lines, CSV, TSV, JSON or JSON Lines; - for stdin.",
+)
 dashboard_port = option(
     "--port", type=PORT, metavar="PORT", default=8765, help="The dashboard's port."
 )
@@ -54,7 +76,7 @@ encoding = option(
 _SHARED = {
     "timeout": seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each check."),
     "edition": option(
-        "--edition", type=click.Choice(EDITIONS), default="auto", help="What to look for."
+        "--edition", type=click.Choice(EDITIONS), default="auto", help="The edition to look for."
     ),
     "ping": option("--ping/--no-ping", default=True, help="Measure latency with a ping."),
     "protocol": option("--protocol", type=int, metavar="N", help="The protocol number to send."),
@@ -63,15 +85,17 @@ _SHARED = {
     "query_port": option(
         "--query-port", type=int, metavar="PORT", help="Query's port, if it is not the game's."
     ),
-    "wait": seconds("--wait", default=0.0, help="Keep trying this long until it is up."),
+    "wait": seconds("--wait", default=0.0, help="Keep trying this long until it is online."),
     "dns": option("--dns", metavar="IP[:PORT]", help="The name server to ask."),
     "proxy_protocol": option(
         "--proxy-protocol", type=int, metavar="1|2", help="Send a PROXY header first."
     ),
-    "socks": option("--socks", metavar="URL", help="socks5://[USER:PASSWORD@]HOST[:PORT]"),
+    "socks": option(
+        "--socks", metavar="URL", help="A proxy: socks5://[USER:PASSWORD@]HOST[:PORT]."
+    ),
     "public_only": switch("--public-only", help="Refuse private and other special addresses."),
     "concurrency": option(
-        "--concurrency", type=int, metavar="N", help="Checks in flight; fitted to the machine."
+        "--concurrency", type=int, metavar="N", help="Checks in flight; by default, what fits."
     ),
     "per_server": option(
         "--per-server", type=int, metavar="N", help="Checks in flight to one IP address and port."

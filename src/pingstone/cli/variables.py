@@ -22,9 +22,18 @@ def read_flags_from_variables(command: click.Command) -> None:
 
 
 def _give_variable(option: click.Option) -> None:
-    flag = next(flag for flag in option.opts if flag.startswith("--"))
-    variable = "PINGSTONE_" + flag.removeprefix("--").upper().replace("-", "_")
-    value = os.environ.get(variable, "")
-    option.envvar = None if _SERVICE_LINK.match(value) else variable
+    # A flag with two spellings has a variable for each.
+    names = [_variable_name(flag) for flag in option.opts if flag.startswith("--")]
+    given = [name for name in names if _is_given(name)]
+    option.envvar = given[0] if given else None
     # With this, the message for a bad value names the variable that it came from.
-    option.show_envvar = bool(value)
+    option.show_envvar = bool(given)
+
+
+def _variable_name(flag: str) -> str:
+    return "PINGSTONE_" + flag.removeprefix("--").upper().replace("-", "_")
+
+
+def _is_given(variable: str) -> bool:
+    value = os.environ.get(variable, "")
+    return bool(value) and not _SERVICE_LINK.match(value)

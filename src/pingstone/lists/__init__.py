@@ -5,7 +5,7 @@
 row, with the values that `cells` reads. Everything but a JSON array streams.
 """
 
-from pingstone.lists.files import ListError, read_list
+from pingstone.lists.files import ListError, read_list, source_name
 from pingstone.lists.repeats import RepeatFilter
 
-__all__ = ["ListError", "RepeatFilter", "read_list"]
+__all__ = ["ListError", "RepeatFilter", "read_list", "source_name"]

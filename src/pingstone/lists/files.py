@@ -29,6 +29,11 @@ def _ignore(warning: str) -> None:
     pass
 
 
+def source_name(path: str) -> str:
+    """What messages call the list at `path`."""
+    return "standard input" if path == "-" else path
+
+
 def read_list(
     path: str, *, encoding: str | None = None, keep_columns: bool = False, warn: Warn = _ignore
 ) -> Iterator[Server]:
@@ -38,7 +43,7 @@ def read_list(
     `keep_columns` puts a row's other columns into its `data`. `warn` is called with a sentence for
     each line that could not be decoded in full.
     """
-    name = "standard input" if path == "-" else path
+    name = source_name(path)
     try:
         # `sys.stdin` has a lock, which a thread that is blocked on it would still hold at exit.
         source = sys.stdin.fileno() if path == "-" else Path(path)
