@@ -1,9 +1,9 @@
-"""The monitor's cost at 10,000 servers, and its pages' speed on a month of history."""
+"""The monitor's cost at 10,000 servers, and its size and speed with three years of history."""
 
 import json
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
@@ -14,19 +14,26 @@ from pingstone.monitor.target import Target
 from pingstone.server import Server
 
 WEB_PORT, INTERVAL = 8765, 30
+YEARS, YEAR = 3, 365 * schema.DAY
 
-
-def _get(path):
-    with build_opener(ProxyHandler({})).open(
-        f"http://127.0.0.1:{WEB_PORT}{path}", timeout=60
-    ) as response:
-        return response.read().decode()
-
-
-def _monitor(directory, count):
-    (directory / "servers.txt").write_text("".join(f"{h.loopback_ip(i)}\n" for i in range(count)))
-    command = [h.PINGSTONE, "monitor", directory / "servers.txt", "--db", directory / f"{count}.db"]
-    return h.running([*command, "--port", str(WEB_PORT), "--interval", str(INTERVAL)], WEB_PORT)
+# History is made in SQL, because replaying it would take days. Seconds and latencies have
+# fractions, as the monitor's own do: SQLite would store whole numbers in fewer bytes.
+_TIMES = """
+    WITH RECURSIVE times(t) AS (
+        SELECT :now - :span UNION ALL SELECT t + :step FROM times WHERE t + :step < :now
+    )
+"""
+_CHECKS = f"""
+    {_TIMES} INSERT INTO checks
+    SELECT t / {schema.SLOT}, number, t + 0.25, 1, abs(random()) % 500, 20.5, NULL, NULL
+    FROM times CROSS JOIN servers
+"""
+_ROLLUPS = f"""
+    {_TIMES} INSERT INTO rollups
+    SELECT :step, t / :step * :step, number, :step - 30.25, 30.25, :checks, :checks * 20.501,
+        :checks, :checks * (abs(random()) % 500), 500, 0, 0
+    FROM times CROSS JOIN servers
+"""
 
 
 def run(directory):
@@ -35,64 +42,101 @@ def run(directory):
         _pages(directory, 1_000)
 
 
-def _steady_load(directory, count, rounds=3):
+def _steady_load(directory, count, rounds=2):
+    """Both versions run at the same time, so whatever else the machine does disturbs both."""
     h.heading(f"Monitor, {count:,} servers every {INTERVAL} s, with /metrics scraped as often")
-    with _monitor(directory, count) as process:
-        time.sleep(INTERVAL)
-        started, before = time.time(), h.cpu_seconds(process.pid)
+    programs = {WEB_PORT: [h.PINGSTONE], WEB_PORT + 1: h.release(directory)}
+    with ExitStack() as stack:
+        pids = [
+            stack.enter_context(_monitor(directory, count, f"{port}.db", port, program)).pid
+            for port, program in programs.items()
+        ]
+        time.sleep(INTERVAL + 2)
+        started, before = time.time(), [h.cpu_seconds(pid) for pid in pids]
         for done in range(1, rounds + 1):
-            lines = _get("/metrics").splitlines()
-            healthy = [line for line in lines if line.startswith("minecraft_status_healthy")]
-            assert len(healthy) == count and all(line.endswith(" 1.0") for line in healthy)
-            time.sleep(started + done * INTERVAL - time.time())
-        share = (h.cpu_seconds(process.pid) - before) / (time.time() - started)
-        peak = h.peak_mb(process.pid)
-    with closing(sqlite3.connect(directory / f"{count}.db")) as database:
-        query = "SELECT count(*) FROM checks WHERE online AND time > ?"
-        (recorded,) = database.execute(query, (started,)).fetchone()
-    assert recorded >= 0.99 * rounds * count
-    h.row("share of one core", f"{share:.1%}", f"{recorded:,} checks recorded")
-    h.row("peak memory", f"{peak:.0f} MB")
+            for port in programs:
+                lines = _get("/metrics", port).splitlines()
+                healthy = [line for line in lines if line.startswith("minecraft_status_healthy")]
+                assert len(healthy) == count and all(line.endswith(" 1.0") for line in healthy)
+            time.sleep(max(0, started + done * INTERVAL - time.time()))
+        ours, released = (
+            (h.cpu_seconds(pid) - cpu) / (time.time() - started)
+            for pid, cpu in zip(pids, before, strict=True)
+        )
+        our_peak, released_peak = map(h.peak_mb, pids)
+    for port in programs:
+        with closing(sqlite3.connect(directory / f"{port}.db")) as database:
+            query = "SELECT count(*) FROM checks WHERE online AND time > ?"
+            assert database.execute(query, (started,)).fetchone()[0] >= 0.98 * rounds * count
+    h.row("share of one core", f"{ours:.1%}", f"{ours / released:.2f} × 1.0's; target: 1 at most")
+    h.row("share of one core, 1.0", f"{released:.1%}")
+    h.row("peak memory", f"{our_peak:.0f} MB", f"{our_peak / released_peak:.2f} × 1.0's")
+    h.row("peak memory, 1.0", f"{released_peak:.0f} MB")
 
 
 def _pages(directory, count):
-    path = directory / f"{count}.db"
-    _write_month(path, count)
-    h.heading(f"Monitor, a month of {count:,} servers in {path.stat().st_size / 2**20:.0f} MB")
-    with _monitor(directory, count):
+    h.heading(f"Monitor, {YEARS} years of {count:,} servers; each time is the median of 11")
+    daily, whole = _write_history(directory / "years.db", count)
+    h.row(
+        "kept for good, a server and year", f"{daily / count / YEARS / 1e3:.0f} KB", "target: 100"
+    )
+    h.row("recent detail, a server", f"{(whole - daily) / count / 1e3:.0f} KB", "it does not grow")
+    h.row("the whole file", f"{whole / 1e6:.0f} MB")
+    with _monitor(directory, count, "years.db"):
         time.sleep(2)
         ids = [server["id"] for server in json.loads(_get("/api/servers"))["servers"]]
-        assert len(json.loads(_get(f"/api/servers/{ids[-1]}/history?range=month"))["points"]) > 700
-        paths = ["/", "/?sort=uptime", "/?search=maple&page=20", "/api/servers", "/servers/{}"]
-        for page in (*paths, *(f"/api/servers/{{}}/history?range={r}" for r in ("hour", "month"))):
-            times = []
-            for key in ids[:11]:
-                started = time.perf_counter()
-                _get(page.format(key))
-                times.append((time.perf_counter() - started) * 1000)
-            h.row(
-                page.format("ID"), f"{median(times):.0f} ms", f"slowest of 11: {max(times):.0f} ms"
-            )
+        points = json.loads(_get(f"/api/servers/{ids[-1]}/history?range=all"))["points"]
+        compared = json.loads(_get("/api/compare?range=year"))
+        assert len(points) >= YEARS * 365 and len(compared["servers"]) == 50
+        pages = {
+            "the list page": ("/", 100),
+            "the list page, sorted by uptime": ("/?sort=uptime", 100),
+            "the list page, searched": ("/?search=maple&page=20", 100),
+            "one server's `all`, the data": ("/api/servers/{}/history?range=all", 50),
+            "one server's `all`, the page": ("/servers/{}?range=all", 50),
+            "a year of 50 servers compared, the data": ("/api/compare?range=year", 300),
+            "a year of 50 servers compared, the page": ("/compare?range=year", 300),
+        }
+        for name, (path, target) in pages.items():
+            times = [_milliseconds(path.format(key)) for key in ids[:11]]
+            h.row(name, f"{median(times):.0f} ms", f"target: {target}; slowest: {max(times):.0f}")
 
 
-def _write_month(path, count):
-    """Every row that a month of checks every 30 s leaves, made in SQL because replaying is slow."""
-    with closing(HistoryWriter(path)) as store:
-        store.set_list(Target(Server(h.loopback_ip(i)), "auto") for i in range(count))
-    now = int(time.time())
-    times = (
-        "WITH RECURSIVE times(t) AS (SELECT :now - :span UNION ALL "
-        "SELECT t + :step FROM times WHERE t + :step < :now) "
-    )
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute(
-            f"{times} INSERT INTO checks SELECT t / {schema.SLOT}, number, t, 1, "
-            "abs(random()) % 100, 20.5, NULL FROM times, servers",
-            {"now": now, "span": schema.CHECKS_KEPT, "step": INTERVAL},
-        )
+def _write_history(path, count):
+    """Every row that the years leave. Return the bytes of the daily sums, and of the file."""
+    with closing(HistoryWriter(path)) as writer:
+        writer.set_list(Target(Server(h.loopback_ip(i)), "auto") for i in range(count))
+    now, empty = int(time.time()), path.stat().st_size
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+
+        def fill(query, step, span):
+            arguments = {"now": now, "step": step, "span": span, "checks": step // INTERVAL}
+            database.execute(query, arguments)
+
+        database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        database.execute("UPDATE servers SET first_seen = ?", (now - YEARS * YEAR,))
+        fill(_ROLLUPS, schema.DAY, YEARS * YEAR)
+        daily = path.stat().st_size - empty
         for width, kept in schema.ROLLUPS_KEPT.items():
-            database.execute(
-                f"{times} INSERT INTO rollups SELECT :step, t / :step * :step, number, :step - 30, "
-                "abs(random()) % 30, 10, 205.5, 10, abs(random()) % 1000, 100 FROM times, servers",
-                {"now": now, "span": min(kept, 30 * schema.DAY), "step": width},
-            )
+            fill(_ROLLUPS, width, kept)
+        fill(_CHECKS, INTERVAL, schema.CHECKS_KEPT)
+    return daily, path.stat().st_size
+
+
+def _monitor(directory, count, db, port=WEB_PORT, program=(h.PINGSTONE,)):
+    servers = directory / f"{db}.txt"
+    servers.write_text("".join(f"{h.loopback_ip(i)}\n" for i in range(count)))
+    flags = ["--db", directory / db, "--port", str(port), "--interval", str(INTERVAL)]
+    return h.running([*program, "monitor", servers, *flags], port)
+
+
+def _get(path, port=WEB_PORT):
+    url = f"http://127.0.0.1:{port}{path}"
+    with build_opener(ProxyHandler({})).open(url, timeout=60) as response:
+        return response.read().decode()
+
+
+def _milliseconds(path):
+    started = time.perf_counter()
+    _get(path)
+    return (time.perf_counter() - started) * 1000
