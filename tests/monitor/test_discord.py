@@ -13,8 +13,10 @@ from pingstone.monitor.alerts.discord_message import compose
 from pingstone.monitor.alerts.discord_webhook import parse_webhook
 from pingstone.monitor.config import MonitorConfig
 from pingstone.server import ListedServer
+from tests.support import servers
 from tests.support.discord import TOKEN, Discord
-from tests.support.history import Bench, down, dump, up
+from tests.support.history import Bench, down, dump, sql, up
+from tests.support.servers import eventually
 
 
 class Channel:
@@ -151,14 +153,34 @@ def test_a_long_list_of_ugly_names_fits_and_mentions_nobody(channel):
     channel.bench.servers = [ListedServer(f"{n}.test", name, group=f"{n}{name}") for n in range(99)]
     channel.bench.restart()
     channel.start()
-    assert channel.run(100) == ["POST"]
+    channel.time += 100
+    assert channel.run() == ["POST"]
     assert "@everyone" not in channel.text and "<@1>" not in channel.text
     assert channel.text.endswith(f"and {99 - channel.text.count('⚪')} more")
 
 
+def test_the_command_keeps_one_message_across_a_restart(daemon, start, tmp_path):
+    server = start(lambda peer: servers.java(players={"online": server.players, "max": 9})(peer))
+    (tmp_path / "list.csv").write_text(f"name,address\nLobby,{server.address}\n")
+    flags = "--db", tmp_path / "history.db", "--port", 0, "--interval", 0.2
+
+    def shows(text):
+        return discord.messages and text in discord.message["embeds"][0]["description"]
+
+    with closing(Discord()) as discord:
+        for server.players in (3, 4):
+            monitor = daemon(
+                "monitor", tmp_path / "list.csv", *flags, "--discord-status", discord.url
+            )
+            eventually(lambda: shows(f"**Lobby** · online · {server.players}/9"), 60)
+            eventually(lambda: sql(tmp_path / "history.db", "SELECT * FROM notes"))
+            assert monitor.stop() == 0 and TOKEN not in monitor.log
+    assert discord.calls.count("POST") == 1 and discord.violations == []
+
+
 def test_addresses_causes_and_hidden_rows_are_not_shown(tmp_path):
-    servers = [Server("secret.test", "A"), ListedServer("b.test", "Staff", hidden=True)]
-    with closing(Bench(tmp_path / "history.db", [*servers, Server("192.0.2.7")])) as bench:
+    rows = [Server("secret.test", "A"), ListedServer("b.test", "Staff", hidden=True)]
+    with closing(Bench(tmp_path / "history.db", [*rows, Server("192.0.2.7")])) as bench:
         motd = Text("Join secret.test")
         bench.see((up(1, motd_text=motd), up(40), down(message="192.0.2.7 refused")))
         with bench.reader(public=True) as reader:
