@@ -65,7 +65,13 @@ def test_a_public_export_has_no_address_and_no_hidden_row(bench, format):
     assert "server 2" in text
     for secret in ("secret", "staff", "192.0", *(target.id for target in bench.targets)):
         assert secret not in text
-    assert not list(export(bench.path, format="jsonl", server_id=bench.targets[1].id, public=True))
+    hidden = [bench.targets[1].id]
+    assert not list(export(bench.path, format="jsonl", server_ids=hidden, public=True))
+
+
+def test_the_monitors_variable_names_the_database(bench, monkeypatch):
+    monkeypatch.setenv("PINGSTONE_DB", "other.db")
+    assert "no history in other.db" in run("backup", "copy.db", status=2)
 
 
 def test_a_backup_holds_what_is_only_in_the_log(bench):

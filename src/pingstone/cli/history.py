@@ -20,7 +20,16 @@ from pingstone.monitor.storage.schema import DatabaseError
 from pingstone.monitor.storage.spans import RANGES
 from pingstone.server import BadRow, Server
 
-_db = option("--db", type=Path, metavar="FILE", default="pingstone.db", help="The history.")
+# The monitor reads the same variable, so in its container these commands find the same file.
+_db = option(
+    "--db",
+    type=Path,
+    metavar="FILE",
+    default="pingstone.db",
+    envvar="PINGSTONE_DB",
+    show_envvar=True,
+    help="The monitor's database.",
+)
 
 
 @click.group()

@@ -74,7 +74,7 @@ class MonitorView:
             self._recorder.path,
             range_name or "all",
             file_format,
-            server_id=entry.id if entry else None,
+            server_ids=[entry.id] if entry else None,
             public=self._is_public,
             between=None if range_name else (span.start, span.end),
         )

@@ -28,7 +28,7 @@ def export(
     range_name: str = "all",
     format: str = "csv",
     *,
-    server_id: str | None = None,
+    server_ids: Sequence[str] | None = None,
     public: bool = False,
     between: tuple[float, float] | None = None,
 ) -> Iterator[bytes]:
@@ -44,7 +44,7 @@ def export(
         with closing(files.open_for_reading(path)) as database:
             # Servers that were imported, or that have left the list, have a history too.
             reader = HistoryReader(database, 0, time(), public=public, unlisted=not public)
-            keys = [server_id] if server_id else list(reader.identities())
+            keys = list(reader.identities()) if server_ids is None else server_ids
             span = reader.span_between(*between) if between else range_name
             if format == "csv":
                 yield _csv([names])
