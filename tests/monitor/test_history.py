@@ -281,6 +281,28 @@ def test_nothing_is_pruned_on_a_clock_that_jumped(bench, jump):
     assert kept(bench)[3] == before[1] + 4
 
 
+def test_a_clock_that_starts_in_1970_does_not_stretch_the_history(bench):
+    for now in (0, START, 0, START + DAY):
+        bench.now = now
+        bench.see(up())
+    assert [point.time // DAY - START // DAY for point in bench.read("history", "all")] == [0, 1]
+
+
+def test_what_is_kept_for_good_takes_under_100_kb_for_a_server_and_year(new_bench):
+    servers, days = [Server(f"{n}.test") for n in range(25)], 73
+    bench = new_bench(servers=servers, interval=DAY / 2 + 0.125)
+    empty = bench.path.stat().st_size
+    busy = tuple(up(40_000, latency_ms=20.123) for _ in servers)
+    for _ in range(days):
+        bench.see(busy, busy)
+    sql(bench.path, f"DELETE FROM rollups WHERE width < {DAY}")
+    sql(bench.path, "DELETE FROM checks")
+    query = "SELECT * FROM pragma_page_size, pragma_page_count, pragma_freelist_count"
+    ((page_size, pages, free_pages),) = sql(bench.path, query)
+    grown = (pages - free_pages) * page_size - empty
+    assert 0 < grown / len(servers) * 365 / days < 100_000
+
+
 def test_a_monitor_that_runs_only_now_and_then_still_prunes(new_bench):
     bench = new_bench(interval=5 * HOUR)
     bench.see(*[up()] * 200)

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pingstone.monitor.storage.files import SQLITE_HEADER
+from pingstone.monitor.storage.schema import EARLIEST
 
-# The first of January 2009, in milliseconds. The game is not older.
-_EARLIEST = 1_230_768_000_000
+_EARLIEST_MS = EARLIEST * 1000
 # Minetrack may have run on another machine, whose clock was this many seconds ahead of ours.
 _CLOCK_TOLERANCE = 3600
 
@@ -85,7 +85,7 @@ class MinetrackFile:
         tests = ("timestamp IS NULL", "timestamp <= :earliest", "timestamp > :latest")
         query = " + ".join(f"(SELECT count(*) FROM pings WHERE {test})" for test in tests)
         with _reading(self._name):
-            limits = {"earliest": _EARLIEST, "latest": self._latest}
+            limits = {"earliest": _EARLIEST_MS, "latest": self._latest}
             return int(self._database.execute(f"SELECT {query}", limits).fetchone()[0])
 
     def records(self) -> list[tuple[str, Any, float | None]]:
@@ -96,7 +96,7 @@ class MinetrackFile:
             rows = self._database.execute(
                 "SELECT ip, playerCount, iif(timestamp BETWEEN ? AND ?, timestamp / 1000.0, NULL) "
                 "FROM players_record WHERE playerCount NOT NULL",
-                (_EARLIEST, self._latest),
+                (_EARLIEST_MS, self._latest),
             )
             return [(_text(host), players, time) for host, players, time in rows]
 
@@ -109,7 +109,7 @@ class MinetrackFile:
             # This is room to group a batch in memory.
             self._database.execute("PRAGMA cache_size = -16000")
             table = self._table_by_time()
-            after: float = _EARLIEST
+            after: float = _EARLIEST_MS
             while after < self._latest:
                 row = self._database.execute(
                     f"SELECT timestamp FROM {table} WHERE {_IN_BATCH} "

@@ -7,6 +7,9 @@ APPLICATION_ID = int.from_bytes(b"PSTN")
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 
+# The first of January 2009. The game is not older, so an earlier time comes from a wrong clock.
+EARLIEST = 1_230_768_000
+
 # Checks are filed in slots of this length.
 SLOT = 10 * MINUTE
 CHECKS_KEPT = 6 * HOUR

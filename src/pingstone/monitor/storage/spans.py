@@ -4,7 +4,15 @@ import json
 
 import msgspec
 
-from pingstone.monitor.storage.schema import CHECKS_KEPT, DAY, HOUR, MINUTE, ROLLUPS_KEPT, SLOT
+from pingstone.monitor.storage.schema import (
+    CHECKS_KEPT,
+    DAY,
+    EARLIEST,
+    HOUR,
+    MINUTE,
+    ROLLUPS_KEPT,
+    SLOT,
+)
 
 # The length of each range, and of its points. `all` is as long as the history is.
 RANGES = {
@@ -49,7 +57,8 @@ def for_range(name: str, first_seen: float | None, now: float) -> Span:
 def between(start: float, end: float, now: float) -> Span:
     """Any span, in the finest steps that are still kept and do not give too many points."""
     end = max(0, min(end, now))
-    start = max(0, min(start, end))
+    # Each step costs a look-up for each server, so the years that can hold nothing are left out.
+    start = min(max(start, EARLIEST), end)
     fitting = (
         step
         for step, kept, longest in _RESOLUTIONS

@@ -14,7 +14,7 @@ from pingstone.monitor.storage import listing, retention, sums
 from pingstone.monitor.storage.counts import SpikeFilter, plausible
 from pingstone.monitor.storage.live import LiveDatabase, Recovery
 from pingstone.monitor.storage.outbox import Message, Outbox, insert_messages
-from pingstone.monitor.storage.schema import SLOT, WIDTHS, DatabaseError
+from pingstone.monitor.storage.schema import EARLIEST, SLOT, WIDTHS, DatabaseError
 from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Check, Target, TargetState
 from pingstone.report import LIST_FIELDS
@@ -26,7 +26,8 @@ _SET_LATEST = """
     UPDATE servers SET
         state = ?2, checked_at = ?3, condition = ?4, in_maintenance = ?5, players = ?6,
         latency_ms = ?7, icon = ?8, search = ?9, memory = ?10, report = ?11,
-        first_seen = coalesce(min(first_seen, ?12), ?12), last_up = coalesce(?13, last_up)
+        first_seen = coalesce(min(first_seen, ?12), first_seen, ?12),
+        last_up = coalesce(?13, last_up)
     WHERE number = ?1
 """
 
@@ -169,7 +170,9 @@ class _Batch:
         if check.new_icon and memory.icon:
             self._icons.append((memory.icon, to_png(check.new_icon)))
         self._latest[number] = memory, check
-        self._first_seen.setdefault(number, check.time)
+        # A machine without a battery starts in 1970, and the range `all` must not.
+        if check.time >= EARLIEST:
+            self._first_seen.setdefault(number, check.time)
 
     def write(self, database: sqlite3.Connection) -> None:
         run = database.executemany
@@ -186,7 +189,7 @@ class _Batch:
         run(
             _SET_LATEST,
             [
-                (number, *_latest(memory, check), self._first_seen[number], memory.answered_at)
+                (number, *_latest(memory, check), self._first_seen.get(number), memory.answered_at)
                 for number, (memory, check) in self._latest.items()
             ],
         )
