@@ -16,7 +16,7 @@ from pingstone.conditions import wording
 from pingstone.conditions.lexicon import Screen, phrases
 from pingstone.conditions.rules import CROWD, ENOUGH, FAIR, STRONG, WEAK, Role
 from pingstone.conditions.words import words_of
-from pingstone.results import ONLINE_CONDITIONS, Condition, Status
+from pingstone.results import ONLINE_CONDITIONS, Condition, Edition, Status
 from pingstone.text import Text, one_line
 from pingstone.text.codes import strip_codes
 
@@ -38,7 +38,8 @@ _NETWORKS = frozenset(phrases(Role.NETWORK))
 _BUSY_SCREEN = Screen(Role.MAINTENANCE, Role.NETWORK)
 _EMPTY_SCREEN = Screen(
     *(Role.MAINTENANCE, Role.SLEEPING, Role.STARTING, Role.STOPPED, Role.WAKE, Role.START),
-    *(Role.SLEEPING_TEXT, Role.STOPPED_TEXT, Role.STOPPED_VERSION),
+    *(Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED),
+    *(Role.SLEEPING_TEXT, Role.STOPPED_TEXT, Role.STOPPED_VERSION, Role.GATEWAY_VERSION),
 )
 
 
@@ -63,6 +64,7 @@ class _Signal(msgspec.Struct, frozen=True):
 class _Reply(msgspec.Struct, frozen=True, gc=False):
     """The parts of a status that its condition is guessed from."""
 
+    edition: Edition
     motd: str
     version: str
     tooltip: str
@@ -91,7 +93,13 @@ def with_condition(status: Status, declared: object = None) -> Status:
         return status
     players = status.players
     reply = _Reply(
-        motd, version.strip(), _tooltip(status), status.protocol, players.online, players.max
+        status.edition,
+        motd,
+        version.strip(),
+        _tooltip(status),
+        status.protocol,
+        players.online,
+        players.max,
     )
     condition, evidence = _judge(reply)
     return replace(status, condition=condition, evidence=evidence)
@@ -166,11 +174,14 @@ def _version_signals(reply: _Reply) -> Iterator[_Signal]:
     if name in _SLEEPING_VERSIONS and reply.max == 1:
         # The weight is split so that a MOTD that says "loading" can outweigh the default.
         yield _Signal("sleeping", WEAK, evidence)
-        yield _Signal(None, WEAK, evidence)
+        yield _Signal(None, FAIR, evidence)
     elif name.startswith(_STOPPED_VERSIONS):
         yield _Signal("stopped", FAIR, evidence)
     elif name.startswith(_GATEWAY_VERSIONS):
         yield _Signal(None, FAIR, evidence)
+        if _has_wrong_protocol(reply) and not reply.max:
+            # The gateway relays nothing of a server, so any text that it sends is an error.
+            yield _Signal("stopped", WEAK, evidence)
     reading = wording.read(reply.version)
     for condition, weight in reading.weights.items():
         # A real version name is never just a state word, so this outweighs any MOTD.
@@ -208,14 +219,19 @@ def _tooltip_signals(text: str) -> Iterator[_Signal]:
 
 
 def _number_signals(reply: _Reply) -> Iterator[_Signal]:
-    is_wrong_protocol = reply.protocol is not None and reply.protocol <= 1
-    # Live servers send a wrong number on purpose, so that the game shows their own slot text.
-    if is_wrong_protocol and not re.search(_SLOT_TEXT, reply.version):
+    if _has_wrong_protocol(reply):
         yield _Signal(None, WEAK, f"the protocol number is {reply.protocol}")
     if reply.online is None and reply.max is None:
         yield _Signal(None, WEAK, "the reply has no player count")
-    elif reply.max in (0, 1):
+    elif reply.max == 0 or (reply.max == 1 and reply.edition == "bedrock"):
+        # Geyser relays a limit of 0 as 1.
         yield _Signal(None, WEAK, f"the player limit is {reply.max}")
+
+
+def _has_wrong_protocol(reply: _Reply) -> bool:
+    # Live servers send a wrong number on purpose, so that the game shows their own slot text.
+    is_wrong = reply.protocol is not None and reply.protocol <= 1
+    return is_wrong and not re.search(_SLOT_TEXT, reply.version)
 
 
 def _quote(text: str) -> str:

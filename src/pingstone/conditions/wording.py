@@ -10,6 +10,7 @@ shares its clause:
     Maple Hollow is asleep      an unknown subject                         FAIR
     Maple Hollow offline        unknown words before it                    WEAK
     Server is starting a war    unknown words after it                     WEAK
+    Offline server              a kind of server, and not its state        WEAK
     Starting kit                anything else                              nothing
     Never offline               a denial or a supposition                  nothing
 """
@@ -31,17 +32,24 @@ _STATES: dict[Role | None, Condition] = {
     Role.SLEEPING: "sleeping",
     Role.STARTING: "starting",
     Role.STOPPED: "stopped",
+    Role.PERHAPS_STARTING: "starting",
+    Role.PERHAPS_STOPPED: "stopped",
 }
+_UNSURE_STATES = frozenset({Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED})
 
 # With this many clauses of unknown words, a text is a list of features: "Towny | Idle | Jobs".
 _ITEMS_OF_A_LIST = 3
+
+_TIME = r"[0-9]{1,2}(?::[0-9]{2}|h|\s?[ap]m)"
 
 # What is rewritten before a text is cut into clauses. `re` compiles these on first use.
 _REWRITES = (
     # The words inside a web address or a command say nothing.
     (r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*", "url"),
-    # A question states nothing.
-    (r"(?<![^.!?,\n])[^.!?,\n]*[?？]", BREAK),
+    # A question states nothing, and nor does a case: "Server down => tell Robin".
+    (r"(?<![^.!?,\n])[^.!?,\n]*(?:[?？]|(?<=\w) (?:=>?|->|→) )", BREAK),
+    # Hours make a timetable of the clause before them: "Server is offline: 2am-8am".
+    (rf"(?i)[:(]? ?\b{_TIME} ?(?:-|–|to) ?{_TIME}", " daily "),
     # "Status: offline" is one clause, even with a line break after the colon.
     (r"(?i)(status|statut|estado|état|статус|server)\s*:\s*", r"\1 "),
     # This is an abbreviation, and not the end of a sentence.
@@ -104,6 +112,8 @@ def _mentions(clause: Clause, has_doubt: bool, is_list: bool) -> list[Mention]:
         return []
     clause = [None if role is Role.WEB_ADDRESS else role for role in clause]
     weight = _weigh(clause[: places[0]], clause[places[0]], clause[places[0] + 1 :])
+    if _UNSURE_STATES.issuperset(clause[place] for place in places):
+        weight = min(weight, FAIR)
     is_sentence = Role.IS in clause or Role.NOW in clause
     if has_doubt and not is_sentence:
         # "Server maintenance: Sunday" is a notice, and "Offline | Cracked" a list of features.
@@ -126,9 +136,10 @@ def _weigh(before: Clause, state: Role | None, after: Clause) -> int:
             is_safe = Role.SERVER in before or _STATES[state] in ONLINE_CONDITIONS
             return STRONG if is_present and is_safe else FAIR
         return FAIR if is_present else WEAK
-    # "Starting the server" is a statement, but "Offline server" admits unlicensed players.
-    has_subject = Role.SERVER in before or (state is Role.STARTING and Role.SERVER in after)
-    return STRONG if has_subject or is_present else FAIR
+    if Role.SERVER in after and not is_present:
+        # "Starting the server" is a statement, but "Offline server" admits unlicensed players.
+        return STRONG if _STATES[state] == "starting" else WEAK
+    return STRONG if Role.SERVER in before or is_present else FAIR
 
 
 def _promise(clauses: list[Clause]) -> int:
@@ -144,7 +155,12 @@ def _weigh_promise(clause: Clause) -> int:
         return 0
     if None in clause:
         return WEAK
-    return STRONG if Role.WAKE in clause or Role.SERVER in clause else FAIR
+    if Role.WAKE in clause:
+        return STRONG
+    # In "Join the server to start", the server is what is joined, and not what is started.
+    order = [role for role in clause if role in (Role.JOIN, Role.SERVER, Role.START)]
+    is_joined = order == [Role.JOIN, Role.SERVER, Role.START]
+    return STRONG if Role.SERVER in clause and not is_joined else FAIR
 
 
 def _default_texts(clauses: list[list[str]]) -> list[Mention]:
