@@ -47,7 +47,8 @@ def test_an_address_a_line(read):
         '"","[::1]:19132","bedrock"\r\n'.encode("utf-16"),
         "\ufeffname\tip\tedition\nCafé\ta.test:25566\tje\n\t[::1]:19132\tbe"
         .encode("utf-16-be"),
-        "Server;;\nas of May;;\nServer;IP:Port;Edition\nCafé;a.test:25566;ｊａｖａ\n;[::1]:19132;PE",
+        "Server;;\nas of May;;\nServer;IP:Port;Edition\n"
+        "Café;a.test:25566;ｊａｖａ\n;[::1]:19132;PE",
         "```\n| Name | Server | Edition |\n|---|---|---|\n| Café | a.test:25566 | java |\n"
         "| | [::1]:19132 | bedrock |\n```",
         '{"name": "Café", "host": "a.test", "port": 25566, "edition": "java"}\r\n\n'
@@ -170,6 +171,8 @@ def test_an_encoding_by_name_unless_there_is_a_byte_order_mark(read, encoding):
         "host,ip\na.test,a.test\nb.test,b.test",
         "Host,IP\nann@mail.test,a.test\nbob@mail.test,b.test",
         "Server\na.test  # mine\nb.test",
+        "Servers:\na.test\nb.test",
+        "Name,IP,Servers\nA,a.test,3\nB,b.test,12",
         "Address\n-------\na.test \nb.test ",
         '{"host": "Aternos", "ip": "a.test"}\n{"host": "host.example", "ip": "b.test"}',
     ],
@@ -236,7 +239,8 @@ SETTINGS = "address,group,color,maintenance,muted,hidden,timeout,protocol,query,
     [
         f"{SETTINGS}\na.test,Main,#ff8800,{WINDOW},true,false,2.5,-1,true,25570",
         "Address;Group;Colour;Maintenance;Muted;Hidden;Timeout;Protocol;Query;Query Port\r\n"
-        f"a.test;Main;#FF8800;{WINDOW};WAHR;FALSCH;2,5;−1;WAHR;25.570\r\n;;;;;;;;;",
+        "a.test;Main;#FF8800;Sun\xa002:00-04:00 Europe/Berlin;WAHR;FALSCH;2,5;−1;WAHR;25.570\r\n"
+        ";;;;;;;;;",
         f'{SETTINGS}\na.test,Main,FF8800,"{WINDOW}",x,,2.50,-1.00,1,"25,570"',
         f"{SETTINGS}\na.test, Main ,#f80,{WINDOW},Yes,No,２.５ s,\'-1,1.0,2.5570E+04",
         json.dumps(
@@ -263,6 +267,11 @@ def test_a_bad_value_costs_its_setting(read, column, value):
     assert (row.options, row.group, row.muted, row.color) == ((("ping", False),), "G", False, None)
     [problem] = row.problems
     assert problem.startswith(column) and "secret" not in problem
+
+
+def test_an_unreadable_hidden_cell_hides_its_row(read):
+    [row] = read("address,hidden\na.test,staff only")
+    assert row.hidden and row.problems[0].endswith("the row is hidden")
 
 
 def test_a_row_cannot_undo_public_only(read):

@@ -16,6 +16,10 @@ _VAGUE = ("host", "server")
 ADDRESS_COLUMNS = (*_ADDRESS, *_HOST_NAME, *_IP, *_VAGUE)
 
 _SYNONYMS = {
+    "servers": "server",
+    "addresses": "address",
+    "hosts": "host",
+    "ips": "ip",
     "servername": "name",
     "serverport": "port",
     "serveredition": "edition",

@@ -150,5 +150,10 @@ def _read_settings(given: tuple[tuple[str, str], ...]) -> dict[str, Any]:
             else:
                 fields[name] = value
         except ValueError as error:
-            problems.append(f"{error}; the setting is ignored")
+            if name == "hidden":
+                # A typing mistake must not put a private server on the public page.
+                fields[name] = True
+                problems.append(f"{error}; the row is hidden")
+            else:
+                problems.append(f"{error}; the setting is ignored")
     return fields | {"options": tuple(options), "problems": tuple(problems)}

@@ -99,6 +99,8 @@ def _split_records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | 
     for number, line in lines:
         if len(line) > LONGEST_LINE:
             raise too_long(number)
+        # Text that was pasted from a web page has no-break spaces, which would split a group.
+        line = line.replace("\xa0", " ")
         if pending or '"' in line:
             pending.append((number, line + "\n"))
             yield from _take_quoted(pending, delimiter, is_end=False)
