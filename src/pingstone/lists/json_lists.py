@@ -50,7 +50,8 @@ class _EntryReader:
         row = [_as_cell(value) for value in entry.values()]
         if keys not in self._readers:
             headings = [well_formed(key) for key in keys]
-            if not address_candidates(headings):
+            # An array under `servers` is the list itself, and not an address.
+            if all(isinstance(entry[keys[place]], list) for place in address_candidates(headings)):
                 return _without_address(entry, line)
             if len(self._readers) == _MOST_SHAPES:
                 self._readers.clear()
