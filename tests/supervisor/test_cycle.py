@@ -79,3 +79,29 @@ def test_a_game_outlives_a_killed_supervisor_and_is_not_started_twice(folder, co
         assert not folder.events("end of input")
     folder.status_when("sleeping")
     assert len(folder.events("started")) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot pass a console or a claim on")
+def test_a_stop_and_its_hook_are_waited_for_even_if_we_are_killed_in_each(relay, command):
+    backup = "echo backup >> events.log; while [ -e hold-backup ]; do sleep 0.05; done"
+    flags = "--on-stop", f"{backup}; echo copied >> events.log"
+    first = command(relay, *flags)
+    relay.join().expect_play().close()
+    with relay.holding("backup"):
+        with relay.holding("saving"):
+            type_line(first, b"stop")
+            relay.wait_for("typed stop")
+            eventually(lambda: "stopping" in (relay.path / ".pingstone/state.json").read_text())
+            first.process.kill()
+            first.process.wait()
+            second = command(relay, *flags)
+        relay.wait_for("backup")
+        eventually(lambda: "the game has stopped" in second.log)
+        second.process.kill()
+        second.process.wait()
+        third = command(relay)
+        player = relay.join()
+        eventually(lambda: "an earlier supervisor left running" in third.log)
+    player.expect_play()
+    events = [event.split()[0] for event in relay.events()]
+    assert events[3:] == ["typed", "saved", "backup", "copied", "started", "bound", "login"]

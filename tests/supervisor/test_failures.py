@@ -3,11 +3,12 @@
 import socket
 import subprocess
 import sys
-import time
+from contextlib import ExitStack
 
 import pytest
 from click.testing import CliRunner
 
+import pingstone
 from pingstone.cli import pingstone as cli
 from pingstone.errors import LocalError
 from pingstone.supervisor import console, lifecycle
@@ -111,7 +112,7 @@ def test_a_game_started_by_hand_is_left_alone(folder, supervise):
             supervisor = supervise(folder, idle=0.01)
             supervisor.wait_for_log("the game is ready")
             folder.join().expect_play().close()
-            time.sleep(0.2)
+            folder.wait_for_polls()
             supervisor.stop()
             assert "leaving the game running" in supervisor.log
             supervise(folder)
@@ -121,6 +122,35 @@ def test_a_game_started_by_hand_is_left_alone(folder, supervise):
     folder.status_when("sleeping")
     assert len(folder.events("started")) == 1
     folder.join().expect_play()
+
+
+def test_a_game_started_by_hand_later_gets_its_port_and_is_not_mistaken_for_us(
+    hand_over, supervise
+):
+    supervisor = supervise(hand_over)
+    with ExitStack() as stack:
+        with hand_over.holding("loading"):
+            with hand_over.holding("before-bind"):
+                game = stack.enter_context(
+                    subprocess.Popen(GAME, cwd=hand_over.path, stdin=subprocess.PIPE)
+                )
+                stack.callback(game.communicate, b"stop\n")
+                supervisor.wait_for_log("already running")
+                eventually(lambda: not pingstone.check(hand_over.address, edition="java").motd)
+            hand_over.wait_for_polls(2)
+            assert "the game is ready" not in supervisor.log
+        supervisor.wait_for_log("the game is ready")
+    assert hand_over.status_when("sleeping").motd.plain().startswith("Maple Hollow")
+
+
+@pytest.mark.parametrize("argument", ["--port {}", "--port={}"])
+def test_the_games_own_port_argument_overrides_its_properties(hand_over, supervise, argument):
+    port = unused_port()
+    hand_over.set_game(port=port)
+    command = (*GAME, *argument.format(port).split())
+    supervisor = supervise(hand_over, command, host="127.0.0.1", port=hand_over.port)
+    assert f"relaying to 127.0.0.1:{port}" in supervisor.log
+    hand_over.join().expect_play()
 
 
 def test_an_edited_port_applies_from_the_next_start(hand_over, supervise):

@@ -1,6 +1,6 @@
 """The life cycle on a fake clock: its rules under any order of events, and its timing."""
 
-from itertools import count
+from itertools import count, product
 
 import pytest
 from hypothesis import given, settings
@@ -117,10 +117,11 @@ class World:
             self.lifecycle.game_ended()
             self.settle()
 
-    def find_game(self, can_stop):
+    def find_game(self, can_stop, was_stopping):
         if self.lifecycle.phase is Phase.ASLEEP:
             self.has_game, self.game_has_console = True, can_stop
-            self.lifecycle.game_found(can_stop=can_stop)
+            self.game_was_asked = was_stopping and can_stop
+            self.lifecycle.game_found(can_stop=can_stop, was_stopping=was_stopping)
             self.settle()
 
     def operator(self, method, *arguments):
@@ -157,7 +158,7 @@ _STEPS = [
     [("silence",)],
     *([("wait", seconds), ("status",)] for seconds in (1, IDLE - 1, IDLE)),
     [("end_game",)],
-    *([("find_game", can_stop)] for can_stop in (True, False)),
+    *([("find_game", *flags)] for flags in product((True, False), repeat=2)),
     [("operator", "operator_woke")],
     [("operator", "operator_stopped_game")],
     *([("operator", "operator_set_mode", mode)] for mode in (*Mode, Mode.AUTO)),

@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import time
 
 import pytest
 
@@ -22,7 +21,7 @@ def test_only_a_status_that_counts_nobody_is_idle(hand_over, supervise, line):
     supervisor.type(line)
     hand_over.wait_for(f"typed {line}")
     player.close()
-    time.sleep(0.3)
+    hand_over.wait_for_polls()
     assert not hand_over.events("typed stop")
     supervisor.type("visitors 0")
     supervisor.type("status ready")
@@ -33,7 +32,7 @@ def test_a_player_whom_the_status_hides_keeps_it_up(folder, supervise):
     folder.set_game(status={"players": {"online": 0, "max": 7}})
     supervise(folder, idle=0.05)
     player = folder.join().expect_play()
-    time.sleep(0.3)
+    folder.wait_for_polls()
     assert not folder.events("typed stop")
     player.close()
     folder.wait_for("saved")
@@ -50,6 +49,17 @@ def test_a_join_during_a_stop_is_held_for_the_next_start(folder, supervise):
     events = [event.split()[0] for event in folder.events()]
     assert events == ["started", "bound", "login", "typed", "saved", "started", "bound", "login"]
     assert "ERROR" not in supervisor.log
+
+
+def test_so_is_a_join_during_a_stop_that_we_did_not_ask_for(relay, supervise):
+    supervisor = supervise(relay, idle=0.05)
+    relay.join("op").expect_play()
+    with relay.holding("saving"):
+        supervisor.type("an-op-stops-it")
+        supervisor.wait_for_log("gives no status")
+        player = relay.join().expect_hold().expect_hold()
+    player.expect_play()
+    assert len(relay.events("started")) == 2
 
 
 def test_a_slow_stop_is_logged_and_waited_for(hand_over, supervise, monkeypatch):
@@ -99,7 +109,8 @@ def test_keep_up_and_auto(hand_over, supervise):
     controls.send(hand_over.path, "keep-up")
     hand_over.status_when("running")
     controls.send(hand_over.path, "say hello")
-    time.sleep(0.3)
+    hand_over.wait_for("typed")
+    hand_over.wait_for_polls()
     assert hand_over.events("typed") == ["typed say hello"]
     controls.send(hand_over.path, "auto")
     hand_over.wait_for("saved")
@@ -167,8 +178,10 @@ def test_it_is_the_game_that_is_watched_and_not_its_script(hand_over, supervise,
     with hand_over.holding("saving"):
         hand_over.join().expect_play().close()
         hand_over.wait_for("typed stop")
-        time.sleep(0.1)
+        hand_over.status_when("sleeping")
+        player = hand_over.join().expect_hold().expect_hold().expect_hold()
         assert "asleep" not in supervisor.log
+    player.expect_play()
     supervisor.wait_for_log("the game has stopped")
 
 

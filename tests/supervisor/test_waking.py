@@ -1,7 +1,6 @@
 """What the list shows, who wakes the server, and how they are held."""
 
 import socket
-import time
 
 import pytest
 
@@ -51,7 +50,7 @@ def test_no_file_of_the_servers_is_changed(hand_over, supervise):
     supervisor.stop()
     assert {path: path.read_bytes() for path in before} == before
     new = {path.name for path in hand_over.path.iterdir() if path not in before}
-    assert new == {".pingstone", "world", "events.log"}
+    assert new == {".pingstone", "world", "events.log", "polls.log"}
 
 
 def test_scans_and_strangers_wake_nothing(hand_over, supervise):
@@ -84,12 +83,12 @@ def test_a_player_is_kept_alive_until_the_status_has_players(folder, supervise):
 
 
 def test_a_player_is_passed_on_only_after_their_last_answer(relay, supervise):
-    supervisor = supervise(relay)
+    supervisor = supervise(relay, idle=0.05)
     with relay.holding("loading"):
         player = relay.join()
         late = player.read_frame()
     supervisor.wait_for_log("the game is ready")
-    time.sleep(0.1)
+    relay.wait_for_polls()
     assert not relay.events("login")
     player.answer(late)
     player.expect_play()
@@ -173,3 +172,24 @@ def test_a_nethernet_offer_wakes_it_and_a_bedrock_ping_does_not(hand_over, super
     headers = f"Host: x\r\nContent-Type: application/sdp\r\nContent-Length: {len(offer)}"
     request(f"POST /v1/join/123 HTTP/1.1\r\n{headers}\r\n\r\n{offer}")
     hand_over.status_when("running")
+
+
+def test_a_raknet_join_wakes_it_only_with_our_cookie(hand_over, supervise):
+    port = unused_port()
+    supervisor = supervise(hand_over, bedrock_port=port)
+    address = b"\4" + bytes([0x80, 0xFF, 0xFF, 0xFE]) + port.to_bytes(2)
+
+    def second_request(cookie):
+        return b"\7" + wire.RAKNET_MAGIC + cookie + b"\0" + address + (1400).to_bytes(2) + bytes(8)
+
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        client.settimeout(20)
+        client.connect(("127.0.0.1", port))
+        client.send((b"\5" + wire.RAKNET_MAGIC + b"\x0b").ljust(1400, b"\0"))
+        cookie = client.recv(2000)[26:30]
+        client.send(second_request(bytes(byte ^ 1 for byte in cookie)))
+        # A login takes the same steps as a join from Bedrock, so its refusal comes after that.
+        assert "Invalid player data" in hand_over.join("").outcome()
+        assert "Bedrock player" not in supervisor.log
+        client.send(second_request(cookie))
+        hand_over.status_when("running")

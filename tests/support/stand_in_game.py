@@ -19,8 +19,8 @@ players = set()
 console = {"status": "loading", "visitors": 0}
 
 
-def note(event):
-    with Path("events.log").open("a", encoding="utf-8") as log:
+def note(event, file="events.log"):
+    with Path(file).open("a", encoding="utf-8") as log:
         log.write(event + "\n")
 
 
@@ -65,6 +65,7 @@ def serve(client):
         header = stream.readline().decode().strip() if settings.get("proxy") else ""
         handshake, request = read_frame(stream), read_frame(stream)
         if handshake[-1] == 1:
+            note("asked", "polls.log")
             if console["status"] != "silent":
                 client.sendall(framed(b"\0" + framed(status())))
                 client.sendall(framed(read_frame(stream)))
@@ -108,6 +109,8 @@ def obey_console():
         note(f"typed {line.strip()}")
         match line.split():
             case [word] if word == settings.get("stop_command", "stop"):
+                return
+            case ["an-op-stops-it"]:
                 return
             case ["crash"]:
                 print("java.lang.OutOfMemoryError \x1b[2J", file=sys.stderr, flush=True)

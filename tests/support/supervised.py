@@ -45,6 +45,7 @@ class ServerFolder:
         self._players = []
         path.mkdir()
         (path / "events.log").touch()
+        (path / "polls.log").touch()
         self.set_properties()
         self.set_game()
 
@@ -74,6 +75,15 @@ class ServerFolder:
 
     def wait_for(self, start, count=1):
         eventually(lambda: len(self.events(start)) >= count)
+
+    def wait_for_polls(self, count=6):
+        """Until the game has been asked for its status so many more times."""
+
+        def polls():
+            return (self.path / "polls.log").read_text().count("asked")
+
+        enough = polls() + count
+        eventually(lambda: polls() >= enough)
 
     def status_when(self, condition):
         """The status, once it declares this condition, or has players and declares none."""

@@ -49,14 +49,19 @@ _ABOVE_ZERO = _Duration(min=0, min_open=True)
 
 @click.command(cls=_SplitsAtDashes)
 @click.argument("directory", type=Path, default=".")
-@seconds("--idle", type=_ABOVE_ZERO, default=config.DEFAULT_IDLE, help="Stop when empty this long.")
+@seconds(
+    "--idle",
+    type=_ABOVE_ZERO,
+    default=config.DEFAULT_IDLE,
+    help="Stop the game when it has been empty this long.",
+)
 @option("--host", metavar="IP", help="The address to listen on.  [default: server-ip, or all]")
 @option("--port", type=PORT, metavar="PORT", help="Stay on this port, and relay to the game's.")
 @option(
     "--server-port",
     type=click.IntRange(1, 0xFFFF),
     metavar="PORT",
-    help="The game's port, if server.properties does not say.",
+    help="The game's own port.  [default: its --port, or server-port]",
 )
 @option(
     "--proxy-protocol",
@@ -70,16 +75,21 @@ _ABOVE_ZERO = _Duration(min=0, min_open=True)
     "--bedrock-port",
     type=PORT,
     metavar="PORT",
-    help=f"Do so on this port.  [default: {BEDROCK_PORT}]",
+    help=f"Answer Bedrock on this port.  [default: {BEDROCK_PORT}]",
 )
 @option(
     "--max-held",
     type=POSITIVE,
     metavar="N",
     default=config.DEFAULT_MAX_HELD,
-    help="How many players may wait for a start.",
+    help="How many joining players to hold during a start.",
 )
-@option("--stop-command", metavar="TEXT", default="stop", help="What stops it; BungeeCord: end.")
+@option(
+    "--stop-command",
+    metavar="TEXT",
+    default="stop",
+    help="The console line that stops the game. BungeeCord's is end.",
+)
 @seconds(
     "--kill-after", type=_ABOVE_ZERO, help="Kill a game that is slow to stop.  [default: never]"
 )
@@ -95,7 +105,7 @@ _ABOVE_ZERO = _Duration(min=0, min_open=True)
     "--starting-message",
     metavar="TEXT",
     default=config.STARTING_MESSAGE,
-    help="The same while it starts.",
+    help="The MOTD's second line while the game starts.",
 )
 @option("--send", metavar="LINE", help="Type this on a running supervisor's console, and exit.")
 @click.pass_context

@@ -1,4 +1,4 @@
-"""What the operator asked for, and the ports that follow from it."""
+"""What the operator asked for on the command line."""
 
 from pathlib import Path
 

@@ -13,7 +13,7 @@ from pingstone.supervisor.processes import Children
 
 @dataclass
 class Context:
-    """`Supervisor` makes one, and gives it to `Clients`, `Front` and `GameRunner`."""
+    """`Supervisor` makes one, and gives it to `Clients`, `Listeners` and `GameRunner`."""
 
     config: Config
     folder: StateFolder

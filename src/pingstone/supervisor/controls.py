@@ -22,7 +22,7 @@ class NotSentError(Exception):
 def send(directory: Path, line: str) -> None:
     """Type a line on the console of this folder's supervisor. Raises `NotSentError` or `OSError`.
 
-    `keep-down` returns only when the game has ended, so that a backup can follow it.
+    `keep-down` returns only when the game and the hooks have ended, so that a backup can follow it.
     """
     folder = StateFolder(directory)
     if not is_claimed(folder.supervisor_lock):
@@ -53,7 +53,8 @@ def _wait_until_down(folder: StateFolder) -> None:
         state = folder.load_state()
         if state.mode is not Mode.KEEP_DOWN:
             raise NotSentError(f"the mode is now {state.mode}, so the game may be running")
-        if state.phase is Phase.ASLEEP and not is_claimed(folder.game_output):
+        is_in_use = is_claimed(folder.game_output) or is_claimed(folder.hook_lock)
+        if state.phase is Phase.ASLEEP and not is_in_use:
             return
         if not is_supervised:
             raise NotSentError("the supervisor has ended, and the game may be running")

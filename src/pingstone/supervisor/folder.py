@@ -33,6 +33,7 @@ class StateFolder:
         self.supervisor_lock = self.path / "supervisor.lock"
         self.game_input = self.path / "game.in"
         self.game_output = self.path / "game.out"
+        self.hook_lock = self.path / "hook.lock"
         self._state = self.path / "state.json"
         self._status = self.path / "status.json"
         self._sent_lines = self.path / "sent"

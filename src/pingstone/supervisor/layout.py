@@ -1,5 +1,6 @@
 """Where the game listens and where we do, from the server's folder and the operator's flags."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -12,6 +13,7 @@ from pingstone.responder.settings import Ports, Source
 from pingstone.supervisor.config import Config
 
 _LOOPBACK_FOR = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+_PORT_ARGUMENT = re.compile(r" --port[ =](\d{1,5})\b")
 
 
 class Layout(msgspec.Struct, frozen=True, kw_only=True):
@@ -52,7 +54,7 @@ def read_layout(config: Config) -> Layout:
     if not directory.is_dir():
         raise ValueError(f"{directory} is not a folder")
     properties = read_properties(directory, missing_ok=True)
-    server_port = config.server_port or properties.port
+    server_port = config.server_port or _port_in_command(config.command) or properties.port
     if not properties.status:
         raise ValueError(
             f"set enable-status=true in {directory / FILE_NAME}: "
@@ -78,3 +80,9 @@ def read_layout(config: Config) -> Layout:
         connection_id=min(properties.connection_ids, default=None),
         warnings=warnings,
     )
+
+
+def _port_in_command(command: tuple[str, ...]) -> int | None:
+    """The game's own `--port N`, which overrides server.properties."""
+    match = _PORT_ARGUMENT.search(" ".join(command))
+    return int(match[1]) if match and int(match[1]) <= 0xFFFF else None

@@ -11,8 +11,9 @@ then carries out whatever `take_actions` returns. The phases follow each other i
     FINISHING   The game has ended, and the stop hook runs. ASLEEP is next.
 
 There are four short cuts. A game that dies goes straight to FINISHING, and so does a start that is
-called off during its hook. A game that we find running enters at STARTING. A shutdown takes a
-STARTING game to STOPPING, and goes round the rest of the ring to EXITED.
+called off during its hook. A game that we find running enters at STARTING, or at STOPPING if an
+earlier supervisor had asked it to stop. A shutdown takes a STARTING game to STOPPING, and goes
+round the rest of the ring to EXITED.
 
 Three rules always hold, and the property tests check them:
 
@@ -191,12 +192,12 @@ class Lifecycle:
 
     # What the game and the hooks do.
 
-    def game_found(self, *, can_stop: bool) -> None:
+    def game_found(self, *, can_stop: bool, was_stopping: bool = False) -> None:
         """A game that we did not start is running on this world."""
         assert self.phase in (Phase.ASLEEP, Phase.STARTING)
         self._can_stop = can_stop
         self._woken_by = None
-        self._enter(Phase.STARTING)
+        self._enter(Phase.STOPPING if was_stopping and can_stop else Phase.STARTING)
 
     def status_received(self, online: int | None) -> None:
         """The game gave a status with `players`. `online` is None if its count is unusable."""
@@ -225,7 +226,10 @@ class Lifecycle:
         if failed:
             self._back_off = min(max(2 * self._back_off, _FIRST_BACK_OFF), _LONGEST_BACK_OFF)
             self._no_start_before = self._clock() + self._back_off
-            self._turn_held_away(Reason.GAME_FAILED)
+            # Whoever is held by a game that was ready came while it was closing, as after a /stop
+            # in the game. That is a join like any other, so it waits for the next start.
+            if not self.was_ready or self._back_off > _LONGEST_HELD_BACK_OFF:
+                self._turn_held_away(Reason.GAME_FAILED)
         self._finish(failed)
 
     def hook_ended(self) -> None:
@@ -333,6 +337,7 @@ class Lifecycle:
         self.was_ready = False
         self._can_stop = True
         self._empty_since = None
+        self._kill_at = inf
         self._enter(Phase.FINISHING)
         self._actions.append(RunStopHook(failed))
 

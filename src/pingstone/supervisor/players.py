@@ -23,7 +23,7 @@ class CannotHoldError(Exception):
 
 
 class HeldPlayer(asyncio.Protocol):
-    """One joining player. The service calls `admit` or `turn_away`, and `Joins` waits for that."""
+    """One joining player. `Clients` waits for the service to `admit` or `turn_away` them."""
 
     def __init__(self, connection: DetachedConnection) -> None:
         self.connection = connection

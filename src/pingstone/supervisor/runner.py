@@ -8,10 +8,10 @@ from pingstone.responder.logs import logger
 from pingstone.results import Status
 from pingstone.supervisor import checks
 from pingstone.supervisor.context import Context
-from pingstone.supervisor.front import Front
 from pingstone.supervisor.game import Game
 from pingstone.supervisor.layout import read_layout
 from pingstone.supervisor.lifecycle import Phase
+from pingstone.supervisor.listeners import Listeners
 from pingstone.supervisor.probe import ask_game, players_online
 from pingstone.text import one_line
 
@@ -24,20 +24,20 @@ _POLLS_PER_IDLE_TIME = 20
 class GameRunner:
     """Tells the life cycle what the game does. `game` is None while there is none."""
 
-    def __init__(self, context: Context, front: Front) -> None:
+    def __init__(self, context: Context, listeners: Listeners) -> None:
         self._context = context
         self._lifecycle = context.lifecycle
-        self._front = front
+        self._listeners = listeners
         self.game: Game | None = None
         self.poll_failure: str | None = None
         """Why the last poll gave no status."""
 
-    def adopt(self) -> bool:
+    def adopt(self, *, was_stopping: bool = False) -> bool:
         """Look for a game that is already running on this world. If so, `watch` must follow."""
         game = self.game = Game.find(self._context.folder, self._context.layout.world)
         if game is None:
             return False
-        self._lifecycle.game_found(can_stop=game.has_console)
+        self._lifecycle.game_found(can_stop=game.has_console, was_stopping=was_stopping)
         if game.has_console:
             logger.info("found the game already running, and took over its console")
         else:
@@ -84,7 +84,7 @@ class GameRunner:
         context = self._context
         self._read_layout()
         with suppress(LocalError):  # A port that we cannot take is no reason to keep the game down.
-            await self._front.adjust()
+            await self._listeners.adjust()
         # From here on nothing waits, so no other event can come between the checks and the start.
         if self._lifecycle.phase is not Phase.STARTING or self.adopt():
             return
@@ -103,19 +103,23 @@ class GameRunner:
         self._context.messages.from_folder = layout.listing
 
     async def _poll(self, game: Game) -> None:
-        context = self._context
         self.poll_failure = None
         while True:
-            if self._lifecycle.phase is Phase.STOPPING and self._front.has_game_port:
-                return  # The game has closed its port for good, and we would be asking ourselves.
-            try:
-                status = await ask_game(context.layout, context.config.proxy_protocol)
-            except Error as error:
-                self._poll_failed(error)
-            else:
-                self._poll_succeeded(game, status)
-            context.act()
+            # The port is ours until we have freed it for a game that was started by hand, and
+            # again once a stopping game has closed it. Our own answer must not pass for the game's.
+            if not self._listeners.has_game_port:
+                await self._poll_once(game)
             await asyncio.sleep(self._poll_interval())
+
+    async def _poll_once(self, game: Game) -> None:
+        context = self._context
+        try:
+            status = await ask_game(context.layout, context.config.proxy_protocol)
+        except Error as error:
+            self._poll_failed(error)
+        else:
+            self._poll_succeeded(game, status)
+        context.act()
 
     def _poll_interval(self) -> float:
         if self._lifecycle.phase is Phase.STARTING or self._lifecycle.is_holding:

@@ -15,10 +15,10 @@ from pingstone.supervisor.config import Config
 from pingstone.supervisor.context import Context
 from pingstone.supervisor.controls import CONTROL_WORDS, WAKE
 from pingstone.supervisor.folder import SavedState, StateFolder
-from pingstone.supervisor.front import Front
-from pingstone.supervisor.hooks import run_hook
+from pingstone.supervisor.hooks import run_hook, wait_for_earlier_hook
 from pingstone.supervisor.layout import read_layout
 from pingstone.supervisor.lifecycle import Lifecycle, Mode, Phase
+from pingstone.supervisor.listeners import Listeners
 from pingstone.supervisor.messages import Messages
 from pingstone.supervisor.players import HeldPlayer
 from pingstone.supervisor.processes import Children
@@ -51,8 +51,8 @@ class Supervisor:
         self._lifecycle = lifecycle
         self._context = Context(config, folder, layout, lifecycle, messages, Children(), self._act)
         self._clients = Clients(self._context)
-        self._front = Front(self._context, self._clients)
-        self._runner = GameRunner(self._context, self._front)
+        self._listeners = Listeners(self._context, self._clients)
+        self._runner = GameRunner(self._context, self._listeners)
         self._tasks = asyncio.TaskGroup()
         self._is_acting = False
         self._tick_now = asyncio.Event()
@@ -74,13 +74,15 @@ class Supervisor:
                     await self._tick_until_exit()
             finally:
                 self._is_acting = False
-                await self._front.close()
+                await self._listeners.close()
                 await self._clients.close()
 
     def shut_down(self) -> None:
         """Stop the game, and then let `run` return."""
         if self._lifecycle.shutting_down:
-            logger.info("still waiting, because the game must be left to save its world")
+            waits_for_game = self._runner.game is not None
+            awaited = "the game to save its world" if waits_for_game else "your command to end"
+            logger.info("still waiting for %s", awaited)
         self._lifecycle.shut_down()
         self._act()
 
@@ -95,7 +97,10 @@ class Supervisor:
             lifecycle.operator_set_mode(Mode(text))
             logger.info("the mode is now %s", text)
             if lifecycle.mode is Mode.KEEP_DOWN and game:
-                logger.info("the game will stop once nobody is on")
+                if game.has_console:
+                    logger.info("the game will stop once nobody is on")
+                else:
+                    logger.warning("this game's console is out of our reach; stop it yourself")
         elif game is None:
             logger.info("the game is not running; type wake to start it")
         elif not game.has_console:
@@ -111,14 +116,14 @@ class Supervisor:
         layout = self._context.layout
         for warning in layout.warnings:
             logger.warning("%s", one_line(warning))
-        if not self._runner.adopt():
+        if not self._runner.adopt(was_stopping=self._saved.phase is Phase.STOPPING):
             checks.check_game_can_start(self._config, layout)
-        await self._front.adjust()
+        await self._listeners.adjust()
         if layout.relays:
             way = f"relaying to {join_address(layout.game_host, layout.server_port)}"
         else:
             way = "handing over"
-        logger.info("listening on %s; %s while the game runs", self._front.describe(), way)
+        logger.info("listening on %s; %s while the game runs", self._listeners.describe(), way)
         if self._lifecycle.mode is not Mode.AUTO:
             logger.info("the mode is still %s; type auto to end that", self._lifecycle.mode)
 
@@ -145,7 +150,7 @@ class Supervisor:
 
     async def _adjust_ports(self) -> None:
         try:
-            await self._front.adjust()
+            await self._listeners.adjust()
         except LocalError as error:
             is_expected = self._lifecycle.phase is Phase.STOPPING
             if not is_expected and error.message != self._port_failure:
@@ -182,9 +187,11 @@ class Supervisor:
             case actions.KillGame():
                 if game and game.kill():
                     logger.error("killed the game, as --kill-after demands")
+                elif game:
+                    logger.warning("--kill-after does not apply to a game that we did not start")
             case actions.RunStopHook(failed):
-                reason = "failed" if failed else "stopped"
-                self._start_hook("--on-stop", self._config.on_stop, PINGSTONE_OUTCOME=reason)
+                outcome = "failed" if failed else "stopped"
+                self._start_hook("--on-stop", self._config.on_stop, PINGSTONE_OUTCOME=outcome)
             case actions.Admit(player):
                 cast(HeldPlayer, player).admit()
             case actions.TurnAway(player, why_not):
@@ -196,9 +203,9 @@ class Supervisor:
 
     def _start_hook(self, flag: str, command: str | None, **variables: str) -> None:
         async def run() -> None:
+            await wait_for_earlier_hook(self._context.folder)
             if command:
-                directory, children = self._config.directory, self._context.children
-                await run_hook(flag, command, directory, variables, children)
+                await run_hook(flag, command, variables, self._context)
             self._lifecycle.hook_ended()
             self._act()
 
@@ -213,5 +220,4 @@ class Supervisor:
                 f"the game has not stopped yet; it may be saving, not know the command "
                 f"{self._config.stop_command!r}, or be in a script that restarts it or waits"
             )
-        flag = "--on-start" if phase is Phase.PREPARING else "--on-stop"
-        return f"the {flag} command has not ended yet"
+        return "an --on-start or --on-stop command has not ended yet, and the game waits for it"

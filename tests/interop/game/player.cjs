@@ -41,7 +41,9 @@ function visit (username, errand) {
       }
       if (errand === 'dig') {
         client.write('block_dig', { status: 0, location: GROUND, face: 1 })
-        await pause(1000)
+        // The game handles packets in order, so the chat's echo shows that it has dug.
+        client.write('chat', { message: 'dug' })
+        await new Promise(resolve => client.on('chat', packet => /dug/.test(packet.message) && resolve()))
       }
       client.end()
     })

@@ -8,7 +8,7 @@ fs.appendFileSync('events.log', `started ${process.pid}\n`)
 setTimeout(() => process.exit(1), 240_000).unref()
 
 setTimeout(() => {
-  require('flying-squid').createMCServer({
+  const server = require('flying-squid').createMCServer({
     ...require('flying-squid/config/default-settings.json'),
     host: '127.0.0.1',
     port,
@@ -18,5 +18,15 @@ setTimeout(() => {
     worldFolder: 'world',
     'view-distance': 2,
     generation: { name: 'superflat', options: {} }
+  })
+  // flying-squid saves on a timer, which can miss a change, and not when it stops. Have it save
+  // only when it stops, so that a change outlasts a sleep exactly if the stop was a proper one.
+  server.once('ready', () => {
+    const { overworld, quit } = server
+    overworld.stopSaving()
+    server.quit = async reason => {
+      await overworld.waitSaving()
+      await quit(reason)
+    }
   })
 }, delay * 1000)

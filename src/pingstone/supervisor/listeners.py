@@ -14,8 +14,8 @@ from pingstone.supervisor.context import Context
 from pingstone.supervisor.lifecycle import Phase
 
 
-class Front:
-    """The responder that stands in for the game."""
+class Listeners:
+    """Our listening ports, on which a responder answers in place of the game."""
 
     def __init__(self, context: Context, clients: Clients) -> None:
         self._context = context
