@@ -102,7 +102,10 @@ def main():
             # Every kind comes once before any comes again.
             names = names or chance.sample(list(FAULTS), len(FAULTS))
             totals.update(try_fault(world, names.pop(), chance.random() < 0.4))
-        tracebacks = world.log.read_text().count("Traceback")
+        log = world.log.read_text()
+    tracebacks = log.count("Traceback")
+    if tracebacks:
+        print(log[log.index("Traceback") :][:3000])
     print(
         f"RESULT: {totals['faults']} faults, {totals['wrong']} wrong; {totals['outages']} real "
         f"outages; {totals['missing']} alerts missing, {totals['extra']} false or repeated; "

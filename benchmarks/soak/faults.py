@@ -36,10 +36,12 @@ def until_confirmed(world):
 @contextmanager
 def blocked(world, how, members):
     world.firewall("add", how, members)
+    world.blocked.update(members)
     try:
         yield
     finally:
         world.firewall("delete", how, members)
+        world.blocked.difference_update(members)
 
 
 def with_an_outage(world, other_fault):

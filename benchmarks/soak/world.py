@@ -56,6 +56,8 @@ class World:
         self.names = {ip: f"srv{n:04}" for n, ip in enumerate(chain(*self.racks))}
         self.replies = {}
         """Status replies that differ from the usual one, by IP address."""
+        self.blocked = set()
+        """The IP addresses that the firewall keeps from answering."""
         self.resolver = "working"
         """Or "silent", or "failing", in which it answers SERVFAIL."""
         self.list_file, self.db = directory / "servers.csv", directory / "history.db"
@@ -112,9 +114,11 @@ class World:
         return self.get(f"/api/servers?search={self.names[ip]}")["servers"][0]
 
     def all_is_well(self):
+        """Whether the metrics have every server, and all that are not blocked as healthy."""
         lines = self.text("/metrics").splitlines()
-        healthy = [line for line in lines if line.startswith("minecraft_status_healthy{")]
-        return len(healthy) == len(self.names) and all(line.endswith(" 1.0") for line in healthy)
+        series = [line for line in lines if line.startswith("minecraft_status_healthy{")]
+        unhealthy = sum(not line.endswith(" 1.0") for line in series)
+        return len(series) == len(self.names) and unhealthy <= len(self.blocked)
 
     def wait_for(self, condition, seconds):
         give_up_at = time.monotonic() + seconds
