@@ -1,7 +1,6 @@
 """`pingstone monitor`: turns the flags into a `MonitorConfig`, and runs the service."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -22,35 +21,38 @@ def require_extra() -> None:
 
 
 @click.command()
-@click.argument("file", required=False)
+@click.argument("file", type=click.Path(readable=False), required=False)
 @flags.encoding
-@option("--db", type=Path, metavar="FILE", default="pingstone.db", help="The history.")
+@option(
+    "--db", type=flags.FILE_TO_WRITE, metavar="FILE", default="pingstone.db", help="The history."
+)
 @option("--host", metavar="IP", default="127.0.0.1", help="The address to listen on.")
 @flags.dashboard_port
 @interval_flag
 @canary_flag
 @option("--title", metavar="TEXT", default="Server status", help="The dashboard's heading.")
+@option("--notify", multiple=True, metavar="URL", help="An apprise URL for alerts; repeatable.")
 @option(
-    "--notify",
-    multiple=True,
-    metavar="URL",
-    envvar="PINGSTONE_NOTIFY",
-    show_envvar=True,
-    help="An apprise URL for alerts; repeatable.",
+    "--notify-after",
+    type=POSITIVE,
+    metavar="N",
+    default=3,
+    help="Failures in a row before an alert.",
 )
-@option("--notify-after", type=POSITIVE, metavar="N", default=3, help="Failures before an alert.")
 @switch("--notify-players", help="Also alert on joins and leaves.")
 @option("--discord-status", metavar="URL", help="A Discord webhook, for one live status message.")
 @switch("--public", help="Show nothing that is not safe to publish.")
 @switch("--probe", help="Offer /probe?target= to Prometheus.")
 @switch("--probe-private", help="Let /probe reach addresses that are not public.")
+@flags.bedrock
 @flags.shared()
-def monitor(file: str | None, canary: tuple[str, ...], **given: Any) -> None:
+def monitor(file: str | None, canary: tuple[str, ...], bedrock: bool, **given: Any) -> None:
     """Keep history, and serve a dashboard, metrics and alerts.
 
     FILE lists the servers, as for check.
     """
     own = {name: given.pop(name) for name in MonitorConfig.__struct_fields__ if name in given}
+    given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, limits = flags.options_and_limits(given)
     config = MonitorConfig(list_file=file, canaries=canary, options=options, limits=limits, **own)
     _check_usage(config)

@@ -14,15 +14,19 @@ from pingstone._common.options import Options
 from pingstone.address import parse_address
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds
+from pingstone.cli.list_input import read_servers
 from pingstone.events import Event
-from pingstone.lists import ListError, read_list
+from pingstone.lists import ListError
 from pingstone.report import LIST_FIELDS, Report
-from pingstone.server import BadRow, Server, problems_of
+from pingstone.server import BadRow, Server
 from pingstone.text import one_line, safe_json
 from pingstone.watching import watch as watch_servers
 
 interval_flag = seconds(
-    "--interval", type=click.FloatRange(0.1, 86_400), default=30.0, help="Between checks."
+    "--interval",
+    type=click.FloatRange(0.1, 86_400),
+    default=30.0,
+    help="The time between checks of one server.",
 )
 canary_flag = option(
     "--canary",
@@ -31,31 +35,36 @@ canary_flag = option(
     help="A TCP address that is always reachable, to tell our outage from theirs; repeatable.",
 )
 
-_OWN = {"interval", "confirm", "canary"}
 _TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
 @click.command()
-@click.argument("addresses", nargs=-1, metavar="ADDRESS...")
-@option("--file", metavar="FILE", help="A list of servers, as for check.")
+@click.argument("addresses", nargs=-1, metavar="[ADDRESS]...")
+@flags.list_file
 @flags.encoding
 @interval_flag
 @option("--confirm", type=POSITIVE, metavar="N", default=3, help="Failures in a row before down.")
 @canary_flag
 @flags.json
+@flags.bedrock
 @flags.shared()
 def watch(
     addresses: tuple[str, ...],
     file: str | None,
     encoding: str | None,
+    interval: float,
+    confirm: int,
+    canary: tuple[str, ...],
     json: bool,
+    bedrock: bool,
     query: bool,
     **given: Any,
 ) -> None:
     """Print a line whenever a server goes down or up, or players join or leave."""
     if not addresses and file is None:
         raise click.UsageError("give an ADDRESS or --file")
-    options, _ = flags.options_and_limits({name: given[name] for name in given.keys() - _OWN})
+    given["edition"] = flags.choose_edition(given["edition"], bedrock)
+    options, _ = flags.options_and_limits(dict(given))
     if query:
         # Left out, it means "where a sample is not everyone" rather than "never".
         given["query"] = True
@@ -63,7 +72,7 @@ def watch(
         for address in addresses:
             parse_address(address)
         servers = [*addresses, *(_listed_servers(file, encoding, options) if file else ())]
-        events = watch_servers(servers, **given)
+        events = watch_servers(servers, interval=interval, confirm=confirm, canary=canary, **given)
     except (ListError, ValueError) as error:
         output.fail(error, output.WRONG_USAGE)
 
@@ -76,13 +85,11 @@ def watch(
 
 
 def _listed_servers(path: str, encoding: str | None, options: Options) -> Iterator[Server]:
-    for row in read_list(path, encoding=encoding, warn=output.warn):
+    for row in read_servers(path, encoding, options):
         if isinstance(row, BadRow):
             output.warn(f"skipping line {row.line}: {row.problem}")
-            continue
-        for problem in problems_of(row, options):
-            output.warn(f"line {row.line}: {problem}")
-        yield row
+        else:
+            yield row
 
 
 def _as_json(event: Event) -> str:
