@@ -11,7 +11,8 @@ A report of our own trouble changes nothing: it neither counts as a failure nor 
 condition `down` is only silence, so it waits for confirmation; a reply is believed at once.
 
 Players are compared between two reports in which the server was online. A confirmed outage
-forgets them, so that it is not taken for everyone leaving, nor its end for everyone joining.
+forgets them, so that it is not taken for everyone leaving, nor its end for everyone joining. If
+nobody was on, there is nothing to forget: whoever wakes a slow server is announced when it is up.
 """
 
 import msgspec
@@ -103,7 +104,8 @@ class EventMachine:
         if state.failures >= self._confirm and not state.alerted:
             state.alerted = True
             state.announced_condition = report.condition
-            state.count = state.names = None
+            if state.count != 0:
+                state.count = state.names = None
             return [Event("down", time, report, self._previous)]
         if report.condition == "down" and state.failures < self._confirm:
             return []
