@@ -19,6 +19,8 @@ def next_after(text, now="2027-01-27 12:00"):
         "Sun 02:00-04:00 Europe/Berlin",
         "every Sunday, 2:00 AM – 4:00 AM (europe/berlin)",
         "Sundays from 2am to 4am UTC+1",
+        "Sun 02:00-04:00 GMT +1",
+        "2027-01-31 02:00+01:00 - 2027-01-31 04:00+01:00",
         "weekly sun 01:00-03:00",
         "Sat 20:00-22:00 -05:00",
         "ＳＵＮ\u00a0１０：００～１２：００ Asia/Tokyo",
@@ -72,6 +74,7 @@ def test_the_next_window(text, now, expected):
     ("text", "reason"),
     [
         ("soon", "write it as"),
+        ("Sun 2-4am", "write it as"),
         ("Sunflower 02:00-04:00", "write it as"),
         ("Sun 02:00-04:00 Europe/Atlantis", "not a time zone"),
         ("Sun 02:00-04:00 ../../etc/passwd", "not a time zone"),

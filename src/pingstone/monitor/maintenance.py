@@ -29,7 +29,9 @@ _WEEKLY = re.compile(
     rf"(?:(?P<days>[a-z][a-z ,&-]*?),? (?:at |from )?)?(?P<start>{CLOCK})"
     rf"{_TO}(?:(?P<last_day>[a-z]+) )?(?P<end>{CLOCK})"
 )
-_ISO_INTERVAL = re.compile(r"([0-9-]{10}t[0-9:.]+(?:z|[+-][0-9:]+))" + _TO + r"([0-9-]{10}t\S+)")
+_ISO_INTERVAL = re.compile(
+    rf"([0-9-]{{10}}[t ][0-9:.]+(?:z|[+-][0-9:]+)){_TO}([0-9-]{{10}}[t ]\S+)"
+)
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 
 
@@ -81,6 +83,7 @@ def parse_windows(text: str) -> tuple[Window, ...]:
     if len(text) > _LONGEST:
         raise ValueError(f"it is longer than {_LONGEST:,} characters")
     plain = unicodedata.normalize("NFKC", text).translate(_DASHES).lower()
+    plain = re.sub(r"(utc|gmt) (?=[+-][0-9]{1,2}\b)", r"\1", plain)
     parts = (" ".join(part.split()) for part in re.split(r"[;\n]", plain))
     return tuple(_parse_window(part) for part in parts if part)
 
@@ -96,7 +99,7 @@ def _parse_window(text: str) -> Window:
     times, zone_name = times.rstrip(","), zone_name.strip("()[]")
     zone = _find_zone(zone_name)
     window = _parse_in_zone(times, zone or UTC)
-    if window is None:
+    if window is None or zone_name[:1].isdigit():
         raise ValueError(_EXAMPLES)
     if zone is None:
         raise ValueError(f"{zone_name[:40]!r} is not a time zone such as Europe/Berlin or UTC+2")
