@@ -80,6 +80,7 @@ def test_a_stale_srv_record_does_not_hide_bedrock(start, name_server, own_ip):
 def test_the_most_telling_error(api, start, scripts, kind):
     report = api.check(start(**scripts).address, timeout=0.6).to_dict()
     assert report.pop("error")["kind"] == kind and report.pop("online") is False
+    assert report.pop("condition") == "down" and report.pop("tried")
     assert [name for name, value in report.items() if value not in (None, [])] == ["address"]
 
 

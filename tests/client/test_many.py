@@ -86,7 +86,7 @@ def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
     )
     reports.close()
     servers.eventually(
-        lambda: not any(t.name.startswith("pingstone-list") for t in threading.enumerate())
+        lambda: not any(t.name in ("pingstone-list", "pingstone-engine") for t in threading.enumerate())
     )
 
 
@@ -165,6 +165,6 @@ def test_a_stall_of_ours_is_not_the_servers_timeout(start, monkeypatch):
 
     stalls = iter([0.7])
     monkeypatch.setattr("pingstone.conversations.status.decode_status", stalls_once)
-    big = start(servers.java(wire.response(b"{}".ljust(1_000_000)))).address
+    big = start(servers.java(wire.response(padding=" " * 1_000_000))).address
     reports = pingstone.check_many([start(servers.java()).address, big, big], timeout=0.5)
     assert [report.online for report in reports] == [True] * 3

@@ -14,7 +14,7 @@ import pingstone
 import pingstone.aio
 import pingstone.testing
 from pingstone import cli
-from pingstone.bulk.blocking import CheckOptions
+from pingstone._common.options import CheckOptions
 from pingstone.errors import ErrorKind
 from pingstone.monitor.site import api, pages
 from pingstone.monitor.storage import reader as archive

@@ -1,1 +1,1 @@
-"""Checks many servers at once: the engine, its limits and retries, and `check_many`."""
+"""Checks many servers at once. Start with `engine.py`, which explains how the parts fit."""

@@ -6,16 +6,16 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Unpack
 
-from pingstone._common.options import Options
-from pingstone.bulk.blocking import CheckOptions, refuse_string
+from pingstone._common.options import CheckOptions, Options
+from pingstone.bulk.blocking import LONGEST_WAIT, refuse_string
 from pingstone.bulk.limits import Limits
-from pingstone.bulk.list_run import Run
+from pingstone.bulk.list_run import ListRun
 from pingstone.report import Report
 from pingstone.server import Server
 
 _Addresses = Iterable[str | Server] | AsyncIterable[str | Server]
 
-_BRIDGE_SIZE = 256
+_READ_AHEAD = 256
 
 
 def check_many(
@@ -37,65 +37,76 @@ async def _reports(
     loop = asyncio.get_running_loop()
     news = asyncio.Event()
 
-    def on_output() -> None:
-        with suppress(RuntimeError):  # the loop has closed meanwhile
+    def on_news() -> None:
+        with suppress(RuntimeError):  # The loop has closed meanwhile.
             loop.call_soon_threadsafe(news.set)
 
-    bridge = None
+    async_input = None
     if isinstance(addresses, AsyncIterable):
-        addresses = bridge = _Bridge(addresses)
-    run = Run(addresses, options, limits, on_output)
+        addresses = async_input = _AsyncInput(addresses)
     try:
-        while (batch := run.take()) is not None:
-            for report in batch:
-                for pause in run.pauses():
-                    await asyncio.sleep(pause)
-                yield report
-            await (asyncio.sleep(0) if batch else news.wait())
-            news.clear()
+        run = ListRun(addresses, options, limits, on_news)
+        try:
+            while (batch := run.take()) is not None:
+                for report in batch:
+                    for pause in run.pauses():
+                        await asyncio.sleep(pause)
+                    yield report
+                if batch:
+                    await asyncio.sleep(run.time_to_next_batch())
+                else:
+                    timer = loop.call_later(LONGEST_WAIT, news.set)
+                    await news.wait()
+                    timer.cancel()
+                    news.clear()
+        finally:
+            run.stop()
+            await asyncio.to_thread(run.close)
     finally:
-        run.stop()
-        if bridge:
-            bridge.close()
-        await asyncio.to_thread(run.join)
+        if async_input:
+            async_input.close()
 
 
-class _Bridge:
+class _End:
+    """Follows the last row of an input, with the error that ended it if there was one."""
+
+    error: BaseException | None = None
+
+
+class _AsyncInput:
     """Lets the reader thread iterate over an async iterable, which stays on the caller's loop."""
 
     def __init__(self, source: AsyncIterable[str | Server]) -> None:
-        self._items: SimpleQueue[str | Server | _End] = SimpleQueue()
+        self._rows: SimpleQueue[str | Server | _End] = SimpleQueue()
         self._loop = asyncio.get_running_loop()
-        self._wanted = asyncio.Event()
-        self._pump = asyncio.create_task(self._pump_from(source))
+        self._more_wanted = asyncio.Event()
+        self._copying = asyncio.create_task(self._copy_from(source))
 
-    async def _pump_from(self, source: AsyncIterable[str | Server]) -> None:
+    async def _copy_from(self, source: AsyncIterable[str | Server]) -> None:
         end = _End()
         try:
-            async for item in source:
-                self._items.put(item)
-                if self._items.qsize() >= _BRIDGE_SIZE:
-                    self._wanted.clear()
-                    await self._wanted.wait()
-        except Exception as error:
+            async for row in source:
+                self._rows.put(row)
+                if self._rows.qsize() >= _READ_AHEAD:
+                    self._more_wanted.clear()
+                    await self._more_wanted.wait()
+        except BaseException as error:
+            # This includes CancelledError, since the input may await something that was cancelled.
             end.error = error
-        self._items.put(end)
+        self._rows.put(end)
 
     def __iter__(self) -> Iterator[str | Server]:
         while True:
-            if self._items.empty():
-                self._loop.call_soon_threadsafe(self._wanted.set)
-            if not isinstance(item := self._items.get(), _End):
-                yield item
-            elif item.error:
-                raise item.error
+            if self._rows.empty():
+                self._loop.call_soon_threadsafe(self._more_wanted.set)
+            row = self._rows.get()
+            if not isinstance(row, _End):
+                yield row
+            elif row.error:
+                raise row.error
             else:
                 return
 
     def close(self) -> None:
-        self._pump.cancel()
-        self._items.put(_End())
-
-
-class _End:
-    error: Exception | None = None
+        self._copying.cancel()
+        self._rows.put(_End())

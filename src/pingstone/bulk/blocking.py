@@ -1,53 +1,36 @@
 """The blocking `check_many`."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from time import sleep
-from typing import TypedDict, Unpack
+from typing import Unpack
 
-from pingstone._common.options import EditionChoice, Options
+from pingstone._common.options import CheckOptions, Options
 from pingstone.bulk.limits import Limits
-from pingstone.bulk.list_run import Run
+from pingstone.bulk.list_run import ListRun
 from pingstone.report import Report
 from pingstone.server import Server
 
-
-class CheckOptions(TypedDict, total=False):
-    """The options of `check`, with the same defaults."""
-
-    timeout: float
-    edition: EditionChoice
-    ping: bool
-    protocol: int | None
-    virtual_host: str | None
-    query: bool
-    query_port: int | None
-    wait: float
-    dns: str | None
-    proxy_protocol: int | None
-    socks: str | None
-    public_only: bool
+LONGEST_WAIT = 0.25
+"""A consumer looks again this often, to notice Ctrl-C on Windows, a stop, or a failed engine."""
 
 
 class Batches:
-    """A run's reports, in the batches in which they become ready."""
+    """Iterates over a list's reports, in the batches in which they become ready."""
 
-    def __init__(self, start: Callable[[Callable[[], object]], Run]) -> None:
+    def __init__(self, servers: Iterable[str | Server], options: Options, limits: Limits) -> None:
         self._news = threading.Event()
-        self._run = start(self._news.set)
-        self.stop, self.pauses = self._run.stop, self._run.pauses
+        self.run = ListRun(servers, options, limits, self._news.set)
 
     def __iter__(self) -> Iterator[list[Report]]:
-        while (batch := self._run.take()) is not None:
+        while (batch := self.run.take()) is not None:
             if batch:
                 yield batch
+                sleep(self.run.time_to_next_batch())
             else:
-                self._news.wait(1)  # with a limit, because on Windows Ctrl-C cannot end a wait
+                self._news.wait(LONGEST_WAIT)
                 self._news.clear()
-
-    def close(self) -> None:
-        self._run.stop()
-        self._run.join()
 
 
 def check_many(
@@ -65,20 +48,19 @@ def check_many(
     `addresses` is read on another thread.
     """
     refuse_string(addresses)
-    settings, limits = Options(**options), Limits(concurrency, per_server, rate)
+    return _reports(addresses, Options(**options), Limits(concurrency, per_server, rate))
 
-    def reports() -> Generator[Report, None, None]:
-        batches = Batches(lambda on_output: Run(addresses, settings, limits, on_output))
-        try:
-            for batch in batches:
-                for report in batch:
-                    for pause in batches.pauses():
-                        sleep(pause)
-                    yield report
-        finally:
-            batches.close()
 
-    return reports()
+def _reports(
+    addresses: Iterable[str | Server], options: Options, limits: Limits
+) -> Generator[Report, None, None]:
+    batches = Batches(addresses, options, limits)
+    with closing(batches.run):
+        for batch in batches:
+            for report in batch:
+                for pause in batches.run.pauses():
+                    sleep(pause)
+                yield report
 
 
 def refuse_string(addresses: object) -> None:

@@ -1,41 +1,84 @@
-"""The engine: submit a server with its options, and receive its report."""
+"""The engine: submit a server with its options, and receive its report.
 
+`check_many`, `watch`, the monitor and the look-up service all check through it. It runs one
+`SelectorLoop` on a thread of its own, so that a slow caller can delay new checks but never one
+that is in flight. A submitted server passes through these parts:
+
+    Engine.submit     puts it in the queue, from any thread.
+    Dispatcher        starts it as a `Task` once `concurrency` and `rate` allow.
+    RetryingChecker   runs the check, and runs it again if a failure was ours.
+    ServerTurns       holds it back, after DNS, while `per_server` or a throttle demands.
+                      Meanwhile its place goes to another check.
+    on_report         is called with the result, on the engine's thread.
+
+Only this module has a thread. The other three read no clock of their own and open no socket, so
+they are tested on a fake loop.
+"""
+
+import logging
 import threading
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Self
+from contextlib import closing
+from typing import Self
 
 from pingstone._common.options import Options
+from pingstone.bulk.dispatcher import Dispatcher, Job
 from pingstone.bulk.limits import Limits
 from pingstone.bulk.retries import RetryingChecker
+from pingstone.conversations.failures import local_failure
 from pingstone.conversations.steps import Conversation, T
 from pingstone.net.loop import SelectorLoop
 from pingstone.net.resolver import Resolver
-from pingstone.net.task import Task
+from pingstone.net.task import BeforeDial, Scheduler, Task
 from pingstone.report import Report
 from pingstone.server import Server
 
-BeforeDial = Callable[[str, int], object]
-"""Is called with the IP address and port before each connection or UDP socket is opened.
+__all__ = ["BeforeDial", "Engine"]
 
-To forbid it, raise `LocalError(message, "limit")`. That error is not retried.
-"""
+logger = logging.getLogger("pingstone")
 
 
 class Engine:
-    """Runs checks on a thread of its own. Any thread may call its methods."""
+    """Runs checks until it is closed. Any thread may call its methods.
 
-    def __init__(self, limits: Limits, options: Options, dns_cache_size: int = 8192) -> None:
+    `options` are those of a typical check, from which the concurrency is fitted to the machine.
+    `hide_private` makes a name whose addresses are not public look like a name with none.
+    """
+
+    def __init__(
+        self,
+        limits: Limits,
+        options: Options,
+        dns_cache_size: int = 8192,
+        hide_private: bool = False,
+    ) -> None:
         self.concurrency = limits.fitted_concurrency(options)
-        self._loop = SelectorLoop()
-        self._resolver = Resolver(self._loop, dns_cache_size)
-        self._checker = RetryingChecker(self._loop, limits.per_server)
-        self._waiting: deque[Task[Any]] = deque()
-        self._running: set[Task[Any]] = set()
-        self._closing = False
-        self._thread = threading.Thread(target=self._work, name="pingstone-list", daemon=True)
+        self.failure: BaseException | None = None
+        """What ended the engine's thread, if it was not `close`. No report comes after that."""
+        try:
+            loop = self._loop = SelectorLoop()
+        except OSError as error:
+            raise local_failure(error, "connect") from None
+        self._resolver = Resolver(loop, "never", dns_cache_size, hide_private)
+        self._dispatcher = Dispatcher(
+            Scheduler(loop, self._resolver), self.concurrency, limits.rate
+        )
+        self._checker = RetryingChecker(self._dispatcher, limits.per_server, lambda: loop.stalled)
+        self._is_closing = False
+        self._needs_waking = True
+        self._thread = threading.Thread(target=self._work, name="pingstone-engine", daemon=True)
         self._thread.start()
+
+    @property
+    def queued(self) -> int:
+        """How many submitted checks have not started yet."""
+        return len(self._dispatcher.queue)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the engine's thread has work to do, rather than replies to wait for."""
+        return self._loop.is_busy and self._thread.is_alive()
 
     def submit(
         self,
@@ -46,36 +89,41 @@ class Engine:
     ) -> None:
         """Queue a check. `on_report` is called once, on the engine's thread, so it must be quick.
 
-        The queue has no limit: a caller bounds it by counting what it has submitted.
+        A server's own edition and options outrank `options`. The queue has no limit, so a caller
+        with an endless supply must watch `queued`.
         """
-        future = self.run(self._checker.check(server, options), before_dial)
-        future.add_done_callback(lambda done: on_report(done.result()))
+
+        def on_done(task: Task[Report]) -> None:
+            try:
+                on_report(task.result())
+            except Exception:
+                logger.exception("a report could not be delivered")
+
+        self._enqueue((self._checker.check(server, options), on_done, before_dial))
 
     def run(
         self, conversation: Conversation[T], before_dial: BeforeDial | None = None
     ) -> Future[T]:
-        """Queue any other conversation, such as the doctor's."""
+        """Queue any other conversation, such as the doctor's. The future cannot be cancelled."""
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
 
-        def finish(task: Task[T]) -> None:
-            self._running.remove(task)
+        def on_done(task: Task[T]) -> None:
             try:
                 future.set_result(task.result())
             except Exception as error:
                 future.set_exception(error)
 
-        task = Task(conversation, self._loop, self._resolver, finish)
-        task.before_dial = before_dial
-        self._waiting.append(task)
-        self._loop.call_soon_threadsafe(tuple)
+        self._enqueue((conversation, on_done, before_dial))
         return future
 
     def close(self) -> None:
         """Abandon whatever is unfinished, which gets no report, and wait for the thread to end."""
-        self._closing = True
-        self._loop.call_soon_threadsafe(tuple)
-        self._thread.join()
+        self._is_closing = True
+        self._loop.wake()
+        # An iterator that was dropped unfinished may be collected, and closed, on any thread.
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
 
     def __enter__(self) -> Self:
         return self
@@ -83,14 +131,26 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _enqueue(self, job: Job) -> None:
+        if self.failure:
+            raise RuntimeError("the engine has stopped") from self.failure
+        self._dispatcher.queue.append(job)
+        if self._needs_waking:
+            self._needs_waking = False
+            self._loop.wake()
+
     def _work(self) -> None:
-        while not self._closing:
-            while self._waiting and len(self._running) < self.concurrency:
-                task = self._waiting.popleft()
-                self._running.add(task)
-                task.advance()
-            self._loop.run_once()
-        for task in self._running:
-            task.cancel()
-        self._resolver.close()
-        self._loop.close()
+        dispatcher = self._dispatcher
+        try:
+            with closing(self._loop), closing(self._resolver):
+                try:
+                    while not self._is_closing:
+                        # The flag is set before we look at the queue. So a job that is added
+                        # meanwhile is either seen now, or wakes the loop.
+                        self._needs_waking = True
+                        self._loop.run_once(dispatcher.start_next())
+                finally:
+                    dispatcher.cancel_all()
+        except BaseException as error:
+            self.failure = error
+            logger.exception("the engine has stopped")

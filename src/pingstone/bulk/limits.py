@@ -1,20 +1,17 @@
-"""How much of a list may be in flight: overall, a second, and at one server."""
-
-from collections import deque
-from collections.abc import Callable
+"""How many checks may be in flight: overall, at one server, and started each second."""
 
 import msgspec
 
 from pingstone._common.options import Options
-from pingstone.conversations.route import Route
-from pingstone.conversations.steps import NOW, Conversation, Park
 from pingstone.net.sockets import descriptor_limit
 
-_MOST_BY_DEFAULT = 1000
+_DEFAULT_CONCURRENCY = 1000
 _SPARE_DESCRIPTORS = 64
 
 
 class Limits(msgspec.Struct, frozen=True):
+    """The limits that a caller of `check_many` can set. None means no limit of the caller's."""
+
     concurrency: int | None = None
     per_server: int | None = None
     rate: float | None = None
@@ -30,52 +27,4 @@ class Limits(msgspec.Struct, frozen=True):
         available = limit - min(_SPARE_DESCRIPTORS, limit // 2)
         # A server that is slow to answer has Java, RakNet and NetherNet open at once.
         per_check = 2 if options.edition == "java" else 3
-        return max(1, min(self.concurrency or _MOST_BY_DEFAULT, available // per_check))
-
-
-class PerServerLimit:
-    """Caps the checks in flight to one IP address and port."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._inside: dict[tuple[str, int], int] = {}
-        self._queues: dict[tuple[str, int], deque[Callable[[], None]]] = {}
-
-    def enter(self, server: tuple[str, int]) -> Conversation[None]:
-        inside = self._inside.get(server, 0)
-        if inside < self._limit:
-            self._inside[server] = inside + 1
-        else:
-            yield Park(self._queues.setdefault(server, deque()).append)
-
-    def leave(self, server: tuple[str, int]) -> None:
-        if queue := self._queues.get(server):
-            queue.popleft()()  # the place passes straight to the next in line
-            if not queue:
-                del self._queues[server]
-        elif self._inside[server] > 1:
-            self._inside[server] -= 1
-        else:
-            del self._inside[server]
-
-
-class Slot:
-    """One check's place behind a gate."""
-
-    def __init__(self, gate: PerServerLimit) -> None:
-        self._gate = gate
-        self._server: tuple[str, int] | None = None
-
-    def take_turn(self, route: Route) -> Conversation[float]:
-        self.give_back()
-        arrived = yield NOW
-        server = route.ips[0], route.port
-        yield from self._gate.enter(server)
-        self._server = server
-        waited: float = (yield NOW) - arrived
-        return waited
-
-    def give_back(self) -> None:
-        if self._server:
-            self._gate.leave(self._server)
-            self._server = None
+        return max(1, min(self.concurrency or _DEFAULT_CONCURRENCY, available // per_check))

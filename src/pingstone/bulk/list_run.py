@@ -1,192 +1,154 @@
-"""Checks a stream of servers on one thread, between two bounded queues.
+"""One pass over a list of servers in constant memory, for `check_many` and `check --file`.
 
-    reader thread --inbox--> checking thread --outbox--> the consumer
+    the input --reader thread--> engine --reports--> the consumer
 
-The checks have a thread to themselves, so that slow input or a slow consumer holds up new checks
-but never one that is in flight.
+The input is read on a thread of its own, because it may block. The reader pauses while the engine
+has enough to do, or the consumer has fallen behind.
 """
 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from time import perf_counter as now
 
 from pingstone._common.options import Options
+from pingstone.bulk.engine import Engine
 from pingstone.bulk.limits import Limits
-from pingstone.bulk.retries import RetryingChecker
-from pingstone.conversations.failures import local_failure
-from pingstone.net.loop import SelectorLoop
-from pingstone.net.resolver import Resolver
-from pingstone.net.task import Task
 from pingstone.report import Report
 from pingstone.server import Server
 
-_INBOX_SIZE = 1024
-_OUTBOX_SIZE = 256
-_DNS_CACHE_SIZE = 8192
-# Waking another thread costs as much as a check does, so reports go over in batches.
-_BATCH_SIZE, _BATCH_DELAY = 64, 0.01
-# Starting checks faster than we finish them would add our own queue to their latency.
-_ADMISSION_SLICE = 0.001
-_PAUSE, _MOST_PAUSES = 0.001, 100
-_IDLE = 3600.0
+# The reader pauses at any of these, and goes on when the queue is down to half.
+_MOST_QUEUED = 512
+_MOST_UNTAKEN = 256
+# Rows that wait for their server's turn leave the queue. This is how far we read past them.
+_MOST_HELD_BACK = 20_000
+_READER_POLL = 0.05
+
+# Switching threads costs as much as a check does, so reports are taken in batches.
+_BATCH_INTERVAL = 0.01
+# A consumer that has been away for this long lets the engine catch up before its next report.
+_CONSUMER_TURN = 0.003
+_CATCH_UP_PAUSE, _MOST_CATCH_UP_PAUSES = 0.001, 100
 
 
-class Run:
-    """One pass over `servers`. `on_output` is called, on another thread, when `take` has news."""
+class ListRun:
+    """Checks `servers`. After `take` has given nothing, `on_news` is called when that changes."""
 
     def __init__(
         self,
         servers: Iterable[str | Server],
         options: Options,
         limits: Limits,
-        on_output: Callable[[], object],
-        dns_cache_size: int = _DNS_CACHE_SIZE,
+        on_news: Callable[[], object],
     ) -> None:
-        self._on_output = on_output
-        self._concurrency = limits.fitted_concurrency(options)
-        self._interval = 1 / limits.rate if limits.rate else 0.0
-        self._next_start = 0.0
-        try:
-            self._loop = SelectorLoop()
-        except OSError as error:
-            raise local_failure(error, "connect") from None
-        self._resolver = Resolver(self._loop, dns_cache_size)
-        self._checks = RetryingChecker(self._loop, limits.per_server)
         self._options = options
-        self._inbox: deque[str | Server] = deque()
-        self._inbox_has_room = threading.Event()
-        self._outbox: deque[Report] = deque()
-        self._tasks: set[Task[Report]] = set()
-        self._announce_at: float | None = None
-        self._hungry = self._blocked = self._input_ended = self._stopping = self._ended = False
-        self._failure: BaseException | None = None
-        self._checker = threading.Thread(target=self._check_all, name="pingstone-list", daemon=True)
-        self._checker.start()
-        threading.Thread(
-            target=self._read, args=(servers,), name="pingstone-list", daemon=True
-        ).start()
+        self._on_news = on_news
+        self._engine = Engine(limits, options)
+        self._reports: deque[Report] = deque()
+        self._submitted = self._taken = 0
+        self._taken_at = self._consumer_turn_ends = 0.0
+        self._reader_may_go_on = threading.Event()
+        self._consumer_is_waiting = self._input_ended = self._is_stopping = False
+        self._input_failure: BaseException | None = None
+        reader = threading.Thread(target=self._read, args=(servers,), name="pingstone-list")
+        reader.daemon = True  # An input that blocks for ever must not hold up the process's exit.
+        reader.start()
 
     # The consumer's side
 
     def take(self) -> list[Report] | None:
         """The reports that are ready, or None after the last. Raises what the input raised."""
-        ended = self._ended
-        reports = [self._outbox.popleft() for _ in range(min(len(self._outbox), _OUTBOX_SIZE))]
-        if self._blocked:
-            self._wake()
-        if reports or not ended:
+        # The flag is set before we look. So a report that comes meanwhile is either taken now, or
+        # announced.
+        self._consumer_is_waiting = True
+        self._taken_at = now()
+        input_ended = self._input_ended
+        reports = [self._reports.popleft() for _ in range(len(self._reports))]
+        self._taken += len(reports)
+        if self._reader_has_room(_MOST_QUEUED // 2):
+            self._reader_may_go_on.set()
+        if reports:
+            self._consumer_is_waiting = False
             return reports
-        if self._failure:
-            raise self._failure
+        if self._engine.failure:
+            raise self._engine.failure
+        if self._is_stopping:
+            return None
+        if not input_ended or self._taken < self._submitted:
+            return []
+        if self._input_failure:
+            raise self._input_failure
         return None
 
-    def pauses(self) -> Iterator[float]:
-        """Short sleeps for the consumer to take while the checks have work to do.
+    def time_to_next_batch(self) -> float:
+        """How long to sleep after a batch, so that the next one is worth taking."""
+        if self._input_ended and self._taken + len(self._reports) == self._submitted:
+            return 0.0
+        return max(0.0, self._taken_at + _BATCH_INTERVAL - now())
 
-        A consumer that computes makes each of their system calls wait for the interpreter, and
-        that would show in every latency.
+    def pauses(self) -> Iterator[float]:
+        """Short sleeps for the consumer to take before a report, if it has been slow.
+
+        While a consumer computes, each of the engine's system calls has to wait for the
+        interpreter afterwards, and that would show in every latency.
         """
-        for _ in range(_MOST_PAUSES):
-            if self._ended or not self._loop.is_busy:
-                return
-            yield _PAUSE
+        if now() < max(self._consumer_turn_ends, self._taken_at + _CONSUMER_TURN):
+            return
+        for _ in range(_MOST_CATCH_UP_PAUSES):
+            if not self._engine.is_busy:
+                break
+            yield _CATCH_UP_PAUSE
+        self._consumer_turn_ends = now() + _CONSUMER_TURN
 
     def stop(self) -> None:
-        """Abandon the checks in flight. Reports that are ready can still be taken."""
-        self._stopping = True
-        self._inbox_has_room.set()
-        self._wake()
+        """Read no more, and have `take` end after the reports that are ready. This never waits."""
+        self._is_stopping = True
 
-    def join(self) -> None:
-        self._checker.join()
+    def close(self) -> None:
+        self.stop()
+        self._engine.close()
 
-    def _wake(self) -> None:
-        self._loop.call_soon_threadsafe(tuple)
+    # The engine's thread
 
-    # The reader thread
+    def _add_report(self, report: Report) -> None:
+        if not self._is_stopping:
+            self._reports.append(report)
+        if self._consumer_is_waiting:
+            self._consumer_is_waiting = False
+            self._on_news()
+
+    # The reader's thread
 
     def _read(self, servers: Iterable[str | Server]) -> None:
         try:
             for server in servers:
-                self._inbox.append(server)
-                if self._hungry:
-                    self._hungry = False
-                    self._wake()
-                if len(self._inbox) >= _INBOX_SIZE:
-                    self._inbox_has_room.clear()
-                    if len(self._inbox) >= _INBOX_SIZE and not self._stopping:
-                        self._inbox_has_room.wait()
-                if self._stopping:
+                _refuse_wrong_type(server)
+                self._engine.submit(server, self._options, self._add_report)
+                self._submitted += 1
+                if not self._reader_has_room(_MOST_QUEUED):
+                    self._wait_for_room()
+                if self._is_stopping:
                     break
         except BaseException as error:
-            self._failure = error
+            self._input_failure = error
         self._input_ended = True
-        self._wake()
+        self._on_news()
 
-    # The checking thread
+    def _reader_has_room(self, most_queued: int) -> bool:
+        return (
+            self._engine.queued < most_queued
+            and len(self._reports) < _MOST_UNTAKEN
+            and self._submitted - self._taken < self._engine.concurrency + _MOST_HELD_BACK
+        )
 
-    def _check_all(self) -> None:
-        try:
-            with closing(self._loop), closing(self._resolver):
-                try:
-                    while not self._stopping and not self._is_finished():
-                        self._loop.run_once(min(self._admit(), self._announce()))
-                finally:
-                    for task in list(self._tasks):
-                        task.cancel()
-        except BaseException as error:
-            self._failure = error
-        self._stopping = self._ended = True
-        self._inbox_has_room.set()
-        self._on_output()
+    def _wait_for_room(self) -> None:
+        while not (self._is_stopping or self._reader_has_room(_MOST_QUEUED // 2)):
+            # The consumer wakes us. We also poll, because the queue can empty without a report.
+            self._reader_may_go_on.wait(_READER_POLL)
+            self._reader_may_go_on.clear()
 
-    def _is_finished(self) -> bool:
-        return self._input_ended and not self._inbox and not self._tasks
 
-    def _admit(self) -> float:
-        """Start checks, and give the seconds until more could start unprompted."""
-        inbox = self._inbox
-        stop_at = now() + _ADMISSION_SLICE
-        while len(self._tasks) < self._concurrency and not self._checks.waiting_for_descriptors:
-            # Each flag goes up before its test, so that the other thread cannot slip between them.
-            self._hungry = True
-            if not inbox:
-                return 0.0 if self._is_finished() else _IDLE
-            self._hungry, self._blocked = False, True
-            if len(self._outbox) >= _OUTBOX_SIZE:
-                break
-            self._blocked = False
-            time = now()
-            if time < self._next_start or time > stop_at:
-                return max(0.0, self._next_start - time)
-            # Timers are coarse, so a few milliseconds' worth of starts may be made up for.
-            self._next_start = max(self._next_start, time - 0.005) + self._interval
-            task = Task(
-                self._checks.check(inbox.popleft(), self._options),
-                self._loop,
-                self._resolver,
-                self._finish,
-            )
-            self._tasks.add(task)
-            task.advance()
-            if len(inbox) < _INBOX_SIZE // 4 and not self._inbox_has_room.is_set():
-                self._inbox_has_room.set()
-        return _IDLE
-
-    def _finish(self, task: Task[Report]) -> None:
-        self._tasks.remove(task)
-        self._outbox.append(task.result())
-
-    def _announce(self) -> float:
-        """Tell the consumer of a batch, and give the seconds until the next one is due."""
-        if not self._outbox:
-            return _IDLE
-        time = now()
-        self._announce_at = self._announce_at or time + _BATCH_DELAY
-        if len(self._outbox) < _BATCH_SIZE and time < self._announce_at:
-            return self._announce_at - time
-        self._announce_at = None
-        self._on_output()
-        return _IDLE
+def _refuse_wrong_type(row: object) -> None:
+    address = row.address if isinstance(row, Server) else row
+    if not isinstance(address, str):
+        raise TypeError(f"a list holds addresses or Servers, not {type(address).__name__}")

@@ -13,7 +13,6 @@ from time import monotonic
 from pingstone._common.options import Options
 from pingstone.bulk.blocking import Batches
 from pingstone.bulk.limits import Limits
-from pingstone.bulk.list_run import Run
 from pingstone.cli import formats, output
 from pingstone.errors import LocalError
 from pingstone.lists import ListError
@@ -21,7 +20,7 @@ from pingstone.report import Report
 from pingstone.server import Server
 
 _BAR_WIDTH = 24
-_READER_LEFT = 141  # what a shell reports for SIGPIPE
+_READER_LEFT = 141  # This is what a shell reports for SIGPIPE.
 
 
 class Tally:
@@ -29,6 +28,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.outcomes: Counter[str] = Counter()
+        self.online = 0
         self._read = 0
         self._read_all = False
         self._started = monotonic()
@@ -41,7 +41,8 @@ class Tally:
         self._read_all = True
 
     def add(self, reports: Sequence[Report]) -> None:
-        self.outcomes.update(report.error.kind if report.error else "online" for report in reports)
+        self.outcomes.update(r.error.kind if r.error else "online" for r in reports)
+        self.online += [report.online for report in reports].count(True)
 
     def draw(self, expected: int | None) -> None:
         if not self._is_live:
@@ -51,7 +52,7 @@ class Tally:
         filled = _BAR_WIDTH * done // max(total, 1)
         bar = "━" * filled + "─" * (_BAR_WIDTH - filled)
         of = f"{total:,}" if self._read_all or expected else f"{total:,}+"
-        line = f"{bar} {done:,} of {of}, {self.outcomes['online']:,} online"
+        line = f"{bar} {done:,} of {of}, {self.online:,} online"
         print(line[: shutil.get_terminal_size().columns - 1], end="\r", file=sys.stderr, flush=True)
 
     def erase(self) -> None:
@@ -72,23 +73,48 @@ def check_list(
     format_name: str | None,
     fields: Sequence[str] | None,
     expected: int | None,
+    quiet: bool = False,
 ) -> int:
-    """Check and write every row, and give the exit status."""
-    tally, format = Tally(), _choose_format(format_name, fields)
+    """Check every row, write its report unless `quiet`, and give the exit status."""
+    tally = Tally()
     try:
-        batches = Batches(lambda on_output: Run(tally.counted(servers), options, limits, on_output))
+        batches = Batches(tally.counted(servers), options, limits)
     except LocalError as error:
         output.fail(error)
     interrupted = False
 
     def interrupt(*_: object) -> None:
-        # Stopping between batches leaves whole lines. A second Ctrl-C is not so patient.
+        # The first Ctrl-C stops between batches, which leaves whole lines. A second stops at once.
         nonlocal interrupted
         interrupted = True
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        batches.stop()
+        batches.run.stop()
 
     signal.signal(signal.SIGINT, interrupt)
+    try:
+        if quiet:
+            for batch in batches:
+                tally.add(batch)
+        else:
+            _write_reports(batches, _choose_format(format_name, fields), tally, expected)
+            print(("Interrupted. " if interrupted else "") + tally.summary(), file=sys.stderr)
+    except BrokenPipeError:
+        return _READER_LEFT
+    except OSError as error:
+        output.fail(f"cannot write the results: {error.strerror}")
+    except ListError as error:
+        output.fail(error, output.WRONG_USAGE)
+    finally:
+        batches.run.close()
+    if interrupted:
+        return output.INTERRUPTED
+    return 0 if tally.online == tally.outcomes.total() else output.NOT_ONLINE
+
+
+def _write_reports(
+    batches: Batches, format: formats.Format, tally: Tally, expected: int | None
+) -> None:
+    # The header waits for the first rows, so that a list that cannot be read prints nothing.
     header = format.header()
     try:
         for batch in batches:
@@ -98,19 +124,8 @@ def check_list(
             header = ""
             tally.draw(expected)
         print(header, end="", flush=True)
-    except BrokenPipeError:
-        return _READER_LEFT
-    except OSError as error:
-        output.fail(f"cannot write the results: {error.strerror}")
-    except ListError as error:
-        output.fail(error, output.WRONG_USAGE)
     finally:
         tally.erase()
-        batches.close()
-    print(("Interrupted. " if interrupted else "") + tally.summary(), file=sys.stderr)
-    if interrupted:
-        return output.INTERRUPTED
-    return 0 if set(tally.outcomes) <= {"online"} else output.NOT_ONLINE
 
 
 def _choose_format(name: str | None, fields: Sequence[str] | None) -> formats.Format:

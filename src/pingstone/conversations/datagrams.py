@@ -11,6 +11,8 @@ _LONGEST_RESEND = 1.0
 
 
 class Datagrams:
+    """A UDP socket that talks to one peer. Its failures are raised as errors of `step`."""
+
     __slots__ = ("advice", "ip", "link", "port", "step")
 
     def __init__(self, link: Link, ip: str, port: int, step: str, advice: str) -> None:
@@ -43,12 +45,15 @@ def open_datagrams(route: Route, ip: str, step: str, advice: str) -> Conversatio
     if route.options.socks:
         name = "Query" if step == "query" else "RakNet"
         raise ProxyError(f"{name} uses UDP, which cannot go through the SOCKS proxy", "proxy")
+    where = join_address(ip, route.port)
+    route.trail.tried[where] = None
     try:
         link = yield OpenDatagrams(ip, route.port)
     except OSError as error:
-        raise socket_failure(error, join_address(ip, route.port), step, advice) from None
+        raise socket_failure(error, where, step, advice) from None
     return Datagrams(link, ip, route.port, step, advice)
 
 
 def back_off(interval: float) -> float:
+    """How long to wait for a reply, after waiting `interval` for the last one in vain."""
     return min(interval * 1.5, _LONGEST_RESEND)

@@ -1,5 +1,6 @@
 """Opens a stream to a server: on any of its addresses, through SOCKS, behind a PROXY header."""
 
+from pingstone.address import join_address
 from pingstone.conversations.route import Route, on_any_address
 from pingstone.conversations.steps import Conversation, LocalEndpoint
 from pingstone.conversations.stream import Stream, open_stream
@@ -7,21 +8,28 @@ from pingstone.protocol.proxy_header import encode_header
 
 
 def dial(route: Route, deadline: float) -> Conversation[Stream]:
-    options = route.options
-    if options.socks:
-        # Imported here because it needs an extra.
-        from pingstone.conversations.socks import open_tunnel
+    def connect(host: str) -> Conversation[Stream]:
+        if route.options.socks:
+            return _connect_through_socks(route, host, deadline)
+        return open_stream(host, route.port, deadline, route.trail.tried)
 
-        stream = yield from on_any_address(
-            route, lambda host: open_tunnel(host, route.port, options, deadline), deadline
-        )
-    else:
-        stream = yield from on_any_address(
-            route, lambda ip: open_stream(ip, route.port, deadline), deadline
-        )
-    if options.proxy_protocol:
-        # Behind SOCKS, the address that the server sees is not ours to know.
-        source = None if options.socks else (yield LocalEndpoint(stream.link))
-        endpoints = source and (source, (stream.host, stream.port))
-        stream.preamble = encode_header(options.proxy_protocol, endpoints)
+    connecting = on_any_address(route, connect, deadline)
+    return _add_proxy_header(route, connecting) if route.options.proxy_protocol else connecting
+
+
+def _connect_through_socks(route: Route, host: str, deadline: float) -> Conversation[Stream]:
+    # This is imported on first use, because it needs an extra.
+    from pingstone.conversations.socks import open_tunnel
+
+    route.trail.tried[join_address(host, route.port)] = None
+    return (yield from open_tunnel(host, route.port, route.options, deadline))
+
+
+def _add_proxy_header(route: Route, connecting: Conversation[Stream]) -> Conversation[Stream]:
+    stream = yield from connecting
+    # Behind SOCKS we cannot know which address the server sees, so the header names none.
+    endpoints = None
+    if not route.options.socks:
+        endpoints = (yield LocalEndpoint(stream.link)), (stream.host, stream.port)
+    stream.preamble = encode_header(route.options.proxy_protocol or 1, endpoints)
     return stream

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pingstone.errors import Error, LocalError, RefusedError, UnreachableError
 
+# These say that this machine has run out of something. Windows has a second code for each.
 _OUR_OWN = {
     getattr(errno, prefix + name)
     for name in ("EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRINUSE", "EADDRNOTAVAIL", "EAGAIN")
@@ -24,7 +25,7 @@ def local_failure(error: OSError, step: str) -> LocalError:
 def socket_failure(error: OSError, where: str, step: str, advice: str) -> Error:
     """`advice` says what to try if the port is closed."""
     if isinstance(error, Error):
-        return error
+        return error  # The engine's caller forbade the dial, and has already said why.
     # Windows reports a closed UDP port as a reset.
     if isinstance(error, ConnectionRefusedError | ConnectionResetError):
         return RefusedError(f"nothing listens on {where}; {advice}", step)

@@ -1,4 +1,4 @@
-"""Listens for games that are open to the LAN."""
+"""Listens for games that are open to the LAN, for `pingstone lan`."""
 
 from collections.abc import Callable
 
@@ -20,9 +20,16 @@ def find_games(
     except OSError as error:
         raise LocalError(f"cannot listen for games: {error.strerror or error}", "lan") from None
     seen: set[tuple[str, int]] = set()
-    while len(seen) < _MOST_GAMES and (received := (yield ReceiveFrom(link, until))):
+    while len(seen) < _MOST_GAMES:
+        received = yield ReceiveFrom(link, until)
+        if received is None:
+            break
         datagram, (ip, _) = received
-        if (game := lan.decode_announcement(datagram)) and (ip, game[1]) not in seen:
-            seen.add((ip, game[1]))
-            found(ip, game[1], game[0])
+        game = lan.decode_announcement(datagram)
+        if game is None:
+            continue
+        motd, port = game
+        if (ip, port) not in seen:
+            seen.add((ip, port))
+            found(ip, port, motd)
     return len(seen)

@@ -15,32 +15,34 @@ from pingstone.protocol.services import BANNER_SIZE, other_service
 from pingstone.results import Status
 
 _PATIENCE_PER_FORM = 0.7
+_BANNER_PATIENCE = 0.25
 
 
 def legacy_status(route: Route, deadline: float) -> Conversation[Status]:
     """Newest form first. A server that knows only an older one hangs up, or waits for more."""
     stream = yield from dial(route, deadline)
     route = route.via(stream.host)
-    host = route.options.virtual_host or route.address.host
+    host = route.options.virtual_host or route.address.handshake_host
+    request_1_6 = legacy.encode_request_1_6(host, route.address.port or JAVA_PORT)
     forms = [
-        ask_legacy(
-            stream, legacy.encode_request_1_6(host, route.address.port or JAVA_PORT), deadline
-        ),
+        ask_legacy(stream, request_1_6, deadline),
         _ask_afresh(route, legacy.REQUEST_1_4, deadline),
         _ask_afresh(route, legacy.BETA_REQUEST, deadline),
     ]
-    return (yield from race(forms, min(_PATIENCE_PER_FORM, (deadline - (yield NOW)) / 4)))
+    time_left = deadline - (yield NOW)
+    return (yield from race(forms, min(_PATIENCE_PER_FORM, time_left / 4)))
 
 
 def _ask_afresh(route: Route, request: bytes, deadline: float) -> Conversation[Status]:
-    return (yield from ask_legacy((yield from dial(route, deadline)), request, deadline))
+    stream = yield from dial(route, deadline)
+    return (yield from ask_legacy(stream, request, deadline))
 
 
 def ask_legacy(stream: Stream, request: bytes, deadline: float) -> Conversation[Status]:
     yield from stream.send(request)
     buffer = stream.buffer
     if (yield from stream.fill(1, deadline)) and buffer[0] != legacy.KICK:
-        yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + 0.25))
+        yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _BANNER_PATIENCE))
         raise other_service(buffer, "legacy")
     if not (yield from stream.fill(legacy.KICK_HEADER_SIZE, deadline)):
         raise stream.failure("legacy", "; it may not answer legacy pings")

@@ -1,4 +1,4 @@
-"""Conversations that run side by side."""
+"""Runs conversations side by side: a server's addresses, its editions, or its protocols."""
 
 from collections.abc import Callable, Sequence
 from math import inf
@@ -11,7 +11,7 @@ from pingstone.errors import Error, TimedOutError
 def race(
     contenders: Sequence[Conversation[T]],
     stagger: float,
-    blame: Callable[[list[Error]], Error] = most_telling,
+    choose_error: Callable[[list[Error]], Error] = most_telling,
 ) -> Conversation[T]:
     """The first result. Each contender starts `stagger` after the last, or as soon as one fails."""
     started: list[Child[T]] = []
@@ -19,53 +19,63 @@ def race(
     errors: dict[Child[T], Error] = {}
     while len(errors) < len(contenders):
         if len(started) < len(contenders):
-            started.append((yield Start(contenders[len(started)])))
-            running.append(started[-1])
+            child = yield Start(contenders[len(started)])
+            started.append(child)
+            running.append(child)
         next_start = (yield NOW) + stagger if len(started) < len(contenders) else inf
-        if finished := (yield Wait(running, next_start)):
-            running.remove(finished)
-            try:
-                result: T = finished.result()
-            except Error as error:
-                errors[finished] = error
-                continue
-            for loser in running:
-                yield Cancel(loser)
-            return result
-    raise blame([errors[child] for child in started])
+        finished: Child[T] | None = yield Wait(running, next_start)
+        if finished is None:
+            continue
+        running.remove(finished)
+        failure = failure_of(finished)
+        if failure:
+            errors[finished] = failure
+            continue
+        for loser in running:
+            yield Cancel(loser)
+        return finished.result()
+    raise choose_error([errors[child] for child in started])
 
 
 def prefer(
-    favourite: Conversation[T], fallback: Conversation[T], fallback_at: float, grace: float
+    favourite: Conversation[T],
+    fallback: Conversation[T],
+    fallback_at: float,
+    grace: float,
+    is_final: Callable[[Error], bool] | None = None,
 ) -> Conversation[tuple[T, Error | None]]:
     """The favourite's result, or else the fallback's together with the favourite's failure.
 
     The fallback starts at `fallback_at`, or when the favourite fails. Once it has a result, the
-    favourite still has `grace` seconds to win.
+    favourite still has `grace` seconds to win. A failure that `is_final` is raised all the same.
     """
     first: Child[T] = yield Start(favourite)
     second: Child[T] | None = None
     if not (yield Wait([first], fallback_at)):
         second = yield Start(fallback)
         if (yield Wait([first, second], inf)) is second:
-            patience = inf if _failure(second) else (yield NOW) + grace
-            if not (yield Wait([first], patience)):
+            give_up_at = inf if failure_of(second) else (yield NOW) + grace
+            if not (yield Wait([first], give_up_at)):
                 yield Cancel(first)
                 return second.result(), TimedOutError("it did not answer in time")
-    if (failure := _failure(first)) is None:
+    failure = failure_of(first)
+    if failure is None:
         if second:
             yield Cancel(second)
         return first.result(), None
-    if failure.kind == "local":
-        raise failure  # the favourite was never asked, so the fallback's answer would mislead
+    # After a local failure the favourite was never asked, so the fallback's answer would mislead.
+    if failure.kind == "local" or (is_final and is_final(failure)):
+        raise failure
     second = second or (yield Start(fallback))
     yield Wait([second], inf)
-    if other_failure := _failure(second):
+    other_failure = failure_of(second)
+    if other_failure:
         raise unless_outdone(failure, other_failure)
     return second.result(), failure
 
 
-def _failure(child: Child[object]) -> Error | None:
+def failure_of(child: Child[object]) -> Error | None:
+    """The error with which a finished child failed, if it did."""
     try:
         child.result()
     except Error as error:

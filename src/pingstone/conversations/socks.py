@@ -1,5 +1,7 @@
 """A TCP connection through a SOCKS5 proxy."""
 
+from collections.abc import Sequence
+
 from socksio import SOCKSError, socks5
 
 from pingstone._common.options import Options, parse_socks_url
@@ -17,7 +19,7 @@ from pingstone.errors import (
 )
 
 _DEFAULT_PORT = 1080
-_REPLY_START = 5  # enough to tell the size of the whole reply
+_REPLY_START = 5  # This many bytes tell the size of the whole reply.
 _Code = socks5.SOCKS5ReplyCode
 _SERVER_FAULTS: dict[_Code, type[Error]] = {
     _Code.CONNECTION_REFUSED: RefusedError,
@@ -42,17 +44,15 @@ def open_tunnel(host: str, port: int, options: Options, deadline: float) -> Conv
 
 
 def _reach(address: Address, options: Options, deadline: float) -> Conversation[Stream]:
+    """Connect to the proxy itself. If that fails, the server is not to blame."""
     port = address.port or _DEFAULT_PORT
     try:
-        ips = (
-            [address.host]
-            if address.is_ip
-            else (yield from resolve(address.host, options, deadline))
-        )
+        ips: Sequence[str] = [address.host]
+        if not address.is_ip:
+            ips = yield from resolve(address.host, options, deadline)
         route = Route(address, tuple(ips), port, options)
-        return (
-            yield from on_any_address(route, lambda ip: open_stream(ip, port, deadline), deadline)
-        )
+        connecting = on_any_address(route, lambda ip: open_stream(ip, port, deadline), deadline)
+        return (yield from connecting)
     except LocalError:
         raise
     except Error as error:
@@ -83,6 +83,7 @@ def _ask_for(stream: Stream, host: str, port: int, deadline: float) -> Conversat
     if not (yield from stream.fill(1, deadline)) and not stream.ended:
         raise TimedOutError(f"no answer from {where} through the SOCKS proxy in time", "connect")
     start = yield from _read(stream, _REPLY_START, deadline)
+    # The address is IPv4 (type 1), IPv6 (type 4), or a name after its length.
     address_size = {1: 4, 4: 16}.get(start[3], 1 + start[4])
     rest = yield from _read(stream, address_size + 1, deadline)
     code = socks5.SOCKS5Reply.loads(start + rest).reply_code

@@ -1,4 +1,4 @@
-"""The server list ping: handshake, status, then ping."""
+"""Java Edition's server list ping: a handshake, the status, and then a ping to time."""
 
 from msgspec.structs import replace
 
@@ -10,13 +10,18 @@ from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, Error, ProtocolError, RejectedError, rejection
 from pingstone.protocol import legacy, lenient
 from pingstone.protocol.document import decode_status
-from pingstone.protocol.framing import MAX_FRAME, MalformedError, frame_bounds
+from pingstone.protocol.framing import (
+    MAX_FRAME,
+    IncompleteError,
+    MalformedError,
+    frame_bounds,
+    read_varint,
+)
 from pingstone.protocol.services import BANNER_SIZE, other_service
 from pingstone.protocol.status import (
     CURRENT_PROTOCOL,
     FALLBACK_PROTOCOL,
     PING_ID,
-    PING_SIZE,
     STATUS_ID,
     STATUS_REQUEST,
     decode_json_packet,
@@ -32,7 +37,10 @@ WRONG_PONG = "the pong does not echo the ping, so the latency is that of the sta
 # The play state's disconnect, whose id has moved between versions. Confused proxies send it.
 _DISCONNECT_IDS = frozenset({0x17, 0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x20, 0x40})
 _SILENT_HANG_UP = "; it may be starting, or have enable-status=false"
-_SHORT_WAIT = 0.25
+_BANNER_PATIENCE = 0.25
+_PING_PAYLOAD_SIZE = 8
+# We wait four times as long for the pong as the status took, within these bounds.
+_LEAST_PONG_PATIENCE, _MOST_PONG_PATIENCE = 0.5, 1.5
 
 
 class OldServerError(RejectedError):
@@ -50,7 +58,7 @@ def handshake(route: Route, protocol: int | None = None) -> bytes:
     options, typed = route.options, route.address
     if protocol is None:
         protocol = CURRENT_PROTOCOL if options.protocol is None else options.protocol
-    host = typed.host if options.virtual_host is None else options.virtual_host
+    host = typed.handshake_host if options.virtual_host is None else options.virtual_host
     return encode_handshake(protocol, host, typed.port or JAVA_PORT)
 
 
@@ -93,41 +101,50 @@ def read_response(stream: Stream, deadline: float) -> Conversation[bytearray | S
     """What follows the id in the status response, or the status that an old server sent instead."""
     buffer = stream.buffer
     while True:
-        if not (yield from stream.fill(legacy.KICK_HEADER_SIZE, deadline)):
-            raise stream.failure("status", _SILENT_HANG_UP)
+        while len(buffer) < legacy.KICK_HEADER_SIZE:
+            if not (yield from stream.receive(deadline)):
+                raise stream.failure("status", _SILENT_HANG_UP)
         if legacy.is_kick(buffer):
             return (yield from _read_kick(stream, deadline))
         try:
-            start, end = yield from _read_frame_start(stream, deadline)
+            header = _packet_header(buffer) or (yield from _read_packet_header(stream, deadline))
         except MalformedError as error:
             raise ProtocolError(f"the reply is not a status: {error}", "status") from None
-        packet_id = buffer[start]
-        is_pong = packet_id == PING_ID and end - start == PING_SIZE
+        packet_id, start, end = header
+        is_pong = packet_id == PING_ID and end - start == _PING_PAYLOAD_SIZE
         if not (packet_id == STATUS_ID or is_pong or packet_id in _DISCONNECT_IDS):
-            # Not waiting for the frame: its length is just the first letter of some banner.
-            yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _SHORT_WAIT))
+            # We do not wait for the frame, since its length is only a letter of some banner.
+            yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _BANNER_PATIENCE))
             raise other_service(buffer, "status")
         if len(buffer) < end and not (yield from stream.fill(end, deadline)):
-            raise (
-                stream.failure("status")
-                if packet_id == STATUS_ID
-                else other_service(buffer, "status")
-            )
+            if packet_id == STATUS_ID:
+                raise stream.failure("status")
+            raise other_service(buffer, "status")
         if packet_id in _DISCONNECT_IDS:
             raise _disconnection(buffer, start, end)
-        body = buffer[start + 1 : end]
+        body = buffer[start:end]
         del buffer[:end]
         if not is_pong:
             return body
 
 
-def _read_frame_start(stream: Stream, deadline: float) -> Conversation[tuple[int, int]]:
-    """Read up to the next packet's id, and give the packet's bounds in the buffer."""
-    buffer = stream.buffer
-    while not (bounds := frame_bounds(buffer, 0, MAX_FRAME)) or len(buffer) <= bounds[0]:
+def _packet_header(buffer: bytearray) -> tuple[int, int, int] | None:
+    """The next packet's id, and where its body starts and ends. None if the id is not there yet."""
+    bounds = frame_bounds(buffer, 0, MAX_FRAME)
+    if bounds is None:
+        return None
+    try:
+        packet_id, start = read_varint(buffer, bounds[0])
+    except IncompleteError:
+        return None
+    return packet_id, start, bounds[1]
+
+
+def _read_packet_header(stream: Stream, deadline: float) -> Conversation[tuple[int, int, int]]:
+    while (header := _packet_header(stream.buffer)) is None:
         if not (yield from stream.receive(deadline)):
             raise stream.failure("status")
-    return bounds
+    return header
 
 
 def _read_kick(stream: Stream, deadline: float) -> Conversation[Status]:
@@ -142,12 +159,11 @@ def _read_kick(stream: Stream, deadline: float) -> Conversation[Status]:
 
 def _disconnection(buffer: bytearray, start: int, end: int) -> Error:
     try:
-        component = lenient.load_json(decode_json_packet(buffer[start + 1 : end], []), [])
+        component = lenient.load_json(decode_json_packet(buffer[start:end], []), [])
     except MalformedError:
         component = None
-    if isinstance(component, dict) and (reason := read_text(component, [])):
-        return rejection(reason, "status")
-    return other_service(buffer, "status")
+    reason = read_text(component, []) if isinstance(component, dict) else None
+    return rejection(reason, "status") if reason else other_service(buffer, "status")
 
 
 def ping(reply: Status, stream: Stream, deadline: float) -> Conversation[Status]:
@@ -155,8 +171,8 @@ def ping(reply: Status, stream: Stream, deadline: float) -> Conversation[Status]
     if reply.via != "status":
         return reply
     now = yield NOW
-    patience = min(max(0.5, 4 * reply.latency_ms / 1000), 1.5)
-    payload = int(now * 1000).to_bytes(8, signed=True)
+    patience = min(max(_LEAST_PONG_PATIENCE, 4 * reply.latency_ms / 1000), _MOST_PONG_PATIENCE)
+    payload = int(now * 1000).to_bytes(_PING_PAYLOAD_SIZE, signed=True)
     yield from stream.send(encode_ping(payload))
     echo = yield from read_pong(stream, min(deadline, now + patience))
     if echo is None or not echo.startswith(payload):
@@ -171,14 +187,14 @@ def read_pong(stream: Stream, until: float) -> Conversation[bytes | None]:
             stream.buffer[:] = stream.buffer.lstrip(b"\0")
             continue
         try:
-            start, end = yield from _read_frame_start(stream, until)
+            packet_id, start, end = yield from _read_packet_header(stream, until)
         except (MalformedError, Error):
             break
         if not (yield from stream.fill(end, until)):
             break
-        packet = stream.take(end)[start:]
-        if packet[0] == PING_ID:
-            return packet[1:]
+        payload = stream.take(end)[start:]
+        if packet_id == PING_ID:
+            return payload
     return None
 
 

@@ -18,7 +18,7 @@ Link = NewType("Link", object)
 
 
 class Step(msgspec.Struct, frozen=True):
-    pass
+    """One request from a conversation. Each kind says what the driver gives back for it."""
 
 
 Conversation = Generator[Step, Any, T]
@@ -32,7 +32,7 @@ class Child(Protocol[T_co]):
 
 
 class Now(Step, frozen=True):
-    """Gives the time."""
+    """Gives the time at which the last step ended: just before a send, or just after a read."""
 
 
 NOW = Now()
@@ -121,6 +121,8 @@ class Keep(Step, frozen=True):
 
 
 class Close(Step, frozen=True):
+    """Closes a link before the conversation ends."""
+
     link: Link
 
 
@@ -148,10 +150,12 @@ class Wait(Step, frozen=True):
 
 
 class Cancel(Step, frozen=True):
+    """Ends a child, and closes its links."""
+
     child: Child[Any]
 
 
 class Park(Step, frozen=True):
-    """Sleeps until someone calls the function that is handed to `enlist`."""
+    """Hands a function to `enlist`, waits until it is called, and gives that call's argument."""
 
-    enlist: Callable[[Callable[[], None]], None]
+    enlist: Callable[[Callable[[object], None]], object]

@@ -15,6 +15,8 @@ class UnfinishedError(TimedOutError):
 
 
 class Stream:
+    """A connection, and the bytes that have been received but not yet taken."""
+
     __slots__ = ("buffer", "ended", "heard", "host", "link", "port", "preamble", "sent_at")
 
     def __init__(self, link: Link, host: str, port: int) -> None:
@@ -25,20 +27,23 @@ class Stream:
         self.preamble = b""
         """Goes out in one piece with the first request."""
         self.heard = False
+        """Whether the peer has sent anything at all."""
         self.ended = False
+        """Whether the peer has hung up."""
         self.sent_at = 0.0
+        """When the last request was sent."""
 
     @property
     def ip(self) -> str | None:
         return self.host if is_ip(self.host) else None
 
     def send(self, data: bytes) -> Conversation[None]:
-        self.sent_at = yield NOW
         data, self.preamble = self.preamble + data, b""
-        try:
+        try:  # noqa: SIM105, since `suppress` is ten times slower and every check comes here
             yield Send(self.link, data)
         except OSError:
-            return  # the next read finds the hang-up, after whatever the peer said first
+            pass  # The next read finds the hang-up, after whatever the peer said first.
+        self.sent_at = yield NOW
 
     def receive(self, until: float) -> Conversation[bool]:
         """Add to the buffer. False if the peer hung up or the time ran out."""
@@ -78,13 +83,19 @@ class Stream:
         return TimedOutError(f"{where} took the connection but never answered; {advice}", step)
 
 
-def open_stream(ip: str, port: int, deadline: float) -> Conversation[Stream]:
+def open_stream(
+    ip: str, port: int, deadline: float, tried: dict[str, None] | None = None
+) -> Conversation[Stream]:
+    """Connect to one address, and note it in `tried`."""
+    where = join_address(ip, port)
+    if tried is not None:
+        tried[where] = None
     try:
         link = yield Connect(ip, port, deadline)
     except OSError as error:
         advice = "check that the server is running, and the port"
-        raise socket_failure(error, join_address(ip, port), "connect", advice) from None
+        raise socket_failure(error, where, "connect", advice) from None
     if link is None:
         advice = "the machine may be off, or a firewall may drop the port"
-        raise TimedOutError(f"no answer from {join_address(ip, port)} in time; {advice}", "connect")
+        raise TimedOutError(f"no answer from {where} in time; {advice}", "connect")
     return Stream(link, ip, port)

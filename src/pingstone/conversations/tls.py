@@ -12,6 +12,8 @@ _LARGEST_RECORD = 16_384
 
 
 class _TlsStream(Stream):
+    """A stream whose bytes travel, encrypted, over another one: its carrier."""
+
     __slots__ = ("_carrier", "_incoming", "_outgoing", "_tls")
 
     def __init__(self, carrier: Stream, context: ssl.SSLContext, name: str) -> None:

@@ -1,5 +1,5 @@
-"""Carries conversations out: sockets, timers and DNS.
+"""Carries conversations out: sockets, timers and DNS. It knows nothing of lists.
 
-A `Task` performs one conversation's steps on any event loop that can watch a socket. The blocking
-driver gives it our own `SelectorLoop`; the asyncio driver gives it the caller's loop.
+Start with `task.py`, which performs one conversation's steps on any event loop that can watch a
+socket. `blocking.py` gives it our own loop, and `asynchronous.py` gives it the caller's.
 """

@@ -1,87 +1,125 @@
-"""c-ares, driven by the loop that the tasks run on."""
+"""Asks name servers through c-ares, on the loop that the tasks run on. `Resolver` uses this.
+
+These habits of c-ares shape the code:
+
+- It replaces the timeout that we give it with one fitted to the name server's recent speed, which
+  can be as low as 250 ms. It doubles that for each try, and takes up to half off at random.
+- It asks for IPv4 and IPv6 addresses together, and reports how the later of the two ended. So when
+  it gives up on one of them, it may report "no such name".
+- It reads the system's configuration once, and keeps every answer for as long as a channel lives.
+"""
 
 import errno
+import os
 from collections.abc import Callable
 from functools import partial
+from time import perf_counter as now
 from typing import Any
 
 import pycares
 
 from pingstone._common.options import parse_name_server
 from pingstone.address import join_address
-from pingstone.conversations.steps import Records
+from pingstone.conversations.steps import LookUp, Records
 from pingstone.net.loop import Loop, Timer
 
-Answer = Callable[[Records | None, float], None]
+OnAnswer = Callable[[Records | None, float], None]
 """Takes the records, or None for silence, and the seconds for which they may be kept."""
 
-# A channel keeps every answer for as long as it lives: 132 MB after 100,000 names.
-_LIFETIME_QUESTIONS = 2000
 _FIRST_RESEND = 0.4
-_TRIES = 4
+_TRIES = 8
+# The least time for which c-ares waits with that many tries. A "no" that comes sooner is real.
+_LEAST_PATIENCE = 30
+# A channel is replaced after this much use, to free its memory and read the configuration anew.
+_MOST_QUESTIONS, _LONGEST_LIFE = 2000, 60
 _TICK = 0.05
-# pycares does not pass on the SOA record that says how long a miss holds.
-_MISS_TTL = 30
-_NO_SOCKET = pycares.ARES_SOCKET_BAD
+# pycares does not pass on the SOA record that says how long a name will stay missing.
+_MISSING_TTL = 30
 _MISSING = Records("missing")
+_NO_SOCKET = pycares.ARES_SOCKET_BAD
+# This is ARES_AI_NOSORT. Sorting would open a socket for each address, and we order them ourselves.
+_UNSORTED = 1 << 7
 _codes = pycares.errno
+
+if hasattr(os, "register_at_fork"):
+    # pycares frees closed channels on a thread that it starts once. A fork does not copy threads,
+    # so without a new start the child would keep every channel for good.
+    os.register_at_fork(after_in_child=pycares._shutdown_manager.__init__)  # type: ignore[misc]
 
 
 class Channel:
-    def __init__(self, loop: Loop, name_server: str | None) -> None:
-        self.closed = False
+    """One c-ares channel: it asks `name_server`, or else those that `resolv_conf` names."""
+
+    def __init__(self, loop: Loop, name_server: str | None, resolv_conf: str) -> None:
+        self.is_closed = False
         self._loop = loop
-        self._asked = self._pending = 0
-        self._retiring = self._processing = False
-        self._answered: list[Callable[[], None]] = []
+        self._replace_at = now() + _LONGEST_LIFE
+        self._asked = self._unanswered = 0
+        self._wanted_until = 0.0
+        self._is_retired = False
+        self._answers: list[tuple[OnAnswer, Records | None, float]] = []
         self._watched: set[int] = set()
         self._tick: Timer | None = None
-        servers = []
+        servers, flags = [], pycares.ARES_FLAG_EDNS
         if name_server:
             address = parse_name_server(name_server)
             servers.append(join_address(address.host, address.port or 53))
+            flags |= pycares.ARES_FLAG_NOSEARCH
         try:
             self._ares = pycares.Channel(
                 servers=servers,
-                flags=pycares.ARES_FLAG_EDNS | (pycares.ARES_FLAG_NOSEARCH if name_server else 0),
+                flags=flags,
                 timeout=_FIRST_RESEND,
                 tries=_TRIES,
                 sock_state_cb=self._watch,
+                resolvconf_path=resolv_conf,
             )
         except pycares.AresError as error:
             raise OSError(errno.EAGAIN, f"cannot set up DNS: {error}") from None
 
     @property
-    def is_worn(self) -> bool:
-        return self._asked >= _LIFETIME_QUESTIONS
+    def needs_replacing(self) -> bool:
+        return self._asked >= _MOST_QUESTIONS or now() >= self._replace_at
 
-    def ask(self, kind: str, name: str, answer: Answer) -> None:
+    def ask(self, step: LookUp, on_answer: OnAnswer) -> None:
+        """Send the question. `on_answer` is called once, later, from the loop."""
         self._asked += 1
-        self._pending += 1
-        note = partial(self._note, answer, _read_srv if kind == "srv" else _read_addresses)
-        noted = len(self._answered)
+        self._unanswered += 1
+        self._wanted_until = max(self._wanted_until, step.until)
+        note = partial(self._note_answer, step.kind, now(), on_answer)
+        answers_before = len(self._answers)
         try:
-            if kind == "srv":
-                self._ares.query(name, pycares.QUERY_TYPE_SRV, callback=note)
+            if step.kind == "srv":
+                self._ares.query(step.name, pycares.QUERY_TYPE_SRV, callback=note)
             else:
-                self._ares.getaddrinfo(name, None, type=1, flags=_UNSORTED, callback=note)
+                self._ares.getaddrinfo(step.name, None, type=1, flags=_UNSORTED, callback=note)
         except (pycares.AresError, UnicodeError, RuntimeError):
-            if len(self._answered) == noted:
+            if len(self._answers) == answers_before:
                 note(None, _codes.ARES_EBADNAME)
-        if self._answered and not self._processing:
-            self._loop.call_later(0, self._process)
+        if self._answers and not answers_before:
+            self._loop.call_soon(self._process)  # The hosts file or a cache answered at once.
         if self._tick is None:
             self._tick = self._loop.call_later(_TICK, self._on_tick)
 
-    def _note(
-        self, answer: Answer, read: Callable[[Any], tuple[Records, float]], result: Any, code: Any
+    def _note_answer(
+        self, kind: str, asked_at: float, on_answer: OnAnswer, result: Any, code: Any
     ) -> None:
-        # Delivered later: a task that resumed inside c-ares could re-enter it, or close it.
-        self._pending -= 1
-        self._answered.append(partial(answer, *(_read_failure(code) if code else read(result))))
+        # This runs inside c-ares, which must not be entered again, so we pass the answer on later.
+        self._unanswered -= 1
+        records: Records | None
+        if code:
+            records, ttl = _read_failure(code)
+        else:
+            records, ttl = _read_srv(result) if kind == "srv" else _read_addresses(result)
+        if records is _MISSING and now() - asked_at >= _LEAST_PATIENCE:
+            records, ttl = None, 0
+        elif records and records.outcome == "unavailable":
+            # The configuration may have changed, or been unreadable when this channel was made.
+            self._replace_at = min(self._replace_at, now() + 1)
+        self._answers.append((on_answer, records, ttl))
 
     def _watch(self, fd: int, readable: bool, writable: bool) -> None:
-        if self.closed:
+        if self.is_closed:
             return
         if fd in self._watched:
             self._unwatch(fd)
@@ -98,62 +136,56 @@ class Channel:
         self._loop.remove_writer(fd)
 
     def _on_tick(self) -> None:
-        self._tick = self._loop.call_later(_TICK, self._on_tick) if self._pending else None
+        """Let c-ares send again whatever has gone unanswered for too long."""
+        self._tick = self._loop.call_later(_TICK, self._on_tick) if self._unanswered else None
         self._process()
 
     def _process(self, readable: int = _NO_SOCKET, writable: int = _NO_SOCKET) -> None:
-        if self.closed:
+        if self.is_closed:
             return
         self._ares.process_fd(readable, writable)
-        self._processing = True
-        while self._answered and not self.closed:
-            answered, self._answered = self._answered, []
-            for deliver in answered:
-                deliver()
-        self._processing = False
-        if self._retiring and not self._pending:
+        if self._is_retired and (not self._unanswered or now() > self._wanted_until):
             self.close()
+        answers, self._answers = self._answers, []
+        for on_answer, records, ttl in answers:
+            on_answer(records, ttl)
 
     def retire(self) -> None:
-        """Close once the questions in flight are answered."""
-        self._retiring = True
-        self._loop.call_later(0, self._process)
+        """Close once every question has been answered or is no longer wanted."""
+        self._is_retired = True
+        self._loop.call_soon(self._process)
 
     def close(self) -> None:
-        if self.closed:
+        if self.is_closed:
             return
-        self.closed = True
+        self.is_closed = True
         if self._tick:
             self._tick.cancel()
         for fd in list(self._watched):
             self._unwatch(fd)
         self._ares.cancel()
         self._ares.close()
-        self._answered.clear()
-
-
-_UNSORTED = 1 << 7  # ARES_AI_NOSORT: sorting costs a socket for each address, and we order them
 
 
 def _read_srv(result: Any) -> tuple[Records, float]:
     records = [record for record in result.answer if record.type == pycares.QUERY_TYPE_SRV]
     if not records:
-        return _MISSING, _MISS_TTL
+        return _MISSING, _MISSING_TTL
     found = tuple((record.data.target, record.data.port) for record in records)
     return Records("found", found), min(record.ttl for record in result.answer)
 
 
 def _read_addresses(result: Any) -> tuple[Records, float]:
     if not result.nodes:
-        return _MISSING, _MISS_TTL
-    found = tuple((node.addr[0].decode(), 0) for node in result.nodes)
-    return Records("found", found), min(record.ttl for record in (*result.nodes, *result.cnames))
+        return _MISSING, _MISSING_TTL
+    found = tuple([(node.addr[0].decode(), 0) for node in result.nodes])
+    return Records("found", found), min([record.ttl for record in result.nodes + result.cnames])
 
 
 def _read_failure(code: int) -> tuple[Records | None, float]:
     if code in (_codes.ARES_ENOTFOUND, _codes.ARES_ENODATA, _codes.ARES_EBADNAME):
-        return _MISSING, _MISS_TTL
-    if code == _codes.ARES_ETIMEOUT:
+        return _MISSING, _MISSING_TTL
+    if code in (_codes.ARES_ETIMEOUT, _codes.ARES_ECANCELLED):
         return None, 0
     if code == _codes.ARES_ESERVFAIL:
         return Records("failed", detail="SERVFAIL"), 0

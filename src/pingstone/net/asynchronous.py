@@ -1,6 +1,8 @@
-"""The asyncio driver: tasks run on the caller's own loop."""
+"""The asyncio driver, behind `pingstone.aio`. Tasks run on the caller's own loop if they can."""
 
 import asyncio
+import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -9,87 +11,122 @@ from typing import Any, ParamSpec, Self
 
 from pingstone.conversations.steps import Conversation, T
 from pingstone.net.blocking import BaseQueryClient, abort, present
-from pingstone.net.loop import SelectorLoop
+from pingstone.net.loop import Loop, SelectorLoop
 from pingstone.net.resolver import Resolver
-from pingstone.net.task import Task
+from pingstone.net.task import Scheduler, Task
 from pingstone.results import Status
 
 P = ParamSpec("P")
 
-_watches_sockets: dict[type, bool] = {}
+_DNS_CACHE_SIZE = 4096
+
+
+class _LoopCalls:
+    """The calls on one loop. They share a scheduler, and a resolver with its cache."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        self._scheduler = Scheduler(loop, Resolver(loop, "second", _DNS_CACHE_SIZE))
+        self._in_flight = 0
+
+    def start(self, conversation: Conversation[T], on_done: Callable[[Task[T]], object]) -> Task[T]:
+        self._in_flight += 1
+        return Task(conversation, self._scheduler, on_done)
+
+    def end(self, task: Task[Any]) -> None:
+        task.cancel()
+        self._in_flight -= 1
+        if not self._in_flight:
+            # Nobody tells us when the loop closes, so no socket may outlast the last call.
+            self._scheduler.resolver.close()
+
+
+_this_thread = threading.local()
 
 
 async def run(conversation: Conversation[T]) -> T:
+    """Carry a conversation out, and give its result. Cancelling this closes its sockets."""
     loop = asyncio.get_running_loop()
-    if not _can_watch_sockets(loop):
-        return await _run_beside(conversation)
+    calls: _LoopCalls | None = getattr(_this_thread, "calls", None)
+    if calls is None or calls.loop is not loop:
+        if not _can_watch_sockets(loop):
+            return await _run_on_helper_thread(conversation)
+        calls = _this_thread.calls = _LoopCalls(loop)
     finished = loop.create_future()
-    resolver = Resolver(loop)
-    task = Task(conversation, loop, resolver, lambda _: _settle(finished))
+
+    def on_done(_: object) -> None:
+        if not finished.cancelled():
+            finished.set_result(None)
+
+    task = calls.start(conversation, on_done)
     try:
-        task.advance()
-        if task.done:
-            await asyncio.sleep(0)  # a caller that retries at once must not starve the loop
         await finished
     finally:
-        task.cancel()
-        resolver.close()
+        calls.end(task)
     return task.result()
 
 
-def _settle(future: "asyncio.Future[None] | Future[None]") -> None:
-    if not future.done():
-        future.set_result(None)
-
-
 def _can_watch_sockets(loop: asyncio.AbstractEventLoop) -> bool:
-    """Windows' default loop cannot."""
-    if type(loop) not in _watches_sockets:
-        try:
-            loop.add_reader(-1, print)
-        except (NotImplementedError, ValueError, OSError) as refusal:
-            _watches_sockets[type(loop)] = not isinstance(refusal, NotImplementedError)
-    return _watches_sockets.get(type(loop), False)
-
-
-async def _run_beside(conversation: Conversation[T]) -> T:
-    """Run on a loop of our own, which one thread turns for all such calls."""
+    if sys.platform == "win32":
+        # The default loop there cannot, and the other one crashes past 512 sockets.
+        return False
     try:
-        loop = _side_loop()
+        loop.add_reader(-1, print)
+    except NotImplementedError:
+        return False
+    except (ValueError, OSError):
+        pass  # It got as far as refusing our descriptor.
+    return True
+
+
+async def _run_on_helper_thread(conversation: Conversation[T]) -> T:
+    try:
+        calls = _helper_thread_calls()
     except OSError as error:
         return abort(conversation, error)
-    resolver = Resolver(loop)
     ended: Future[None] = Future()
+    task: Task[T]
+
+    def start() -> None:
+        nonlocal task
+        task = calls.start(conversation, end)
 
     def end(_: object = None) -> None:
-        task.cancel()
-        resolver.close()
-        _settle(ended)
+        if not ended.done():
+            calls.end(task)
+            ended.set_result(None)
 
-    task = Task(conversation, loop, resolver, end)
-    loop.call_soon_threadsafe(task.advance)
+    calls.loop.call_soon_threadsafe(start)
     try:
         await asyncio.shield(asyncio.wrap_future(ended))
     except asyncio.CancelledError:
-        loop.call_soon_threadsafe(end)
-        await asyncio.wrap_future(ended)  # so that its sockets are closed when we return
+        # We wait for the other thread, so that the sockets are closed by the time we return.
+        calls.loop.call_soon_threadsafe(end)
+        await asyncio.shield(asyncio.wrap_future(ended))
         raise
     return task.result()
 
 
 @cache
-def _side_loop() -> SelectorLoop:
+def _helper_thread_calls() -> _LoopCalls:
+    """One loop of our own on one thread, for all callers whose loops cannot watch sockets."""
     loop = SelectorLoop()
 
-    def turn() -> None:
+    def run_forever() -> None:
         while True:
             loop.run_once()
 
-    threading.Thread(target=turn, name="pingstone", daemon=True).start()
-    return loop
+    threading.Thread(target=run_forever, name="pingstone", daemon=True).start()
+    return _LoopCalls(loop)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helper_thread_calls.cache_clear)
 
 
 def awaitable(call: Callable[P, Conversation[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Turn a conversation into a public coroutine function."""
+
     @wraps(call)
     async def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
         return await run(call(*args, **kwargs))
@@ -109,7 +146,7 @@ class QueryClient(BaseQueryClient):
             try:
                 return await run(self._poller.poll(full))
             except OSError:
-                super().close()  # the server may have moved
+                super().close()  # The server may have moved, so the next query looks it up again.
                 raise
 
     async def close(self) -> None:  # type: ignore[override]

@@ -1,4 +1,4 @@
-"""The blocking driver: a loop of its own for each call."""
+"""The blocking driver, behind `pingstone.status` and its like. Each call has a loop of its own."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,21 +11,21 @@ from pingstone.conversations.failures import local_failure
 from pingstone.conversations.steps import Conversation, T
 from pingstone.net.loop import SelectorLoop
 from pingstone.net.resolver import Resolver
-from pingstone.net.task import Task
+from pingstone.net.task import Scheduler, Task
 from pingstone.results import Status
 
 P = ParamSpec("P")
 
 
 def run(conversation: Conversation[T]) -> T:
+    """Carry a conversation out on this thread, and give its result."""
     try:
         loop = SelectorLoop()
     except OSError as error:
         return abort(conversation, error)
-    resolver = Resolver(loop)
-    task = Task(conversation, loop, resolver)
+    resolver = Resolver(loop, system_use="first")
+    task = Task(conversation, Scheduler(loop, resolver))
     try:
-        task.advance()
         while not task.done:
             loop.run_once()
     finally:
@@ -36,7 +36,10 @@ def run(conversation: Conversation[T]) -> T:
 
 
 def abort(conversation: Conversation[T], error: OSError) -> T:
-    """End a conversation that we lack the means to run. It may return a report of that."""
+    """End a conversation for which we could not make a loop, by failing each of its steps.
+
+    A check turns that failure into a report, and any other conversation raises it.
+    """
     try:
         next(conversation)
         while True:
@@ -47,6 +50,8 @@ def abort(conversation: Conversation[T], error: OSError) -> T:
 
 
 def blocking(call: Callable[P, Conversation[T]]) -> Callable[P, T]:
+    """Turn a conversation into a public function that blocks."""
+
     @wraps(call)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
         return run(call(*args, **kwargs))
@@ -65,6 +70,8 @@ def present(wrapper: Callable[P, T], module: str) -> Callable[P, T]:
 
 
 class BaseQueryClient:
+    """What the blocking `QueryClient` and the asyncio one have in common."""
+
     def __init__(
         self,
         address: str,
@@ -90,7 +97,7 @@ class QueryClient(BaseQueryClient):
         try:
             return run(self._poller.poll(full))
         except OSError:
-            self.close()  # the server may have moved
+            self.close()  # The server may have moved, so the next query looks it up again.
             raise
 
     def __enter__(self) -> Self:

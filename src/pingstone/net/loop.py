@@ -1,8 +1,12 @@
-"""The little that a task needs of an event loop, and a loop that offers no more."""
+"""What a task needs of an event loop, and a small loop that offers just that.
+
+Blocking calls and the list engine use `SelectorLoop` because it costs less for each socket than
+asyncio or uvloop, and because it can tell how long this process was held up.
+"""
 
 import heapq
-import selectors
 import socket
+import sys
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,10 +14,16 @@ from itertools import count
 from time import perf_counter as now
 from typing import Protocol
 
-Callback = Callable[[], object]
+from pingstone.net.pollers import READ, WRITE, open_poller
 
-_LONGEST_SLEEP = 3600.0
-_STALL = 0.1
+Callback = Callable[[], object]
+Clock = Callable[[], float]
+
+# On Windows, Ctrl-C is noticed only when a wait for sockets ends.
+_LONGEST_SLEEP = 0.25 if sys.platform == "win32" else 3600.0
+# A turn of the loop that takes longer than this counts as a stall.
+_LONGEST_NORMAL_TURN = 0.1
+_SPARE_TIMERS = 256
 
 
 class Timer(Protocol):
@@ -21,14 +31,15 @@ class Timer(Protocol):
 
 
 class Loop(Protocol):
-    """A subset of asyncio's interface."""
+    """The part of asyncio's interface that tasks and the resolver use."""
 
     def add_reader(self, fd: int, callback: Callback, /) -> object: ...
     def add_writer(self, fd: int, callback: Callback, /) -> object: ...
     def remove_reader(self, fd: int, /) -> object: ...
     def remove_writer(self, fd: int, /) -> object: ...
-    def call_later(self, delay: float, callback: Callback, /) -> Timer: ...
+    def call_soon(self, callback: Callback, /) -> object: ...
     def call_soon_threadsafe(self, callback: Callback, /) -> object: ...
+    def call_later(self, delay: float, callback: Callback, /) -> Timer: ...
 
 
 class _Timer:
@@ -42,108 +53,129 @@ class _Timer:
 
 
 class SelectorLoop:
+    """A `Loop` whose owner calls `run_once` over and over."""
+
     def __init__(self) -> None:
         self._stalled = 0.0
         self._busy_since: float | None = now()
-        self._watchers: dict[int, list[Callback | None]] = {}  # [reader, writer]
+        self._readers: dict[int, Callback] = {}
+        self._writers: dict[int, Callback] = {}
         self._timers: list[tuple[float, int, _Timer]] = []
-        self._sweep_at = 256
+        self._timer_limit = _SPARE_TIMERS
         self._serial = count()
-        self._posted: deque[Callback] = deque()
-        self._selector = selectors.DefaultSelector()
+        self._soon: deque[Callback] = deque()
+        self._poller = open_poller()
         try:
-            self._bell, self._bell_push = socket.socketpair()
+            # Another thread ends our sleep by writing a byte to this pair of sockets.
+            self._wake_reader, self._wake_writer = socket.socketpair()
         except OSError:
-            self._selector.close()
+            self._poller.close()
             raise
-        self._bell.setblocking(False)
-        self._bell_push.setblocking(False)
-        self.add_reader(self._bell.fileno(), self._run_posted)
+        self._wake_reader.setblocking(False)
+        self._wake_writer.setblocking(False)
+        self.add_reader(self._wake_reader.fileno(), self._discard_wake_bytes)
 
     @property
     def is_busy(self) -> bool:
+        """Whether the loop is running callbacks, rather than waiting for something to happen."""
         return self._busy_since is not None
 
     @property
     def stalled(self) -> float:
         """Seconds so far in which the loop was held up, and could not have noticed a reply."""
-        busy = 0.0 if self._busy_since is None else now() - self._busy_since
-        return self._stalled + (busy if busy > _STALL else 0.0)
+        busy_since = self._busy_since
+        if busy_since is None:
+            return self._stalled
+        busy = now() - busy_since
+        return self._stalled + busy if busy > _LONGEST_NORMAL_TURN else self._stalled
 
     def add_reader(self, fd: int, callback: Callback) -> None:
-        self._watch(fd, 0, callback)
+        if fd in self._writers:
+            self._poller.modify(fd, READ | WRITE)
+        else:
+            self._poller.register(fd, READ)
+        self._readers[fd] = callback
 
     def add_writer(self, fd: int, callback: Callback) -> None:
-        self._watch(fd, 1, callback)
+        if fd in self._readers:
+            self._poller.modify(fd, READ | WRITE)
+        else:
+            self._poller.register(fd, WRITE)
+        self._writers[fd] = callback
 
     def remove_reader(self, fd: int) -> None:
-        self._watch(fd, 0, None)
+        if self._readers.pop(fd, None) is None:
+            return
+        if fd in self._writers:
+            self._poller.modify(fd, WRITE)
+        else:
+            self._poller.unregister(fd)
 
     def remove_writer(self, fd: int) -> None:
-        self._watch(fd, 1, None)
-
-    def _watch(self, fd: int, index: int, callback: Callback | None) -> None:
-        watchers = self._watchers.get(fd)
-        if watchers is None:
-            if callback:
-                watchers = [None, callback] if index else [callback, None]
-                self._selector.register(fd, _EVENTS[index], watchers)
-                self._watchers[fd] = watchers
+        if self._writers.pop(fd, None) is None:
             return
-        watchers[index] = callback
-        if events := (_EVENTS[0] if watchers[0] else 0) | (_EVENTS[1] if watchers[1] else 0):
-            self._selector.modify(fd, events, watchers)
+        if fd in self._readers:
+            self._poller.modify(fd, READ)
         else:
-            self._selector.unregister(fd)
-            del self._watchers[fd]
+            self._poller.unregister(fd)
+
+    def call_soon(self, callback: Callback) -> None:
+        self._soon.append(callback)
+
+    def call_soon_threadsafe(self, callback: Callback) -> None:
+        self._soon.append(callback)
+        self.wake()
+
+    def wake(self) -> None:
+        """End the current sleep, or the next one. Any thread may call this."""
+        with suppress(OSError):  # Either enough bytes are waiting already, or the loop is closed.
+            self._wake_writer.send(b"\0")
+
+    def _discard_wake_bytes(self) -> None:
+        with suppress(BlockingIOError):
+            self._wake_reader.recv(4096)
 
     def call_later(self, delay: float, callback: Callback) -> _Timer:
         timers = self._timers
-        if len(timers) > self._sweep_at:
-            # Nearly every timer is a deadline that was met; they must not pile up until it is due.
+        if len(timers) > self._timer_limit:
+            # Nearly every timer is cancelled long before it is due, so we clear those out early.
             timers[:] = [entry for entry in timers if entry[2].callback]
             heapq.heapify(timers)
-            self._sweep_at = 2 * len(timers) + 256
+            self._timer_limit = 2 * len(timers) + _SPARE_TIMERS
         timer = _Timer(callback)
         heapq.heappush(timers, (now() + delay, next(self._serial), timer))
         return timer
 
-    def call_soon_threadsafe(self, callback: Callback) -> None:
-        self._posted.append(callback)
-        with suppress(OSError):  # the bell is already ringing, or the loop is closed
-            self._bell_push.send(b"\0")
-
-    def _run_posted(self) -> None:
-        with suppress(BlockingIOError):
-            self._bell.recv(4096)
-        while self._posted:
-            self._posted.popleft()()
-
-    def run_once(self, patience: float = _LONGEST_SLEEP) -> None:
-        """Wait for something to happen, and deal with all that has."""
-        timers = self._timers
+    def run_once(self, longest_wait: float = _LONGEST_SLEEP) -> None:
+        """Wait until something happens, and deal with everything that has."""
+        timers, soon = self._timers, self._soon
         started = now()
+        wait = 0.0 if soon else min(longest_wait, _LONGEST_SLEEP)
         if timers:
-            patience = max(0.0, min(patience, timers[0][0] - started))
-        self._stalled, self._busy_since = self.stalled, None
-        ready = self._selector.select(patience)
+            wait = max(0.0, min(wait, timers[0][0] - started))
+        self._stalled = self.stalled
+        self._busy_since = None
+        ready = self._poller.poll(wait)
         woke = now()
-        self._busy_since = min(woke, started + patience)  # oversleeping is a stall too
-        for key, events in ready:
-            watchers = key.data
-            if events & selectors.EVENT_READ and watchers[0]:
-                watchers[0]()
-            if events & selectors.EVENT_WRITE and watchers[1]:
-                watchers[1]()
-        # Only timers that were due when we looked: a reply that came in time beats its deadline.
+        # Sleeping for longer than we asked, as when the process is suspended, is a stall too.
+        self._busy_since = min(woke, started + wait)
+
+        readers, writers = self._readers, self._writers
+        for fd, events in ready:
+            # An error or a hang-up goes to whoever is watching, whichever way they watch.
+            if events != WRITE and fd in readers:
+                readers[fd]()
+            if events != READ and fd in writers:
+                writers[fd]()
+        # Timers come after sockets, so that a reply that came in time beats its deadline.
         while timers and timers[0][0] <= woke:
-            if callback := heapq.heappop(timers)[2].callback:
+            callback = heapq.heappop(timers)[2].callback
+            if callback:
                 callback()
+        for _ in range(len(soon)):
+            soon.popleft()()
 
     def close(self) -> None:
-        self._selector.close()
-        self._bell.close()
-        self._bell_push.close()
-
-
-_EVENTS = selectors.EVENT_READ, selectors.EVENT_WRITE
+        self._poller.close()
+        self._wake_reader.close()
+        self._wake_writer.close()

@@ -1,92 +1,188 @@
-"""Answers look-ups: from a cache, through c-ares, or through the system's resolver."""
+"""Answers a task's look-ups, from a cache or by asking.
 
-import socket
+A look-up ends only with an answer or at its caller's deadline: if c-ares gives up sooner, we ask
+again. Identical look-ups that are open at the same time are asked once.
+"""
+
+import os
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter as now
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
+from msgspec.structs import replace
+
+from pingstone.address import is_public
 from pingstone.conversations.steps import LookUp, Records
-from pingstone.net import threads
 from pingstone.net.loop import Loop
+from pingstone.net.system_resolver import CombinedLookUp, is_local_name
 
 if TYPE_CHECKING:
-    from pingstone.net.ares import Channel
+    from pingstone.net.ares import Channel, OnAnswer
 
-_Question = tuple[str, str, str | None]
+RESOLV_CONF = "/etc/resolv.conf"
+
+SystemUse = Literal["first", "second", "never"]
+"""When to ask the system for an ordinary name. It is always asked first for a local one."""
+
+_Key = tuple[str, str, str | None]
+_Deliver = Callable[[Records], None]
 
 _LONGEST_TTL = 3600
-_NO_SUCH_NAME = (socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME))
+# c-ares waits ever longer between its tries. A caller who joins a question that is older than this
+# has it sent afresh, so that it does not inherit those long waits.
+_RESEND_AFTER = 2.0
+
+
+class _Question:
+    """A look-up that has been sent, and the callers who wait for it, each with its deadline."""
+
+    __slots__ = ("asked_at", "callers", "combined", "key")
+
+    def __init__(self, key: _Key) -> None:
+        self.key = key
+        self.asked_at = 0.0
+        self.callers: list[tuple[float, _Deliver]] = []
+        self.combined: CombinedLookUp | None = None
 
 
 class Resolver:
-    """With no cache, it asks the system for addresses, so that `.local` and VPN names work."""
+    """Serves the tasks of one loop. It keeps up to `cache_size` answers, each for its TTL.
 
-    __slots__ = ("_cache", "_cache_size", "_channels", "_loop", "_retired", "_waiting")
+    With `hide_private`, an address that is not public counts as no address. Nothing that a
+    conversation then does or says can tell an internal name from a missing one.
+    """
 
-    def __init__(self, loop: Loop, cache_size: int = 0) -> None:
+    def __init__(
+        self, loop: Loop, system_use: SystemUse, cache_size: int = 0, hide_private: bool = False
+    ) -> None:
+        self._hide_private = hide_private
         self._loop = loop
+        self._system_use = system_use
         self._cache_size = cache_size
-        self._cache: OrderedDict[_Question, tuple[float, Records]] = OrderedDict()
-        self._waiting: dict[_Question, list[Callable[[object], None]]] = {}
+        self._cache: OrderedDict[_Key, tuple[float, Records]] = OrderedDict()
+        self._questions: dict[_Key, _Question] = {}
         self._channels: dict[str | None, Channel] = {}
         self._retired: list[Channel] = []
+        self._configuration: object = None
+        self._configuration_is_current = False
 
     def cached(self, step: LookUp) -> Records | None:
+        if not self._configuration_is_current:
+            self._notice_new_configuration()
         entry = self._cache.get((step.kind, step.name, step.name_server))
         return entry[1] if entry and entry[0] > now() else None
 
-    def start(self, step: LookUp, deliver: Callable[[object], None]) -> None:
-        """Call `deliver` later, from the loop. Identical look-ups in flight are made once."""
-        question = step.kind, step.name, step.name_server
-        if question in self._waiting:
-            self._waiting[question].append(deliver)
+    def start(self, step: LookUp, deliver: _Deliver) -> None:
+        """Call `deliver` later, from the loop. If no answer comes, it is never called."""
+        key = step.kind, step.name, step.name_server
+        question = self._questions.get(key)
+        if question is None:
+            question = self._questions[key] = _Question(key)
+            question.callers.append((step.until, deliver))
+            self._ask(question, step)
             return
-        answer = partial(self._answer, question)
-        if step.kind == "host" and step.name_server is None and not self._cache_size:
-            threads.run(partial(_ask_system, step.name, step.until), self._loop, answer)
-        else:
-            self._channel(step.name_server).ask(step.kind, step.name, answer)
-        self._waiting[question] = [deliver]
-
-    def _answer(self, question: _Question, records: Any, ttl: float = 0) -> None:
-        if ttl > 0 and self._cache_size:
-            self._cache[question] = now() + min(ttl, _LONGEST_TTL), records
-            self._cache.move_to_end(question)
-            if len(self._cache) > self._cache_size:
-                self._cache.popitem(last=False)
-        for deliver in self._waiting.pop(question, ()):
-            deliver(records)
-
-    def _channel(self, name_server: str | None) -> "Channel":
-        channel = self._channels.get(name_server)
-        if channel is None or channel.is_worn:
-            from pingstone.net.ares import Channel
-
-            fresh = Channel(self._loop, name_server)
-            if channel:
-                self._retired = [old for old in self._retired if not old.closed] + [channel]
-                channel.retire()
-            channel = self._channels[name_server] = fresh
-        return channel
+        question.callers.append((step.until, deliver))
+        if now() - question.asked_at > _RESEND_AFTER:
+            self._ask_again(question, step)
 
     def close(self) -> None:
-        self._waiting.clear()
+        """Drop the open questions and close the sockets. It can still be used, with its cache."""
+        for question in self._questions.values():
+            if question.combined:
+                question.combined.cancel()
+        self._questions.clear()
         for channel in (*self._channels.values(), *self._retired):
             channel.close()
+        self._channels.clear()
+        self._retired.clear()
 
+    def _ask(self, question: _Question, step: LookUp) -> None:
+        question.asked_at = now()
+        on_answer = partial(self._on_answer, question, step)
+        system_use = self._system_use_for(step)
+        if system_use == "never" or question.combined:
+            self._ask_name_servers(step, on_answer)
+        else:
+            question.combined = CombinedLookUp(step, self._loop, self._ask_name_servers, on_answer)
+            question.combined.start(system_first=system_use == "first")
 
-def _ask_system(name: str, until: float) -> Records | None:
-    if now() >= until:
-        return None  # it queued for a thread until nobody wanted the answer
-    try:
-        found = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
-    except UnicodeError:
-        return Records("missing")
-    except socket.gaierror as error:
-        if error.errno in _NO_SUCH_NAME:
-            return Records("missing")
-        is_the_domains_fault = error.errno == socket.EAI_FAIL
-        return Records("failed" if is_the_domains_fault else "unavailable", (), str(error.strerror))
-    return Records("found", tuple((str(info[4][0]), 0) for info in found))
+    def _system_use_for(self, step: LookUp) -> SystemUse:
+        if step.kind == "srv" or step.name_server or self._hide_private:
+            return "never"
+        return "first" if is_local_name(step.name) else self._system_use
+
+    def _ask_again(self, question: _Question, step: LookUp) -> None:
+        """Send the question afresh for the callers who still wait, or forget it if none does."""
+        time = now()
+        question.callers = [caller for caller in question.callers if caller[0] > time]
+        if question.callers:
+            self._ask(question, replace(step, until=max(until for until, _ in question.callers)))
+        else:
+            self._forget(question)
+
+    def _forget(self, question: _Question) -> None:
+        del self._questions[question.key]
+        if question.combined:
+            question.combined.cancel()
+            question.combined = None
+
+    def _on_answer(
+        self, question: _Question, step: LookUp, records: Records | None, ttl: float
+    ) -> None:
+        if self._questions.get(question.key) is not question:
+            return  # It was sent more than once, and another answer came first.
+        if records is None:
+            self._ask_again(question, step)
+            return
+        self._forget(question)
+        if self._hide_private and step.kind == "host" and records.found:
+            public = tuple(record for record in records.found if is_public(record[0]))
+            records = Records("found", public) if public else Records("missing")
+        if ttl > 0 and self._cache_size:
+            self._cache[question.key] = now() + min(ttl, _LONGEST_TTL), records
+            self._cache.move_to_end(question.key)
+            if len(self._cache) > self._cache_size:
+                self._cache.popitem(last=False)
+        for _, deliver in question.callers:
+            deliver(records)
+
+    def _ask_name_servers(self, step: LookUp, on_answer: "OnAnswer") -> None:
+        channel = self._channels.get(step.name_server)
+        if channel is None or channel.needs_replacing:
+            # c-ares is imported on first use, since a check of an IP address never needs it.
+            from pingstone.net.ares import Channel
+
+            self._retire_channel(step.name_server)
+            try:
+                channel = Channel(self._loop, step.name_server, RESOLV_CONF)
+            except OSError as error:
+                failure = Records("unavailable", detail=str(error.strerror))
+                self._loop.call_soon(partial(on_answer, failure, 0))
+                return
+            self._channels[step.name_server] = channel
+        channel.ask(step, on_answer)
+
+    def _retire_channel(self, name_server: str | None) -> None:
+        channel = self._channels.pop(name_server, None)
+        if channel:
+            channel.retire()
+            self._retired = [old for old in self._retired if not old.is_closed] + [channel]
+
+    def _notice_new_configuration(self) -> None:
+        """Start afresh if the name servers have changed. We look once in each turn of the loop."""
+        self._configuration_is_current = True
+        self._loop.call_soon(self._expire_configuration)
+        try:
+            stat = os.stat(RESOLV_CONF)  # noqa: PTH116, since pathlib would slow every start-up
+            configuration: object = stat.st_ino, stat.st_size, stat.st_mtime_ns
+        except OSError:
+            configuration = None
+        if configuration != self._configuration:
+            self._configuration = configuration
+            self._cache.clear()
+            self._retire_channel(None)
+
+    def _expire_configuration(self) -> None:
+        self._configuration_is_current = False

@@ -1,4 +1,4 @@
-"""Opens non-blocking sockets."""
+"""The system calls that a task makes on its non-blocking sockets, on every platform."""
 
 import errno
 import os
@@ -8,14 +8,18 @@ from contextlib import suppress
 from typing import Any
 
 Socket = socket.SocketType
-"""The bare type under `socket.socket`, which adds only things that we do not use."""
+"""The built-in type under `socket.socket`. It is quicker to make, and has all that we use."""
 
-_NON_BLOCKING: int = getattr(socket, "SOCK_NONBLOCK", 0)
-_IN_PROGRESS = (
-    (errno.EINPROGRESS, errno.EWOULDBLOCK) if sys.platform == "win32" else (errno.EINPROGRESS,)
-)
-_IPV4, _IPV6 = int(socket.AF_INET), int(socket.AF_INET6)
+# Plain numbers, because combining the enum's members costs about as much as a system call.
 TCP, UDP = int(socket.SOCK_STREAM), int(socket.SOCK_DGRAM)
+_IPV4, _IPV6 = int(socket.AF_INET), int(socket.AF_INET6)
+_NON_BLOCKING = int(getattr(socket, "SOCK_NONBLOCK", 0))
+
+_STILL_CONNECTING = errno.EWOULDBLOCK if sys.platform == "win32" else errno.EINPROGRESS
+_LARGEST_READ = 65_535
+_MOST_DISCARDED = 1024
+# Windows sets no limit of its own. This one keeps a turn of our loop there short.
+_WINDOWS_SOCKETS = 2048
 
 
 def open_socket(ip: str, kind: int) -> Socket:
@@ -26,33 +30,52 @@ def open_socket(ip: str, kind: int) -> Socket:
 
 
 def socket_address(ip: str, port: int) -> Any:
-    if "%" in ip:  # the zone's name must become a number
+    if "%" in ip:  # The name of an IPv6 zone must be turned into its number.
         return socket.getaddrinfo(ip, port, flags=socket.AI_NUMERICHOST)[0][4]
     return ip, port
 
 
 def start_connecting(sock: Socket, ip: str, port: int) -> bool:
-    """Whether it is connected already, as it is when the server is on this machine."""
+    """True if it is connected already, as it is when the server is on this machine."""
     code = sock.connect_ex(socket_address(ip, port))
-    if code and code not in _IN_PROGRESS:
-        raise OSError(code, os.strerror(code))
+    if code and code != _STILL_CONNECTING:
+        raise _error_for(code)
+    if sys.platform == "win32":
+        return False  # Windows names the peer even while the socket is still connecting.
     try:
-        # Windows names the peer of a socket that is still connecting.
-        return sys.platform != "win32" and bool(sock.getpeername())
+        sock.getpeername()
     except OSError:
         return False
+    return True
 
 
 def finish_connecting(sock: Socket) -> Socket:
     code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-    # A reset means that the server took the connection, which reading will show.
+    # A reset means that the server took the connection and then hung up, which reading will show.
     if code and code not in (errno.ECONNRESET, errno.EPIPE):
-        raise OSError(code, os.strerror(code))
+        raise _error_for(code)
     return sock
 
 
+def _error_for(code: int) -> OSError:
+    if sys.platform == "win32":
+        import ctypes
+
+        # `os.strerror` has no text for Winsock's codes.
+        return ctypes.WinError(code)
+    return OSError(code, os.strerror(code))
+
+
+def receive(sock: Socket) -> bytes:
+    return sock.recv(_LARGEST_READ)
+
+
+def receive_from(sock: Socket) -> tuple[bytes, Any]:
+    return sock.recvfrom(_LARGEST_READ)
+
+
 def join_group(sock: Socket, group: str, port: int, interface: str) -> None:
-    # The game may be listening too.
+    # The port is shared, because the game may be listening on it too.
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     sock.bind(("", port))
     membership = socket.inet_aton(group) + socket.inet_aton(interface)
@@ -60,14 +83,16 @@ def join_group(sock: Socket, group: str, port: int, interface: str) -> None:
 
 
 def discard_waiting(sock: Socket) -> None:
+    # The count is limited, because a peer can send as fast as we read.
     with suppress(OSError):
-        for _ in range(1024):  # bounded, since a peer can send as fast as we drop
-            sock.recv(1)
+        for _ in range(_MOST_DISCARDED):
+            receive(sock)
 
 
 def descriptor_limit() -> int:
+    """How many sockets and files this process may have open."""
     if sys.platform == "win32":
-        return 512  # all that `select` can watch there
+        return _WINDOWS_SOCKETS
     import resource
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]

@@ -1,198 +1,305 @@
-"""Performs one conversation's steps on non-blocking sockets."""
+"""Performs conversations' steps on non-blocking sockets.
+
+A conversation is a generator that yields steps, such as "connect" or "receive", and is sent the
+outcome of each. A `Task` runs one conversation, and is always in one of four states:
+
+    ready --resume--> has a step --perform--> waiting --socket, timer or answer--> ready
+                          |   '--- the outcome is known at once -----------------> ready
+                          '------- the conversation has ended -------------------> done
+
+`resume` only runs the conversation's own code, and `perform` only makes system calls. A
+`Scheduler` first resumes all its ready tasks and then performs all their steps. This is much faster
+than taking each task through both, because the processor runs the same code many times in a row.
+
+A task may therefore be resumed a little after its outcome came. So that this does not show in a
+latency, it notes the time of each send and each read, and gives that when the conversation asks.
+
+A task owns the sockets and the child tasks that its conversation opens, and closes them however
+it ends. The one exception is a child that returns a result: its sockets pass to its parent.
+"""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from math import inf
-from time import perf_counter as now
+from time import perf_counter
 from typing import Any, Final, Generic
 
 from pingstone.conversations import steps
 from pingstone.conversations.steps import NOW, Conversation, T
 from pingstone.net import sockets, threads
-from pingstone.net.loop import Loop, Timer
+from pingstone.net.loop import Clock, Loop, Timer
 from pingstone.net.resolver import Resolver
 from pingstone.net.sockets import Socket
 
+BeforeDial = Callable[[str, int], object]
+"""Is called with the IP address and port before each connection or UDP socket is opened.
+
+To forbid it, raise `LocalError(message, "limit")`. The engine does not retry that error.
+"""
+
 _WAITING: Final = object()
-_LARGEST_READ = 65_535
+"""What performing a step gives when the outcome will come later."""
+_SHORTEST_TIMER = 0.001
+
+
+class Scheduler:
+    """Holds what the tasks on one loop share, and runs the ready ones in batches."""
+
+    __slots__ = ("_ready", "clock", "loop", "resolver")
+
+    def __init__(self, loop: Loop, resolver: Resolver, clock: Clock = perf_counter) -> None:
+        self.loop = loop
+        self.resolver = resolver
+        self.clock = clock
+        self._ready: list[Task[Any]] = []
+
+    def add(self, task: "Task[Any]") -> None:
+        """Resume `task` soon, together with any others that become ready meanwhile."""
+        if not self._ready:
+            self.loop.call_soon(self._run_ready)
+        self._ready.append(task)
+
+    def _run_ready(self) -> None:
+        batch, self._ready = self._ready, []
+        while batch:
+            for task in batch:
+                task.resume()
+            batch = [task for task in batch if task.perform()]
+            batch += self._ready
+            self._ready.clear()
 
 
 class Task(Generic[T]):
-    """Runs a conversation until it must wait, and again whenever its wait ends."""
+    """Runs one conversation. It starts when it is made, and `on_done` is called when it ends."""
 
     __slots__ = (
-        *("_loop", "_resolver", "_conversation", "_on_done", "_value", "_error", "done"),
-        *("_sockets", "_parent", "_children", "_awaited", "_ticket"),
-        *("_watched", "_writing", "_finish_step", "_timer", "_until", "before_dial"),
+        *("_scheduler", "_conversation", "_on_done", "_before_dial", "done"),
+        *("_step", "_value", "_error", "_time", "_sockets", "_parent", "_children"),
+        *("_is_waiting", "_awaited", "_pending_call", "_timer", "_until"),
+        *("_watched", "_is_writing", "_use_socket"),
     )
 
     def __init__(
         self,
         conversation: Conversation[T],
-        loop: Loop,
-        resolver: Resolver,
+        scheduler: Scheduler,
         on_done: "Callable[[Task[T]], object] | None" = None,
+        before_dial: BeforeDial | None = None,
     ) -> None:
-        self._loop = loop
-        self._resolver = resolver
+        self._scheduler = scheduler
         self._conversation = conversation
         self._on_done = on_done
+        self._before_dial = before_dial
+        self.done = False
+        self._step: steps.Step | None = None
+        # The outcome of the last step, and in the end that of the whole conversation.
         self._value: Any = None
         self._error: Exception | None = None
-        self.done = False
-        self.before_dial: Callable[[str, int], object] | None = None
+        self._time = scheduler.clock()
         self._sockets: list[Socket] = []
         self._parent: Task[Any] | None = None
-        self._children: list[Task[Any]] = []
-        # The current wait. A socket stays watched and a timer stays set from one wait to the
-        # next, since the next one is usually on the same socket.
+        self._children: tuple[Task[Any], ...] = ()
+        # The current wait. The socket stays watched and the timer stays set after it, because
+        # the next wait is usually on the same socket and has the same deadline.
+        self._is_waiting = False
         self._awaited: Sequence[object] = ()
-        self._ticket: object = None
-        self._watched: Socket | None = None
-        self._writing = False
-        self._finish_step: Callable[[Socket], object] = _receive
+        self._pending_call: object = None
         self._timer: Timer | None = None
         self._until = inf
+        self._watched: Socket | None = None
+        self._is_writing = False
+        self._use_socket: Callable[[Socket], object] = sockets.receive
+        scheduler.add(self)
 
     def result(self) -> T:
+        """What the conversation returned or raised, once it is done."""
         if self._error:
             raise self._error
         value: T = self._value
         return value
 
-    def advance(self, value: object = None, error: Exception | None = None) -> None:
-        """Start the conversation, or resume it with the outcome of its step."""
-        self._awaited, self._ticket = (), None
-        conversation = self._conversation
-        while value is not _WAITING:
-            try:
-                step = conversation.send(value) if error is None else conversation.throw(error)
-            except StopIteration as stop:
-                self._value = stop.value
-                return self._finish()
-            except Exception as failure:
-                self._error = failure
-                return self._finish()
-            try:
-                value, error = now() if step is NOW else _PERFORM[type(step)](self, step), None
-            except Exception as failure:
-                value, error = None, failure
-        return None
-
     def cancel(self) -> None:
+        """End the task now, without calling `on_done`. This does nothing if it is done."""
         if not self.done:
-            if self._parent:
-                self._parent._children.remove(self)
-            self._parent = self._on_done = None
-            self._finish()
+            self._release()
             self._conversation.close()
 
+    # The two phases, which the scheduler calls
+
+    def resume(self) -> None:
+        """Give the conversation its outcome, and run it to its next step or its end."""
+        if self.done:
+            return
+        conversation = self._conversation
+        try:
+            if self._error is None:
+                step = conversation.send(self._value)
+            else:
+                error, self._error = self._error, None
+                step = conversation.throw(error)
+            while step is NOW:
+                step = conversation.send(self._time)
+            self._step = step
+        except StopIteration as stop:
+            self._step, self._value = None, stop.value
+        except Exception as failure:
+            self._step, self._error = None, failure
+
+    def perform(self) -> bool:
+        """Carry out the step that `resume` reached. True if its outcome is known at once."""
+        if self.done:
+            return False
+        step = self._step
+        if step is None:
+            self._finish()
+            return False
+        self._time = self._scheduler.clock()
+        try:
+            self._value = _PERFORMERS[type(step)](self, step)
+        except Exception as failure:
+            self._error = failure
+            return True
+        self._is_waiting = self._value is _WAITING
+        return not self._is_waiting
+
+    # Ending
+
     def _finish(self) -> None:
-        self.done = True
-        self._ticket = None
-        self._set_timer(inf)
         parent, on_done = self._parent, self._on_done
-        self._parent = self._on_done = None
-        if parent and not self._error:
+        if parent and self._error is None:
             parent._sockets += self._sockets
             self._sockets = []
-        self._close_all()
-        if parent:
-            parent._children.remove(self)
-            if self in parent._awaited:
-                parent.advance(self)
-        elif on_done:
+        self._release()
+        if parent and self in parent._awaited:
+            parent._end_wait(self)
+        if on_done:
             on_done(self)
+
+    def _release(self) -> None:
+        self.done = True
+        self._is_waiting = False
+        if self._timer:
+            self._timer.cancel()
+        if self._parent:
+            siblings = self._parent._children
+            self._parent._children = tuple([task for task in siblings if task is not self])
+        self._parent = self._on_done = self._timer = None
+        self._close_all()
 
     # Waiting
 
-    def _set_timer(self, until: float) -> None:
-        if until != self._until:
-            if self._timer:
-                self._timer.cancel()
-            self._until = until
-            self._timer = (
-                None if until == inf else self._loop.call_later(until - now(), self._expire)
-            )
+    def _end_wait(self, value: object, error: Exception | None = None) -> None:
+        self._time = self._scheduler.clock()
+        self._value, self._error = value, error
+        self._is_waiting = False
+        self._awaited, self._pending_call = (), None
+        self._scheduler.add(self)
 
-    def _expire(self) -> None:
-        # Some loops round their timers down.
-        until, self._until, self._timer = self._until, inf, None
-        if now() < until:
-            self._until = until
-            self._timer = self._loop.call_later(max(until - now(), 0.001), self._expire)
-        else:
-            self.advance(None)
+    def _set_timer(self, until: float) -> None:
+        if until == self._until:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._until, self._timer = until, None
+        if until != inf:
+            self._timer = self._scheduler.loop.call_later(until - self._time, self._on_timer)
+
+    def _on_timer(self) -> None:
+        remaining = self._until - self._scheduler.clock()
+        if remaining > 0:
+            # uvloop rounds its timers down to whole milliseconds.
+            delay = max(remaining, _SHORTEST_TIMER)
+            self._timer = self._scheduler.loop.call_later(delay, self._on_timer)
+            return
+        self._until, self._timer = inf, None
+        if self._watched is not None and not self._is_writing:
+            # If the loop was held up, a reply that came in time may be waiting unread.
+            self._on_socket_ready()
+        if self._is_waiting:
+            self._end_wait(None)
 
     def _wait_for_socket(
-        self, sock: Any, writing: bool, finish_step: Callable[[Socket], object], until: float
+        self, sock: Any, is_writing: bool, use_socket: Callable[[Socket], object], until: float
     ) -> object:
-        if now() >= until:
+        """Wait until `sock` is ready. What `use_socket` then gives is the step's outcome."""
+        if self._time >= until:
             return None
-        if sock is not self._watched or writing != self._writing:
+        if sock is not self._watched or is_writing != self._is_writing:
             self._unwatch()
-            watch = self._loop.add_writer if writing else self._loop.add_reader
-            watch(sock.fileno(), partial(self._socket_ready, sock))
-            self._watched, self._writing = sock, writing
-        self._finish_step = finish_step
+            loop = self._scheduler.loop
+            watch = loop.add_writer if is_writing else loop.add_reader
+            watch(sock.fileno(), self._on_socket_ready)
+            self._watched, self._is_writing = sock, is_writing
+        self._use_socket = use_socket
         self._set_timer(until)
         return _WAITING
 
-    def _socket_ready(self, sock: Socket) -> None:
+    def _on_socket_ready(self) -> None:
+        if not self._is_waiting or self._watched is None:
+            return
         try:
-            value = self._finish_step(sock)
+            value = self._use_socket(self._watched)
         except BlockingIOError:
             return
         except OSError as error:
-            self.advance(None, error)
+            self._end_wait(None, error)
         else:
-            self.advance(value)
+            self._end_wait(value)
 
     def _unwatch(self) -> None:
         if self._watched is not None:
-            unwatch = self._loop.remove_writer if self._writing else self._loop.remove_reader
+            loop = self._scheduler.loop
+            unwatch = loop.remove_writer if self._is_writing else loop.remove_reader
             unwatch(self._watched.fileno())
             self._watched = None
 
     def _wait_for_call(self, until: float) -> Callable[[object], None]:
-        """The function that ends this wait. It does nothing once the wait is over."""
+        """Begin a wait, and give the function that ends it. A call that is too late is ignored."""
         self._unwatch()
         self._set_timer(until)
-        ticket = self._ticket = object()
+        this_call = self._pending_call = object()
 
-        def resume(outcome: object) -> None:
-            if self._ticket is ticket:
-                self.advance(*(None, outcome) if isinstance(outcome, OSError) else (outcome, None))
+        def deliver(outcome: object) -> None:
+            if not self._is_waiting or self._pending_call is not this_call:
+                return
+            if isinstance(outcome, OSError):
+                self._end_wait(None, outcome)
+            else:
+                self._end_wait(outcome)
 
-        return resume
+        return deliver
 
-    # The steps
+    # The steps. Each method gives the step's outcome, or _WAITING.
 
-    def _open(self, ip: str, kind: int) -> Socket:
-        self._sockets.append(sock := sockets.open_socket(ip, kind))
+    def _open(self, ip: str, port: int, kind: int) -> Socket:
+        if self._before_dial:
+            self._before_dial(ip, port)
+        sock = sockets.open_socket(ip, kind)
+        self._sockets.append(sock)
         return sock
 
     def _connect(self, step: steps.Connect) -> object:
-        if self.before_dial:
-            self.before_dial(step.ip, step.port)
-        sock = self._open(step.ip, sockets.TCP)
+        sock = self._open(step.ip, step.port, sockets.TCP)
         if sockets.start_connecting(sock, step.ip, step.port):
             return sock
         return self._wait_for_socket(sock, True, sockets.finish_connecting, step.until)
 
     def _open_datagrams(self, step: steps.OpenDatagrams) -> Socket:
-        if self.before_dial:
-            self.before_dial(step.ip, step.port)
-        sock = self._open(step.ip, sockets.UDP)
+        sock = self._open(step.ip, step.port, sockets.UDP)
         if step.source:
             sock.bind((step.source, 0))
         sock.connect(sockets.socket_address(step.ip, step.port))
         return sock
 
     def _join_group(self, step: steps.JoinGroup) -> Socket:
-        sock = self._open(step.group, sockets.UDP)
+        sock = self._open(step.group, step.port, sockets.UDP)
         sockets.join_group(sock, step.group, step.port, step.interface)
         return sock
+
+    def _receive(self, step: steps.Receive) -> object:
+        return self._wait_for_socket(step.link, False, sockets.receive, step.until)
+
+    def _receive_from(self, step: steps.ReceiveFrom) -> object:
+        return self._wait_for_socket(step.link, False, sockets.receive_from, step.until)
 
     def _keep(self, step: Any) -> None:
         self._sockets.remove(step.link)
@@ -202,39 +309,34 @@ class Task(Generic[T]):
             self._unwatch()
         step.link.close()
 
-    def _close_all(self, _: object = None) -> None:
+    def _close_all(self, _step: object = None) -> None:
         self._unwatch()
-        while self._children:
-            self._children[-1].cancel()
+        for child in self._children:
+            child.cancel()
         while self._sockets:
             self._sockets.pop().close()
 
     def _look_up(self, step: steps.LookUp) -> object:
-        if records := self._resolver.cached(step):
+        resolver = self._scheduler.resolver
+        records = resolver.cached(step)
+        if records is not None:
             return records
-        self._resolver.start(step, self._wait_for_call(step.until))
+        resolver.start(step, self._wait_for_call(step.until))
         return _WAITING
 
     def _load_trust(self, step: steps.LoadTrust) -> object:
-        threads.run(threads.load_trust, self._loop, self._wait_for_call(step.until))
+        threads.run(threads.load_trust, self._scheduler.loop, self._wait_for_call(step.until))
         return _WAITING
 
     def _park(self, step: steps.Park) -> object:
-        resume = partial(self._wait_for_call(inf), None)
-
-        def wake() -> None:
-            self._loop.call_later(0, resume)
-
-        step.enlist(wake)
+        step.enlist(self._wait_for_call(inf))
         return _WAITING
 
     def _start(self, step: steps.Start) -> "Task[Any]":
-        self._unwatch()  # the child may take over our socket
-        child = Task(step.conversation, self._loop, self._resolver)
+        self._unwatch()  # The child may take over our socket, and only one task can watch it.
+        child = Task(step.conversation, self._scheduler, None, self._before_dial)
         child._parent = self
-        child.before_dial = self.before_dial
-        self._children.append(child)
-        child.advance()
+        self._children += (child,)
         return child
 
     def _wait(self, step: Any) -> object:
@@ -247,24 +349,14 @@ class Task(Generic[T]):
         return _WAITING
 
 
-def _receive(sock: Socket) -> bytes:
-    return sock.recv(_LARGEST_READ)
-
-
-def _receive_from(sock: Socket) -> tuple[bytes, Any]:
-    return sock.recvfrom(_LARGEST_READ)
-
-
-_PERFORM: dict[type[steps.Step], Callable[[Task[Any], Any], object]] = {
+_PERFORMERS: dict[type[steps.Step], Callable[[Task[Any], Any], object]] = {
     steps.LookUp: Task._look_up,
     steps.Connect: Task._connect,
     steps.OpenDatagrams: Task._open_datagrams,
     steps.JoinGroup: Task._join_group,
     steps.Send: lambda _, step: step.link.sendall(step.data),
-    steps.Receive: lambda task, step: task._wait_for_socket(step.link, False, _receive, step.until),
-    steps.ReceiveFrom: lambda task, step: task._wait_for_socket(
-        step.link, False, _receive_from, step.until
-    ),
+    steps.Receive: Task._receive,
+    steps.ReceiveFrom: Task._receive_from,
     steps.Discard: lambda _, step: sockets.discard_waiting(step.link),
     steps.LocalEndpoint: lambda _, step: step.link.getsockname()[:2],
     steps.Keep: Task._keep,

@@ -1,6 +1,7 @@
 """Runs the few calls that can only block, on a bounded number of daemon threads.
 
-`getaddrinfo` cannot be cancelled, and an executor's thread would hold up the process's exit.
+We do not use an executor, because `getaddrinfo` cannot be cancelled, and the interpreter waits for
+an executor's threads before it exits.
 """
 
 import errno
@@ -17,29 +18,31 @@ _MOST_THREADS = 64
 
 
 class _Pool:
+    """Starts a thread for each job up to the limit. A thread ends when no job is waiting."""
+
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         self._lock = threading.Lock()
         self._jobs: deque[Callable[[], None]] = deque()
-        self._threads = 0
+        self.threads = 0
 
     def submit(self, job: Callable[[], None]) -> None:
         with self._lock:
-            if self._threads < _MOST_THREADS:
+            if self.threads < _MOST_THREADS:
                 try:
                     threading.Thread(target=self._work, name="pingstone", daemon=True).start()
                 except RuntimeError as error:
                     raise OSError(errno.EAGAIN, str(error)) from None
-                self._threads += 1
+                self.threads += 1
             self._jobs.append(job)
 
     def _work(self) -> None:
         while True:
             with self._lock:
                 if not self._jobs:
-                    self._threads -= 1
+                    self.threads -= 1
                     return
                 job = self._jobs.popleft()
             job()
@@ -50,6 +53,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)
 
 
+def has_spare() -> bool:
+    """Whether enough threads are free for work that we could do without."""
+    return _pool.threads < _MOST_THREADS // 2
+
+
 def run(call: Callable[[], object], loop: Loop, deliver: Callable[[object], None]) -> None:
     """Have `loop` deliver what `call` returns, or the `OSError` that it raises."""
 
@@ -58,13 +66,14 @@ def run(call: Callable[[], object], loop: Loop, deliver: Callable[[object], None
             outcome = call()
         except OSError as error:
             outcome = error
-        with suppress(RuntimeError):  # the loop has closed meanwhile
+        with suppress(RuntimeError):  # The loop has closed meanwhile.
             loop.call_soon_threadsafe(partial(deliver, outcome))
 
     _pool.submit(job)
 
 
 def load_trust() -> object:
+    """An `ssl.SSLContext` with the system's certificates."""
     return _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
 
 
