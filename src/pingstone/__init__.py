@@ -31,7 +31,7 @@ from pingstone.results import Mod, Player, Players, Plugin, Status
 from pingstone.server import Server
 from pingstone.text import Span, Style, Text
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "Address",
@@ -40,6 +40,7 @@ __all__ = [
     "DNSError",
     "Diagnosis",
     "Error",
+    "Event",
     "Failure",
     "Finding",
     "ForbiddenError",
@@ -65,12 +66,14 @@ __all__ = [
     "TimedOutError",
     "UnreachableError",
     "aio",
+    "card",
     "check",
     "check_many",
     "diagnose",
     "parse_address",
     "query",
     "status",
+    "watch",
 ]
 
 status = _blocking(_calls.status)
@@ -80,9 +83,12 @@ check = _blocking(_calls.check)
 if TYPE_CHECKING:
     from pingstone import aio
     from pingstone.doctor import Diagnosis, Finding, diagnose
+    from pingstone.drawing import card
+    from pingstone.events import Event
     from pingstone.responder import Listing, Request, Responder
+    from pingstone.watching import watch
 else:
-    # Loaded on first use, so that a plain check does not pay for asyncio.
+    # Loaded on first use, so that a plain check does not pay for asyncio or Pillow.
     _LAZY = {
         **dict.fromkeys(("Diagnosis", "Finding", "diagnose"), "pingstone.doctor"),
         **dict.fromkeys(("Listing", "Request", "Responder"), "pingstone.responder"),

@@ -59,7 +59,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         if self.socks is not None:
             parse_socks_url(self.socks)
             if find_spec("socksio") is None:
-                install = 'in a clone of pingstone, run: pip install ".[socks]"'
+                install = (
+                    'run: pip install "pingstone[socks]", or in a clone: pip install ".[socks]"'
+                )
                 raise ValueError(f"socks needs the extra `socks`; {install}")
 
 

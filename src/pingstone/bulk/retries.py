@@ -19,7 +19,7 @@ from pingstone.conversations.check import check
 from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.errors import AddressError, LocalError
 from pingstone.report import Report, report_of_failure
-from pingstone.server import BadRow, Server, options_for
+from pingstone.server import BadRow, Server, options_for, problems_of
 
 _RETRY_PAUSE = 0.1
 _RETRIES_AFTER_STALL, _RETRIES_AFTER_LOCAL_FAILURE = 3, 1
@@ -44,24 +44,30 @@ class RetryingChecker:
 
     def check(self, server: str | Server, options: Options) -> Conversation[Report]:
         if isinstance(server, str):
-            server = Server(server)
-        elif isinstance(server, BadRow):
-            failure = AddressError(server.problem, "address")
-            return _labelled(report_of_failure(server.address, failure), server)
+            return (yield from self._check_with_retries(server, options))
+        if isinstance(server, BadRow):
+            report = report_of_failure(server.address, AddressError(server.problem, "address"))
         else:
-            options = options_for(server, options)
+            report = yield from self._check_with_retries(
+                server.address, options_for(server, options)
+            )
+        warnings = problems_of(server, options) + report.warnings
+        return replace(
+            report, name=server.name, line=server.line, data=server.data, warnings=warnings
+        )
 
+    def _check_with_retries(self, address: str, options: Options) -> Conversation[Report]:
         started = yield NOW
         retries, was_throttled = 0, False
         while True:
             stalled_before = self._stalled()
             turn = Turn(self._turns, is_retry=was_throttled)
             try:
-                report = yield from check(server.address, options, turn)
+                report = yield from check(address, options, turn)
             except Exception as bug:
                 # One reply must not end a run of a million, whatever it trips over.
                 problem = f"pingstone failed on this server: {bug!r}"
-                report = report_of_failure(server.address, LocalError(problem, "internal"))
+                report = report_of_failure(address, LocalError(problem, "internal"))
             now = yield NOW
             was_throttled = turn.end(report, now)
             error = report.error
@@ -75,7 +81,7 @@ class RetryingChecker:
                 # We are out of descriptors or ports. A finishing check releases some, so wait for
                 # one, and give up if none has finished for a whole timeout.
                 if now - max(started, self._last_finished) > options.timeout + options.wait + 1:
-                    return _labelled(report, server)
+                    return report
                 self._dispatcher.waiting_for_descriptors += 1
                 yield from _pause()
                 self._dispatcher.waiting_for_descriptors -= 1
@@ -86,12 +92,12 @@ class RetryingChecker:
             elif error.kind != "timeout" or not self._was_held_up(stalled_before, options):
                 break
             elif retries >= _RETRIES_AFTER_STALL:
-                report = report_of_failure(server.address, LocalError(_OVERLOADED, "connect"))
+                report = report_of_failure(address, LocalError(_OVERLOADED, "connect"))
                 break
             retries += 1
             yield from _pause()
         self._last_finished = now
-        return _labelled(report, server)
+        return report
 
     def _was_held_up(self, stalled_before: float, options: Options) -> bool:
         return self._stalled() - stalled_before >= options.timeout * _HARMLESS_STALL
@@ -100,7 +106,3 @@ class RetryingChecker:
 def _pause() -> Conversation[None]:
     yield CloseAll()
     yield Wait((), (yield NOW) + _RETRY_PAUSE)
-
-
-def _labelled(report: Report, server: Server) -> Report:
-    return replace(report, name=server.name, line=server.line, data=server.data)

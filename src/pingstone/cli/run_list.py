@@ -41,7 +41,7 @@ class Tally:
         self._read_all = True
 
     def add(self, reports: Sequence[Report]) -> None:
-        self.outcomes.update(r.error.kind if r.error else "online" for r in reports)
+        self.outcomes.update(map(formats.state_of, reports))
         self.online += [report.online for report in reports].count(True)
 
     def draw(self, expected: int | None) -> None:

@@ -4,13 +4,15 @@ These habits of c-ares shape the code:
 
 - It replaces the timeout that we give it with one fitted to the name server's recent speed, which
   can be as low as 250 ms. It doubles that for each try, and takes up to half off at random.
-- It asks for IPv4 and IPv6 addresses together, and reports how the later of the two ended. So when
-  it gives up on one of them, it may report "no such name".
+- It asks for IPv4 and IPv6 addresses together, and reports how the later of the two ended. So one
+  family's "no data" can hide the other's failure, and we believe it only from each family alone.
+- When it gives up waiting, it may report "no such name".
 - It reads the system's configuration once, and keeps every answer for as long as a channel lives.
 """
 
 import errno
 import os
+import socket
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter as now
@@ -40,6 +42,7 @@ _NO_SOCKET = pycares.ARES_SOCKET_BAD
 # This is ARES_AI_NOSORT. Sorting would open a socket for each address, and we order them ourselves.
 _UNSORTED = 1 << 7
 _codes = pycares.errno
+_FAMILY_AFTER_NO_DATA = {socket.AF_UNSPEC: socket.AF_INET, socket.AF_INET: socket.AF_INET6}
 
 if hasattr(os, "register_at_fork"):
     # pycares frees closed channels on a thread that it starts once. A fork does not copy threads,
@@ -57,7 +60,7 @@ class Channel:
         self._asked = self._unanswered = 0
         self._wanted_until = 0.0
         self._is_retired = False
-        self._answers: list[tuple[OnAnswer, Records | None, float]] = []
+        self._answers: list[Callable[[], None]] = []
         self._watched: set[int] = set()
         self._tick: Timer | None = None
         servers, flags = [], pycares.ARES_FLAG_EDNS
@@ -81,18 +84,25 @@ class Channel:
     def needs_replacing(self) -> bool:
         return self._asked >= _MOST_QUESTIONS or now() >= self._replace_at
 
-    def ask(self, step: LookUp, on_answer: OnAnswer) -> None:
+    def ask(
+        self, step: LookUp, on_answer: OnAnswer, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> None:
         """Send the question. `on_answer` is called once, later, from the loop."""
+        if self.is_closed:
+            on_answer(None, 0)
+            return
         self._asked += 1
         self._unanswered += 1
         self._wanted_until = max(self._wanted_until, step.until)
-        note = partial(self._note_answer, step.kind, now(), on_answer)
+        note = partial(self._note_answer, step, family, now(), on_answer)
         answers_before = len(self._answers)
         try:
             if step.kind == "srv":
                 self._ares.query(step.name, pycares.QUERY_TYPE_SRV, callback=note)
             else:
-                self._ares.getaddrinfo(step.name, None, type=1, flags=_UNSORTED, callback=note)
+                self._ares.getaddrinfo(
+                    step.name, None, family=family, type=1, flags=_UNSORTED, callback=note
+                )
         except (pycares.AresError, UnicodeError, RuntimeError):
             if len(self._answers) == answers_before:
                 note(None, _codes.ARES_EBADNAME)
@@ -102,21 +112,30 @@ class Channel:
             self._tick = self._loop.call_later(_TICK, self._on_tick)
 
     def _note_answer(
-        self, kind: str, asked_at: float, on_answer: OnAnswer, result: Any, code: Any
+        self,
+        step: LookUp,
+        family: socket.AddressFamily,
+        asked_at: float,
+        on_answer: OnAnswer,
+        result: Any,
+        code: Any,
     ) -> None:
         # This runs inside c-ares, which must not be entered again, so we pass the answer on later.
         self._unanswered -= 1
+        if step.kind == "host" and code == _codes.ARES_ENODATA and family in _FAMILY_AFTER_NO_DATA:
+            self._answers.append(partial(self.ask, step, on_answer, _FAMILY_AFTER_NO_DATA[family]))
+            return
         records: Records | None
         if code:
             records, ttl = _read_failure(code)
         else:
-            records, ttl = _read_srv(result) if kind == "srv" else _read_addresses(result)
+            records, ttl = _read_srv(result) if step.kind == "srv" else _read_addresses(result)
         if records is _MISSING and now() - asked_at >= _LEAST_PATIENCE:
             records, ttl = None, 0
         elif records and records.outcome == "unavailable":
             # The configuration may have changed, or been unreadable when this channel was made.
             self._replace_at = min(self._replace_at, now() + 1)
-        self._answers.append((on_answer, records, ttl))
+        self._answers.append(partial(on_answer, records, ttl))
 
     def _watch(self, fd: int, readable: bool, writable: bool) -> None:
         if self.is_closed:
@@ -144,11 +163,16 @@ class Channel:
         if self.is_closed:
             return
         self._ares.process_fd(readable, writable)
+        self._pass_answers_on()
         if self._is_retired and (not self._unanswered or now() > self._wanted_until):
             self.close()
-        answers, self._answers = self._answers, []
-        for on_answer, records, ttl in answers:
-            on_answer(records, ttl)
+            self._pass_answers_on()  # Closing ends each open question as unanswered.
+
+    def _pass_answers_on(self) -> None:
+        while self._answers:
+            answers, self._answers = self._answers, []
+            for answer in answers:
+                answer()
 
     def retire(self) -> None:
         """Close once every question has been answered or is no longer wanted."""
