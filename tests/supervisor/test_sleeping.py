@@ -124,6 +124,7 @@ def test_keep_down_waits_for_players_and_the_save_and_survives_a_restart(relay, 
         backup.start()
         supervisor.wait_for_log("once nobody is on")
         assert "stopped by its operator" in relay.join("late").outcome()
+        assert "refused late" in supervisor.log
         assert not relay.events("typed stop")
         player.close()
         relay.wait_for("typed stop")

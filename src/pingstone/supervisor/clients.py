@@ -110,7 +110,10 @@ class Clients:
 
     async def _serve_player(self, player: HeldPlayer) -> None:
         request = player.connection.request
-        if self._lifecycle.phase is not Phase.RUNNING:
+        reason = self._lifecycle.reason_to_refuse
+        if reason:
+            self._log_refusal("refused %s: %s", _describe(request), self._messages.refusal(reason))
+        elif self._lifecycle.phase is not Phase.RUNNING:
             self._log_join("%s wants to play", _describe(request))
         try:
             self._lifecycle.player_joined(player, request.player or "")

@@ -159,6 +159,9 @@ class GameRunner:
         if self._lifecycle.phase is Phase.STOPPING:
             logger.info("the game has stopped")
             return
+        if not game.has_console:
+            logger.info("the game that we left alone has ended")
+            return
         when = "without being asked to" if self._lifecycle.was_ready else "before it was ready"
         lines = "".join(f"\n  | {one_line(line)}" for line in game.last_lines())
         output = f"its last lines were:{lines}" if lines else "we saw no output from it"
