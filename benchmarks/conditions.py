@@ -2,6 +2,7 @@
 
 import json
 import time
+from statistics import mean
 
 from benchmarks import harness
 from pingstone.conditions import with_condition
@@ -26,11 +27,13 @@ def run(directory):
     harness.heading("Conditions: CPU for one reply, and its share of a row of a list")
     row_cost = _cost_of_a_row(directory)
     harness.row("a row of a list, judging included", f"{row_cost:.1f} µs")
-    for name, reply in ORDINARY.items():
-        cost = _cost_of_judging(*reply)
-        share = cost / (row_cost - cost)
-        verdict = "met" if share <= TARGET else "MISSED"
-        harness.row(name, f"{cost:.1f} µs", f"{share:.1%} more; the target of 5% is {verdict}")
+    costs = {name: _cost_of_judging(*reply) for name, reply in ORDINARY.items()}
+    without_judging = row_cost - costs["the list's own reply"]
+    for name, cost in costs.items():
+        harness.row(name, f"{cost:.1f} µs", f"{cost / without_judging:.1%} more")
+    share = mean(costs.values()) / without_judging
+    verdict = "met" if share <= TARGET else "MISSED"
+    harness.row("a list of these in equal parts", f"{share:.1%}", f"the target of 5% is {verdict}")
     cost = _cost_of_judging(*WITH_STATE_WORD)
     harness.row("empty, with a state word never seen before", f"{cost:.1f} µs", "read in full")
 

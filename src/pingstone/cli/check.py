@@ -79,7 +79,7 @@ def check(
     if unique:
         servers = repeats.first_of_each(servers)
     format = "jsonl" if json else format
-    status = check_list(servers, options, limits, format, chosen_fields, count_lines(file))
+    status = check_list(servers, options, limits, format, chosen_fields, count_lines(file), quiet)
     if repeats.skipped and not quiet:
         print(f"Repeats skipped: {repeats.skipped:,}", file=sys.stderr)
     sys.exit(status)

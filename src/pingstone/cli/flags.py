@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from click.types import OptionHelpExtra
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Chosen = TypeVar("Chosen", str, str | None)
 
 PORT = click.IntRange(0, 0xFFFF)
 POSITIVE = click.IntRange(min=1)
@@ -128,7 +129,7 @@ def usage_errors() -> Iterator[None]:
         raise click.UsageError(message) from None
 
 
-def choose_edition(edition: str, bedrock: bool) -> str:
+def choose_edition(edition: Chosen, bedrock: bool) -> Chosen:
     """The edition that `--edition` and `--bedrock` ask for together."""
     if bedrock and edition == "java":
         raise click.UsageError("--bedrock and --edition java exclude each other")

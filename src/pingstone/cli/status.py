@@ -8,6 +8,7 @@ import click
 
 import pingstone
 from pingstone._common.favicon import to_png
+from pingstone._common.options import EDITIONS
 from pingstone.cli import flags, output
 
 
@@ -15,7 +16,7 @@ from pingstone.cli import flags, output
 @click.argument("address")
 @flags.switch("--legacy", help="Use the pings from before 1.7.")
 @flags.option(
-    "--edition", type=click.Choice(["java", "bedrock"]), help="The edition to ask; Java by default."
+    "--edition", type=click.Choice(EDITIONS), help="The edition to look for; by default, java."
 )
 @flags.bedrock
 @flags.json
@@ -34,8 +35,8 @@ def status(
 
     ADDRESS is HOST, HOST:PORT or [IPV6]:PORT.
     """
-    bedrock = flags.choose_edition(edition or "auto", bedrock) == "bedrock"
-    report = output.ask(pingstone.status, address, bedrock=bedrock, **options)
+    chosen = flags.choose_edition(edition, bedrock)
+    report = output.ask(pingstone.status, address, edition=chosen, **options)
     output.print_report(report, json)
     if save_icon and report.via:
         if not report.favicon:

@@ -19,6 +19,7 @@ _DEFAULT_TEXTS: dict[Role, Condition] = {
     Role.SLEEPING_TEXT: "sleeping",
     Role.STOPPED_TEXT: "stopped",
 }
+_COMMON_WORDS = frozenset({"server", "minecraft", "online"})
 _PROGRAM_ROLES = {
     *_DEFAULT_TEXTS,
     *(Role.SLEEPING_VERSION, Role.STOPPED_VERSION, Role.GATEWAY_VERSION, Role.NETWORK),
@@ -38,27 +39,32 @@ def split_phrase(phrase: str) -> Phrase:
 
 
 class Screen:
-    """Rules out, at little cost, a text that has none of the phrases of some roles."""
+    """Finds the phrases of some roles in a text, at little cost, without regard to its clauses."""
 
     def __init__(self, *roles: Role) -> None:
         self._roles = roles
 
-    def may_match(self, text: str) -> bool:
-        """Whether the text has all the words of a phrase, in any order."""
+    def roles_in(self, text: str) -> set[Role]:
+        """The roles of which the text has a phrase. For nearly every text there are none."""
         words = words_of(text)
         by_keyword = self._phrases_by_keyword
-        if by_keyword.keys().isdisjoint(words):
-            return False
-        present = set(words)
-        return any(phrase <= present for word in present for phrase in by_keyword.get(word, ()))
+        found: set[Role] = set()
+        if not by_keyword.keys().isdisjoint(words):
+            spaced = f" {' '.join(words)} ".replace(f" {BREAK}", "")
+            for keyword in by_keyword.keys() & words:
+                for phrase, role in by_keyword[keyword]:
+                    if phrase in spaced:
+                        found.add(role)
+        return found
 
     @cached_property
-    def _phrases_by_keyword(self) -> dict[str, list[frozenset[str]]]:
-        by_keyword: dict[str, list[frozenset[str]]] = {}
-        for phrase in map(split_phrase, phrases(*self._roles)):
-            # The longest word of a phrase is usually its rarest.
-            keyword = max(phrase, key=lambda word: 0 if word == "server" else len(word))
-            by_keyword.setdefault(keyword, []).append(frozenset(phrase))
+    def _phrases_by_keyword(self) -> dict[str, list[tuple[str, Role]]]:
+        by_keyword: dict[str, list[tuple[str, Role]]] = {}
+        for role in self._roles:
+            for words in map(split_phrase, phrases(role)):
+                # The longest word of a phrase is usually its rarest.
+                keyword = max(words, key=lambda word: 0 if word in _COMMON_WORDS else len(word))
+                by_keyword.setdefault(keyword, []).append((f" {' '.join(words)} ", role))
         return by_keyword
 
 

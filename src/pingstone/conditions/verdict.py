@@ -38,9 +38,10 @@ _NETWORKS = frozenset(phrases(Role.NETWORK))
 _BUSY_SCREEN = Screen(Role.MAINTENANCE, Role.NETWORK)
 _EMPTY_SCREEN = Screen(
     *(Role.MAINTENANCE, Role.SLEEPING, Role.STARTING, Role.STOPPED, Role.WAKE, Role.START),
-    *(Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED),
-    *(Role.SLEEPING_TEXT, Role.STOPPED_TEXT, Role.STOPPED_VERSION, Role.GATEWAY_VERSION),
+    *(Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED, Role.SLEEPING_TEXT, Role.STOPPED_TEXT),
+    *(Role.STOPPED_VERSION, Role.GATEWAY_VERSION),
 )
+_JOIN_SCREEN = Screen(Role.JOIN)
 
 
 class Verdict(NamedTuple):
@@ -85,11 +86,14 @@ def with_condition(status: Status, declared: object = None) -> Status:
     if "§" in version:
         version = strip_codes(version)
     if status.players.online:
-        may_differ = _BUSY_SCREEN.may_match(f"{version} {motd}")
+        found = _BUSY_SCREEN.roles_in(f"{version} {motd}")
     else:
         texts = f"{version} {motd} {_tooltip(status)}"
-        may_differ = _EMPTY_SCREEN.may_match(texts) or version in _SLEEPING_VERSIONS
-    if not may_differ:
+        found = _EMPTY_SCREEN.roles_in(texts)
+        if found == {Role.START}:
+            # "Start" is a common word, and promises nothing without "join".
+            found = _JOIN_SCREEN.roles_in(texts)
+    if not found and version not in _SLEEPING_VERSIONS:
         return status
     players = status.players
     reply = _Reply(
