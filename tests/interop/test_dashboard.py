@@ -172,7 +172,7 @@ def row(page, name):
 def test_a_suspended_monitor_stops_looking_healthy(live, page):
     page.set_viewport_size(PHONE)
     page.goto(live.server_url)
-    expect(page.locator("#freshness")).to_have_text(re.compile(r"Checked \d s ago"))
+    expect(page.locator("#freshness")).to_have_text(re.compile(r"Checked \d+ s ago"))
     page.mouse.wheel(0, 5000)
     live.running.process.send_signal(signal.SIGSTOP)
     try:
@@ -356,7 +356,9 @@ def test_three_years_from_minetrack(daemon, start, page, tmp_path):
     page.goto(daemon("monitor", listed, "--db", database, "--port", 0).url + "/compare?range=all")
     colors = [server["color"].lower() for server in json.loads(listed.read_text())]
     assert [line["color"] for line in figures(page)["lines"]] == [None, *colors]
-    assert len(figures(page)["times"]) >= 1095
+    assert len(figures(page)["times"]) == pytest.approx(1095 / 7, abs=1)
+    page.locator(".u-over").hover()
+    expect(page.locator(".tooltip strong")).to_contain_text("–")
     for width in (1280, 340):
         page.set_viewport_size({"width": width, "height": 800})
         page.reload()
@@ -418,7 +420,7 @@ def test_a_refresh_leaves_the_view_alone(network, page):
 
 def test_back_undoes_a_search_and_a_sort(network, page):
     page.goto(network.url)
-    page.get_by_role("searchbox").press_sequentially("lobby", delay=40)
+    page.get_by_role("searchbox").fill("lobby")
     expect(page.locator("#matches")).to_have_text("2 servers of 8 match.")
     page.get_by_label("Sort by").select_option("name")
     expect(page.locator(".name")).to_have_text(["lobby 2", "Lobby 10"])
@@ -534,9 +536,8 @@ def test_errors_are_real_pages(live, start, page):
 
 def test_the_demo_from_its_first_second_by_keyboard(daemon, page):
     url = daemon("demo", "--monitor", "--port", 0).url
-    time.sleep(1)
     page.goto(url)
-    assert page.locator(".condition").all_inner_texts() == ["Sleeping", "Offline"]
+    expect(page.locator(".condition")).to_have_text(["Sleeping", "Offline"])
     expect(page.locator(".demo")).to_contain_text("Demo")
     page.get_by_role("searchbox").fill("creative")
     expect(page.locator(".servers > li")).to_have_count(1)

@@ -39,7 +39,7 @@ def crawled(tmp_path_factory):
         chatty = start(
             servers.java(
                 description=f"Join play.example.org, {gradient} or [2001:db8::7]. Hi Notch_99!",
-                version={"name": "via 203.0.113.9 backend.test", "protocol": 5},
+                version={"name": "via 203.0.113.9 backend.test, Notch_99", "protocol": 5},
                 players={"online": 1, "max": 9, "sample": [{"name": "Notch_99", "id": wire.UUID}]},
             )
         )
@@ -117,6 +117,7 @@ def test_no_route_leaks(crawled):
     secrets.append(rf"(?<![\w.]){HIDDEN_PLAYERS}\b")
     # A usual id is a hash of the address, from which an IPv4 address is quickly found again.
     secrets += [crawled.private_ids[name] for name in ("Lobby", "Dead")]
+    # A page's links repeat the ids that its own URL was given.
     unasked = {path: text for path, text in crawled.public.items() if "show=" not in path}
     for secret in secrets:
         assert leaks(crawled.private, secret), f"the crawl could not have found {secret}"
@@ -147,16 +148,20 @@ def test_a_hidden_row_is_in_no_count(crawled):
     assert len(running.json("/api/compare?range=all")["times"]) <= 2
 
 
-def test_a_hidden_id_is_answered_like_one_that_never_was(crawled):
+@pytest.mark.parametrize("name", ["Staffroom", "Lobby"])
+def test_the_hash_of_a_guessed_address_is_answered_like_any_unknown_id(crawled, name):
+    guessed, unknown = crawled.private_ids[name], "0" * 12
     for route in {**pages.ROUTES, **api.ROUTES}:
         if "{id}" in route:
-            hidden = crawled.running.get(route.format(id=crawled.private_ids["Staffroom"]))
-            assert hidden[:2] == crawled.running.get(route.format(id="0" * 12))[:2]
+            answers = [crawled.running.get(route.format(id=key))[:2] for key in (guessed, unknown)]
+            assert answers[0] == answers[1]
+    assert crawled.running.json(f"/api/compare?show={guessed}")["servers"] == []
 
 
-def test_links_from_before_public_mode_still_work(crawled):
-    found = json.loads(crawled.running.text(f"/api/servers/{crawled.private_ids['Lobby']}"))
-    assert found["id"] == crawled.id_of("Lobby") != crawled.private_ids["Lobby"]
+def test_a_hidden_row_leaves_no_gap_in_the_colours(crawled):
+    private = json.loads(crawled.private["/api/compare"].splitlines()[-1])["servers"]
+    public = crawled.running.json("/api/compare")["servers"]
+    assert [each["color"] for each in public] == [each["color"] for each in private][:-1]
 
 
 def test_public_metrics_keep_each_server_apart(crawled):

@@ -69,7 +69,7 @@ def test_the_list_of_servers(site):
     assert (down["online"], down["error"]["kind"], down["uptime"]) == (False, "refused", 0)
     assert (up["motd"], up["uptime"], up["group"]) == ("Maple Hollow", 1, "A")
     assert (listed["Asleep"]["state"], listed["Asleep"]["condition"]) == ("up", "sleeping")
-    assert listed["Planned"]["in_maintenance"] and not up["in_maintenance"]
+    assert listed["Planned"]["in_maintenance_window"] and not up["in_maintenance_window"]
     assert site.running.get(f"{site.up}/icon.png")[1] == wire.image()
 
 
@@ -190,7 +190,7 @@ def test_metrics_tell_conditions_names_and_groups(site):
         *("sleeping", "stopped", "down")
     ]
     assert by_name("pingstone_server_info", "group")["Ünder"] == "A"
-    assert by_name("pingstone_server_in_maintenance") == {"Planned": 1}
+    assert by_name("pingstone_server_in_maintenance_window") == {"Planned": 1}
     assert "Stopped" not in by_name("minecraft_status_players_online_count")
     released = {"server_host", "server_port", "server_edition", "server_version"}
     assert set(samples(metrics, "minecraft_status_healthy")[0][0]) == released

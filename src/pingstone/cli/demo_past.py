@@ -19,6 +19,8 @@ from pingstone.server import Server
 _SUMS = {DAY: 365 * DAY, HOUR: 56 * DAY, 5 * MINUTE: DAY}
 # The rhythms of a crowd, each with its share of the player limit.
 _WAVES = ((0.22, DAY), (0.07, 7 * DAY), (0.05, 140 * DAY), (0.03, 47 * MINUTE), (0.01, 11 * MINUTE))
+# All the rhythms crest together on a Saturday evening, here the first one of Unix time.
+_CREST = 2 * DAY + 19 * HOUR
 # Each outage: how long before the demo it began, and how long it lasted.
 _OUTAGES = {
     FLAKY: [(41 * DAY, 9 * HOUR), (12 * DAY, 3 * HOUR), (7 * HOUR, 25 * MINUTE), (2400, 300)],
@@ -35,8 +37,10 @@ class Story:
     def players(self, name: str, at: float, width: float = 0) -> int:
         """The mean over `width` seconds, which evens out the rhythms that are quicker than that."""
         limit = LISTINGS[name].players_max
+        # Each server lags by its own amount, so that their lines differ.
+        since_crest = at - _CREST - limit * 23
         share = 0.42 + sum(
-            height * math.sin(math.tau * at / period + limit)
+            height * math.cos(math.tau * since_crest / period)
             for height, period in _WAVES
             if period > width
         )

@@ -8,9 +8,9 @@ from starlette.responses import Response, StreamingResponse
 
 from pingstone import drawing
 from pingstone.monitor.site import parameters
-from pingstone.monitor.site.comparison import color_of, compared
+from pingstone.monitor.site.comparison import compared
 from pingstone.monitor.site.parameters import Paging
-from pingstone.monitor.site.snapshot import Snapshot
+from pingstone.monitor.site.snapshot import Snapshot, shown_condition
 from pingstone.monitor.storage.export import MEDIA_TYPES
 from pingstone.monitor.storage.reader import Entry
 from pingstone.monitor.storage.schema import DAY
@@ -46,12 +46,13 @@ def outages(request: Request, snapshot: Snapshot) -> Response:
 
 
 def compare(request: Request, snapshot: Snapshot) -> Response:
-    comparison = compared(request, snapshot).history
+    chosen = compared(request, snapshot)
+    comparison = chosen.history
     described = [
         {
             "id": series.entry.id,
             "name": series.entry.title,
-            "color": color_of(series.entry),
+            "color": chosen.colors[series.entry.id],
             "players_online": series.means,
             "players_peak": series.peaks,
             "players_record": series.entry.record_players,
@@ -85,9 +86,7 @@ def badge(request: Request, snapshot: Snapshot) -> Response:
     entry = snapshot.entry(request.path_params["id"])
     if entry is None:
         return unknown_badge()
-    in_maintenance = entry.in_maintenance and entry.state != "unknown"
-    condition = "maintenance" if in_maintenance else entry.condition
-    return _badge_response(entry.title, condition, entry.players)
+    return _badge_response(entry.title, shown_condition(entry), entry.players)
 
 
 def unknown_badge() -> Response:
@@ -117,7 +116,7 @@ def _describe(entry: Entry, snapshot: Snapshot) -> dict[str, Any]:
         "players_peak": day.players_peak,
         "players_record": entry.record_players,
         "group": entry.group,
-        "in_maintenance": entry.in_maintenance,
+        "in_maintenance_window": entry.in_maintenance,
     }
 
 

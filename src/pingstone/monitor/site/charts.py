@@ -1,15 +1,21 @@
 """Shapes history for drawing: the figures for the scripts' charts, and the list's small chart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from statistics import fmean
 
 import msgspec
 
+from pingstone.monitor.site.comparison import Compared
 from pingstone.monitor.storage.reader import Point, Span
+from pingstone.monitor.storage.schema import DAY
 
 SPARKLINE_WIDTH, SPARKLINE_HEIGHT = 120, 32
 _SPARKLINE_MARGIN = 3
 _SPARKLINE_COLUMNS = 60
+# Over more days than this, the weekly rhythm smears each line of the comparison into a band.
+_MOST_DAYS_COMPARED = 400
+_WEEK = 7 * DAY
 
 
 class Period(msgspec.Struct, frozen=True):
@@ -44,10 +50,29 @@ class HistoryFigures(msgspec.Struct):
         self.periods.append(period)
 
 
+class Line(msgspec.Struct, frozen=True):
+    """A line of the comparison. The one without a colour is the total."""
+
+    label: str
+    color: str | None
+    values: Sequence[float | None]
+
+
+class ComparisonFigures(msgspec.Struct, frozen=True):
+    """Several lines on one axis of time, as compare.js draws them."""
+
+    start: float
+    end: float
+    step: int
+    times: list[float]
+    lines: list[Line]
+
+
 class Sparkline(msgspec.Struct, frozen=True):
     """SVG paths for the player count, and for the times in which the server was down or asleep."""
 
     line: str
+    area: str
     down: str
     sleeping: str
 
@@ -61,10 +86,30 @@ def history_figures(
             figures.add(figures.times[-1] + 0.001)
         for point, end in _with_ends(run, max(span.step, interval)):
             end = min(end, span.end)
-            # A sum is drawn in the middle of the time that it covers.
-            time = (max(point.time, span.start) + end) / 2 if span.step else point.time
+            time = _middle(point.time, end, span) if span.step else point.time
             figures.add(time, point, _period(point, end, span.step))
     return figures
+
+
+def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
+    """`measure` is `mean` or `peak`. The total is of means either way, as peaks cannot be added."""
+    history, span = comparison.history, comparison.span
+    by_week = history.step == DAY and len(history.times) > _MOST_DAYS_COMPARED
+    step = _WEEK if by_week else history.step
+    size = step // history.step
+
+    lines = []
+    if comparison.shows_total:
+        label = "Total of the means" if measure == "peak" else "Total"
+        lines.append(Line(label, None, _merged(history.total, size, fmean)))
+    for series in history.series:
+        if measure == "peak":
+            values = _merged(series.peaks, size, max)
+        else:
+            values = _merged(series.means, size, fmean)
+        lines.append(Line(series.entry.title, comparison.colors[series.entry.id], values))
+    times = [_middle(start, start + step, span) for start in history.times[::size]]
+    return ComparisonFigures(span.start, span.end, step, times, lines)
 
 
 def sparkline(
@@ -82,16 +127,37 @@ def sparkline(
         y = floor - (point.players_online or 0) / top * (floor - _SPARKLINE_MARGIN)
         return f"{x(point.time)} {y:.1f}"
 
-    paths = {"counted": "", "down": "", "sleeping": ""}
+    paths = {"counted": "", "area": "", "down": "", "sleeping": ""}
     for run in _unbroken_runs(points, longest_gap):
         for kind, group in groupby(run, _sparkline_kind):
             stretch = list(group)
             if kind == "counted":
+                peaks = list(_column_peaks(stretch, span))
+                line = "M" + "L".join(map(position, peaks))
                 # `h0` makes a lone point a line of no length, which round caps draw as a dot.
-                paths[kind] += f"M{'L'.join(map(position, _column_peaks(stretch, span)))}h0"
+                paths[kind] += f"{line}h0"
+                paths["area"] += f"{line}V{floor}H{x(peaks[0].time)}z"
             elif kind in paths:
                 paths[kind] += f"M{x(stretch[0].time)} {floor}H{x(stretch[-1].time + interval)}"
-    return Sparkline(paths["counted"], paths["down"], paths["sleeping"])
+    return Sparkline(paths["counted"], paths["area"], paths["down"], paths["sleeping"])
+
+
+def _middle(start: float, end: float, span: Span) -> float:
+    """Where a sum is drawn: in the middle of as much of its time as the chart shows."""
+    return (max(start, span.start) + min(end, span.end)) / 2
+
+
+def _merged(
+    values: Sequence[float | None], size: int, merge: Callable[[list[float]], float]
+) -> Sequence[float | None]:
+    """One value for each `size` of them, made from those that are known."""
+    if size == 1:
+        return values
+    merged = []
+    for first in range(0, len(values), size):
+        known = [value for value in values[first : first + size] if value is not None]
+        merged.append(round(merge(known), 1) if known else None)
+    return merged
 
 
 def _unbroken_runs(points: Sequence[Point], longest_gap: float) -> Iterator[Sequence[Point]]:

@@ -22,6 +22,8 @@ class Compared(msgspec.Struct, frozen=True):
     offered: list[Entry]
     matches: int
     """How many servers match the search. Only the first of them are offered."""
+    colors: dict[str, str]
+    """For each offered server, by its id."""
     shows_total: bool
     range_name: str | None
     span: Span
@@ -42,8 +44,6 @@ def compared(request: Request, snapshot: Snapshot) -> Compared:
     offered = matching + [entry for entry in ticked if entry.id not in matching_ids]
     range_name, span = parameters.span(request, snapshot, ticked, default="day")
     history = snapshot.compare(ticked, span)
-    return Compared(offered, paging.total, shows_total, range_name, span, history)
-
-
-def color_of(entry: Entry) -> str:
-    return entry.color or _PALETTE[(entry.number - 1) % len(_PALETTE)]
+    places = snapshot.places()
+    colors = {each.id: each.color or _PALETTE[places[each.id] % len(_PALETTE)] for each in offered}
+    return Compared(offered, paging.total, colors, shows_total, range_name, span, history)

@@ -19,6 +19,7 @@ from pingstone.monitor.masking import mask_addresses
 from pingstone.monitor.site.series import SeriesName
 from pingstone.monitor.storage.reader import Entry
 from pingstone.monitor.target import TargetState
+from pingstone.report import Report
 from pingstone.text import Text
 
 _PUBLIC_REPORT_FIELDS = (
@@ -44,6 +45,10 @@ _OTHER_TROUBLE = "The monitor cannot make its checks, so some servers' state is 
 class Disclosure:
     """For the operator, who may see everything."""
 
+    def answers_to(self, entry: Entry, asked_id: str) -> bool:
+        """Whether a request may reach a server by this one of its two ids."""
+        return True
+
     def entry(self, entry: Entry) -> Entry:
         return entry
 
@@ -56,7 +61,9 @@ class Disclosure:
     def list_notes(self, notes: Sequence[RowNote]) -> Sequence[RowNote]:
         return notes
 
-    def series_name(self, name: SeriesName, address: str, shown_id: str) -> SeriesName:
+    def series_name(
+        self, name: SeriesName, address: str, shown_id: str, report: Report | None
+    ) -> SeriesName:
         return name
 
     def error_message(self, message: str, harmless: str) -> str:
@@ -65,6 +72,10 @@ class Disclosure:
 
 class PublicDisclosure(Disclosure):
     """For anyone: no addresses of named servers, IP addresses, raw causes or player names."""
+
+    def answers_to(self, entry: Entry, asked_id: str) -> bool:
+        # The usual id is a hash of the address, so answering to it would confirm a guessed one.
+        return asked_id == entry.id
 
     def entry(self, entry: Entry) -> Entry:
         # A server without a name goes by its host name, which is then no secret.
@@ -131,8 +142,11 @@ class PublicDisclosure(Disclosure):
         # They quote the list's rows, and even their number would count hidden ones.
         return ()
 
-    def series_name(self, name: SeriesName, address: str, shown_id: str) -> SeriesName:
-        version = _masked_text(name.version, (name.host,))
+    def series_name(
+        self, name: SeriesName, address: str, shown_id: str, report: Report | None
+    ) -> SeriesName:
+        players = (report and report.players) or ()
+        version = _masked_text(name.version, (name.host, *(player.name for player in players)))
         if name.title == address:
             return replace(name, version=version)
         return replace(name, host=shown_id, port="", version=version)

@@ -109,7 +109,7 @@ def _add_list_entries(exposition: _Exposition, servers: Iterable[ServerSeries]) 
         (*_SERVER_LABELS, "name", "group"),
     )
     maintenance = exposition.gauge(
-        "pingstone_server_in_maintenance",
+        "pingstone_server_in_maintenance_window",
         "1 while the server is inside a maintenance window of the list.",
         _SERVER_LABELS,
     )

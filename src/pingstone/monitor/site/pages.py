@@ -11,9 +11,9 @@ from starlette.responses import Response
 
 from pingstone.monitor.config import MonitorConfig
 from pingstone.monitor.site import charts, parameters
-from pingstone.monitor.site.comparison import Compared, color_of, compared
-from pingstone.monitor.site.snapshot import Snapshot
-from pingstone.monitor.storage.reader import RANGES, Entry, Summary
+from pingstone.monitor.site.comparison import compared
+from pingstone.monitor.site.snapshot import Snapshot, shown_condition
+from pingstone.monitor.storage.reader import RANGES, Entry, Span, Summary
 from pingstone.monitor.storage.schema import DAY
 from pingstone.results import Player, Players
 from pingstone.text import Text, safe_json
@@ -41,16 +41,14 @@ def dashboard_pages(config: MonitorConfig) -> Pages:
         title=config.title,
         interval=config.interval,
         longest_gap=config.longest_gap,
-        refresh_seconds=min(max(config.interval, _QUICKEST_REFRESH), _SLOWEST_REFRESH),
         is_demo=config.is_demo,
         is_public=config.public,
         ranges=list(RANGES),
     )
     pages.environment.filters |= {
-        "color": color_of,
         "json": safe_json,
         "never_answered": _never_answered,
-        "shown_condition": shown_condition,
+        "shown_condition": lambda entry: shown_condition(entry) or "unknown",
         "styled": _styled_motd,
     }
     return pages
@@ -91,7 +89,7 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
     paging = paging.within_range()
     maintenance_until, next_maintenance = monitor.maintenance(entry)
     zone = parameters.time_zone(request)
-    day = snapshot.summary(entry, DAY)
+    day, days = snapshot.summary(entry, DAY), snapshot.daily_uptime(entry)
     return _render(
         request,
         snapshot,
@@ -103,8 +101,8 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
         next_maintenance=next_maintenance,
         day=day,
         month=snapshot.summary(entry, 30 * DAY),
-        quarter=snapshot.summary(entry, 90 * DAY),
-        days=snapshot.daily_uptime(entry),
+        days=days,
+        quarter=snapshot.summary(entry, Span(days[0].time, snapshot.now, DAY)),
         range_name=range_name,
         span=span,
         # Finer sums would give the same day a second, slightly different uptime.
@@ -131,15 +129,8 @@ def compare_page(request: Request, snapshot: Snapshot) -> Response:
         measure=measure,
         range_name=comparison.range_name,
         span=comparison.span,
-        figures=_comparison_figures(comparison, measure),
+        figures=charts.comparison_figures(comparison, measure),
     )
-
-
-def shown_condition(entry: Entry) -> str:
-    """The word for a server's state. Inside its maintenance window, being down is no fault."""
-    if entry.in_maintenance and entry.state != "unknown":
-        return "maintenance"
-    return entry.condition or "unknown"
 
 
 def _render(request: Request, snapshot: Snapshot, template: str, **values: Any) -> Response:
@@ -151,8 +142,23 @@ def _render(request: Request, snapshot: Snapshot, template: str, **values: Any) 
     if "checked_at" not in values:
         values["checked_at"] = snapshot.newest_check()
     pages: Pages = request.app.state.pages
-    troubles = snapshot.monitor.troubles()
-    return pages.render(request, template, now=snapshot.now, troubles=troubles, link=link, **values)
+    return pages.render(
+        request,
+        template,
+        now=snapshot.now,
+        troubles=snapshot.monitor.troubles(),
+        refresh_seconds=_refresh_seconds(snapshot),
+        link=link,
+        **values,
+    )
+
+
+def _refresh_seconds(snapshot: Snapshot) -> float:
+    """Updates are quick just after a start, when the first checks are about to arrive."""
+    monitor = snapshot.monitor
+    if snapshot.now - monitor.watching_since < _SLOWEST_REFRESH:
+        return _QUICKEST_REFRESH
+    return min(max(monitor.interval, _QUICKEST_REFRESH), _SLOWEST_REFRESH)
 
 
 def _row(entry: Entry, snapshot: Snapshot) -> Row:
@@ -172,33 +178,6 @@ def _player_names(entry: Entry) -> Sequence[str]:
         return ()
     sample = msgspec.convert(entry.report["players"] or [], tuple[Player, ...])
     return Players(sample=sample).names[:_MOST_NAMES]
-
-
-def _comparison_figures(comparison: Compared, measure: str) -> dict[str, Any]:
-    """What compare.js draws. The line without a colour is the total."""
-    history, span = comparison.history, comparison.span
-    lines = [
-        {
-            "label": series.entry.title,
-            "color": color_of(series.entry),
-            "values": series.peaks if measure == "peak" else series.means,
-        }
-        for series in history.series
-    ]
-    if comparison.shows_total:
-        label = "Total of the means" if measure == "peak" else "Total"
-        lines.insert(0, {"label": label, "color": None, "values": history.total})
-    # A sum is drawn in the middle of the time that it covers.
-    times = [
-        (max(time, span.start) + min(time + history.step, span.end)) / 2 for time in history.times
-    ]
-    return {
-        "start": span.start,
-        "end": span.end,
-        "step": history.step,
-        "times": times,
-        "lines": lines,
-    }
 
 
 @lru_cache(maxsize=1024)

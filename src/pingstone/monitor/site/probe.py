@@ -10,10 +10,11 @@ from starlette.responses import Response
 from pingstone._common.options import EDITIONS, Options
 from pingstone.bulk.limits import Limits
 from pingstone.conversations.check import check
+from pingstone.events.trouble import says_nothing
 from pingstone.monitor.site.disclosure import Disclosure
 from pingstone.monitor.site.metrics import CONTENT_TYPE, probe_metrics
 from pingstone.monitor.site.series import series_name, series_of
-from pingstone.monitor.target import says_nothing, version_label
+from pingstone.monitor.target import version_label
 from pingstone.net.asynchronous import run
 
 _TIME_TO_REPLY = 0.5
@@ -49,7 +50,7 @@ class Prober:
 
         name = series_name(report.address, report.edition or edition, version_label(report))
         # A probed server has no public id. Prometheus labels the scrape with its target anyway.
-        server = series_of(self._disclosure.series_name(name, target, shown_id=""), report)
+        server = series_of(self._disclosure.series_name(name, target, "", report), report)
         failure_kind = report.error.kind if report.error else None
         body = probe_metrics(server, failure_kind, monotonic() - started)
         return Response(body, media_type=CONTENT_TYPE)

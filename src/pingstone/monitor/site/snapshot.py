@@ -18,6 +18,7 @@ from pingstone.monitor.storage.export import export
 from pingstone.monitor.storage.reader import Entry, Group, HistoryReader, Span
 from pingstone.monitor.storage.schema import DatabaseError
 from pingstone.monitor.target import Target
+from pingstone.results import Condition
 
 _FIELDS_OF_THE_MOMENT = ("latency_ms", "players_online", "players", "players_complete")
 
@@ -35,6 +36,10 @@ class MonitorView:
     @property
     def storage_works(self) -> bool:
         return self._recorder.storage_works
+
+    @property
+    def watching_since(self) -> float:
+        return self._recorder.watching_since
 
     def lag(self) -> float:
         return self._recorder.lag()
@@ -57,7 +62,9 @@ class MonitorView:
             edition = target.memory.edition or target.edition
             version = target.memory.version
             name = series_name(target.server.address, edition, version, title, group or "")
-            name = self._disclosure.series_name(name, target.server.address, shown_id)
+            name = self._disclosure.series_name(
+                name, target.server.address, shown_id, target.report
+            )
             report = None if target.memory.state == "unknown" else target.report
             in_maintenance = target.maintenance_until(now) is not None
             figures = series_of(name, report)
@@ -157,7 +164,14 @@ class Snapshot:
 
     def entry(self, shown_id: str) -> Entry | None:
         entry = self._reader.entry(shown_id)
-        return None if entry is None else self._shown(entry)
+        if entry is None or not self._disclosure.answers_to(entry, shown_id):
+            return None
+        return self._shown(entry)
+
+    def places(self) -> dict[str, int]:
+        """Each server's place in the list, by its id. Hidden rows leave no gap in public mode."""
+        identities = self._reader.identities().values()
+        return {shown_id: place for place, (shown_id, _, _) in enumerate(identities)}
 
     def page(
         self, search: str, sort: str, limit: int, offset: int, group: str | None, grouped: bool
@@ -180,3 +194,10 @@ class Snapshot:
             return entry
         # An old latency or player list must never pass for a current one.
         return replace(entry, report=entry.report | dict.fromkeys(_FIELDS_OF_THE_MOMENT))
+
+
+def shown_condition(entry: Entry) -> Condition | None:
+    """The condition for pages and badges. Inside its maintenance window, being down is no fault."""
+    if entry.in_maintenance and entry.state != "unknown":
+        return "maintenance"
+    return entry.condition

@@ -5,20 +5,12 @@ import { createChart, figures, line, resolveColor, themeColor } from "./plot.js"
 
 const MOST_TOOLTIP_ROWS = 12;
 
-// A list may give a server black or white, which would vanish in one of the two themes.
-function visibleColor(color) {
-  if (!color) return themeColor("text");
-  const onLight = `oklch(from ${color} min(l, 0.8) c h)`;
-  const onDark = `oklch(from ${color} max(l, 0.5) c h)`;
-  return resolveColor(`light-dark(${onLight}, ${onDark})`);
-}
+const lineColor = (color) => (color ? resolveColor("var(--visible-color)", color) : themeColor("text"));
 
 createChart(document.getElementById("compare-chart"), {
   series: () => {
-    const lines = figures.lines.map(({ color }) => {
-      const isTotal = !color;
-      return line({ color: visibleColor(color), fill: isTotal ? themeColor("text", 0.04) : undefined });
-    });
+    const underTotal = themeColor("text", 0.04);
+    const lines = figures.lines.map(({ color }) => line({ color: lineColor(color), fill: color ? undefined : underTotal }));
     return lines.length ? lines : [{}];
   },
   columns: () => (figures.lines.length ? figures.lines.map(({ values }) => values) : [figures.times.map(() => null)]),
@@ -27,7 +19,7 @@ createChart(document.getElementById("compare-chart"), {
       .filter(({ values }) => values[index] !== null)
       .sort((a, b) => b.values[index] - a.values[index])
       .slice(0, MOST_TOOLTIP_ROWS)
-      .map(({ label, values, color }) => [label, values[index].toLocaleString(), visibleColor(color)]),
+      .map(({ label, values, color }) => [label, values[index].toLocaleString(), lineColor(color)]),
   wholeNumbers: true,
 });
 

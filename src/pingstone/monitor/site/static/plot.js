@@ -14,14 +14,14 @@ export let figures = readFigures();
 addEventListener("refreshed", () => (figures = readFigures()));
 
 // A canvas cannot read CSS, so the browser is asked what a colour comes to.
-export function resolveColor(css, opacity = 1) {
+export function resolveColor(css, currentColor = "") {
   const probe = document.getElementById("figures");
-  probe.style.color = `rgb(from ${css} r g b / ${opacity})`;
-  const resolved = getComputedStyle(probe).color;
-  probe.style.color = "";
+  Object.assign(probe.style, { color: currentColor, backgroundColor: css });
+  const resolved = getComputedStyle(probe).backgroundColor;
+  Object.assign(probe.style, { color: "", backgroundColor: "" });
   return resolved;
 }
-export const themeColor = (name, opacity) => resolveColor(`var(--${name})`, opacity);
+export const themeColor = (name, opacity = 1) => resolveColor(`rgb(from var(--${name}) r g b / ${opacity})`);
 
 const formatTime = (time, options) => new Date(time * 1000).toLocaleString(undefined, options);
 
@@ -36,14 +36,15 @@ function tickLabels(_plot, times, _axis, _space, increment) {
   });
 }
 
-// Names the period of one point. Daily sums are kept by UTC day.
-export function describePeriod(time) {
+// Names the period of one point. Daily sums are kept by UTC day, and weeks count from the first day.
+function describePeriod(time) {
   const { step } = figures;
-  if (step >= DAY) return formatTime(time, { dateStyle: "medium", timeZone: "UTC" });
   if (!step) return formatTime(time, { dateStyle: "medium", timeStyle: "medium" });
-  const start = Math.floor(time / step) * step;
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  return format.formatRange(start * 1000, (start + step) * 1000);
+  const origin = step > DAY ? figures.start : 0;
+  const start = origin + Math.floor((time - origin) / step) * step;
+  const [options, end] =
+    step < DAY ? [{ timeStyle: "short" }, start + step] : [{ timeZone: "UTC" }, Math.min(start + step - 1, figures.end)];
+  return new Intl.DateTimeFormat(undefined, { dateStyle: "medium", ...options }).formatRange(start * 1000, end * 1000);
 }
 
 // A stretch of known values that is too short to show as a line gets a dot at its highest point.
@@ -139,7 +140,7 @@ export function createChart(element, { series, columns, describe, wholeNumbers, 
     ticks: { show: false },
   };
   const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 3 });
-  const valueAxis = { ...axis, size: 44, gap: 2, values: (_plot, values) => values.map(compact.format) };
+  const valueAxis = { ...axis, size: 44, gap: 6, values: (_plot, values) => values.map(compact.format) };
   if (wholeNumbers) valueAxis.incrs = WHOLE_STEPS;
   if (paint) Object.assign(valueAxis, { values: () => [], grid: { show: false } });
 
@@ -182,10 +183,15 @@ const localDate = (time) => new Date(time * 1000).toLocaleDateString("sv");
 let datesShownFor;
 
 function showDates() {
+  // A span that starts in the future would be an error page.
+  dates.elements.from.max = localDate(Math.max(Date.now() / 1000, figures.end));
   if (datesShownFor === location.search) return;
   datesShownFor = location.search;
-  dates.elements.from.value = localDate(figures.start);
-  dates.elements.to.value = localDate(figures.end - 1);
+  const { from, to } = dates.elements;
+  // The chart starts with a whole step, which may be on the day before the one that was asked for.
+  const asked = Number(new URLSearchParams(location.search).get("from"));
+  from.value = localDate(Math.max(figures.start, asked || 0));
+  to.value = localDate(figures.end - 1);
 }
 
 dates.addEventListener("submit", (event) => {
