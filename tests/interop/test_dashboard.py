@@ -237,6 +237,20 @@ def test_what_a_restarted_monitor_has_not_checked_is_not_shown_as_current(site, 
     assert "Alex" not in page.content() + running.text("/api/servers")
 
 
+def test_an_overdue_check_hides_its_rows_figures(site, start, page):
+    server = start(lambda peer: server.script(peer))
+    server.script = servers.java()
+    site.write_list(
+        {"name": "Hung", "address": server.address, "timeout": 300},
+        {"name": "Dead", "address": start().address},
+    )
+    page.goto(site.start("--timeout", 0.5).url)
+    server.script = servers.silent
+    expect(row(page, "Hung")).to_contain_text("Its check is overdue")
+    expect(row(page, "Hung").locator(".count b")).to_be_hidden()
+    expect(row(page, "Hung").locator(".plate")).to_have_css("filter", "grayscale(1)")
+
+
 # Charts
 
 
@@ -295,6 +309,21 @@ def test_zooming_by_dragging_and_back(network, page):
     assert zoomed["end"] - zoomed["start"] == pytest.approx(3 * DAY, abs=3 * HOUR)
     page.go_back()
     expect(page.locator(".ranges [aria-current]")).to_have_text("Month")
+
+
+def test_zooming_with_a_finger(network, page):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{network.url}/compare?range=month")
+    chart = page.locator(".u-over")
+    chart.scroll_into_view_if_needed()
+    box = chart.bounding_box()
+    devtools = page.context.new_cdp_session(page)
+    for kind, offsets in (("Start", [50]), ("Move", [100]), ("Move", [150]), ("End", [])):
+        points = [{"x": box["x"] + offset, "y": box["y"] + 100} for offset in offsets]
+        devtools.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    expect(page.locator(".ranges [aria-current]")).to_have_count(0)
+    seconds = int(query(page)["to"]) - int(query(page)["from"])
+    assert seconds == pytest.approx(30 * DAY * 100 / box["width"], rel=0.05)
 
 
 def test_a_span_by_dates_and_its_download(network, page):
@@ -434,10 +463,11 @@ def test_back_undoes_a_search_and_a_sort(network, page):
 
 # On a phone
 
-CUT_OFF = """() => [...document.querySelectorAll("main :is(.name, .motd, .address, .count, td, dd, th)")]
-  .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 1)
-  .filter((each) => each.clientWidth)
-  .map((each) => each.textContent)"""
+CUT_OFF = """() => {
+  const all = document.querySelectorAll("main :is(.name, .motd, .address, .count, td, dd, th)");
+  const isCut = (e) => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1;
+  return [...all].filter((each) => each.clientWidth && isCut(each)).map((each) => each.textContent);
+}"""
 
 
 def test_nothing_is_cut_or_overflows(network, page):

@@ -9,10 +9,12 @@ from urllib.parse import quote
 import pytest
 
 from pingstone import Text
+from pingstone.events.trouble import TROUBLE_KINDS, Trouble
 from pingstone.monitor.config import MonitorConfig
 from pingstone.monitor.masking import mask_addresses, mask_ips
 from pingstone.monitor.site import api, pages
 from pingstone.monitor.site.app import build_app
+from pingstone.monitor.site.disclosure import PublicDisclosure
 from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Cause, Outage
 from tests.support import names, servers, wire
@@ -85,7 +87,7 @@ def crawl(site, known_ids, probes):
     paths = ["/health", "/metrics", "/nowhere", *(f"/probe?target={target}" for target in probes)]
     for route in {**pages.ROUTES, **api.ROUTES}:
         queries = ["", "?range=all&format=jsonl&sort=players"]
-        if "compare" in route:
+        if route.endswith(("/compare", "api/export")):
             queries.append(f"?range=hour&show=total,{','.join(ids)}")
         paths += {route.replace("{id}", key) + query for key in ids for query in queries}
     responses = {}
@@ -169,6 +171,12 @@ def test_public_metrics_keep_each_server_apart(crawled):
     info = {labels["name"]: labels for labels, _ in samples(metrics, "pingstone_server_info")}
     assert info["Lobby"]["server_host"] == crawled.id_of("Lobby")
     assert len(samples(metrics, "minecraft_status_healthy")) == 5
+
+
+@pytest.mark.parametrize("kind", TROUBLE_KINDS)
+def test_a_trouble_is_told_without_its_details(kind):
+    shown = PublicDisclosure().trouble(Trouble(kind, "rawcause 203.0.113.9", 5))
+    assert (shown.kind, shown.since) == (kind, 5) and "rawcause" not in repr(shown)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """The site's routes, without a browser. tests/interop/test_dashboard.py has the pages in one."""
 
 import csv
+import html
 import io
 import json
+import re
 import time
 from contextlib import ExitStack, closing
 from xml.etree import ElementTree
@@ -11,6 +13,7 @@ import pytest
 
 from pingstone import Listing
 from pingstone.monitor.site.charts import history_figures, sparkline
+from pingstone.monitor.site.series import series_name
 from pingstone.monitor.storage.reader import Point, Span
 from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Outage
@@ -22,6 +25,7 @@ from tests.support.site import Site, samples
 DAY = 86_400
 LONG_AGO = int(time.time()) // DAY * DAY - 500 * DAY
 HOSTILE = wire.HOSTILE + '"\\\n'
+MARKUP = "<script>&'"
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +48,7 @@ def site(tmp_path_factory):
             {"name": "Ünder", "address": up, "group": "A", "color": "#123456"},
             {"name": "Twice", "address": up},
             {"name": "Bad", "address": "a b"},
-            {"name": "<script>&'", "address": hostile, "group": "<script>'", "muted": "<script>"},
+            {"name": MARKUP, "address": hostile, "group": "<script>'", "muted": "<script>"},
             {"name": "Asleep", "address": stand_in("sleeping")},
             {"name": "Stopped", "address": stand_in("stopped")},
             {
@@ -122,6 +126,25 @@ def test_the_downloads(site):
     assert {"Ünder", "Down"} < {json.loads(line)["name"] for line in lines}
 
 
+def test_the_comparisons_download_holds_the_ticked_servers(site):
+    page = site.running.text(f"/compare?range=hour&show=total,{site.id_of('Down')}")
+    path = html.unescape(re.search(r'href="\.(/api/export\?[^"]*jsonl)"', page)[1])
+    assert {json.loads(line)["name"] for line in site.running.text(path).splitlines()} == {"Down"}
+
+
+def test_years_are_compared_in_weeks_that_end_today(site):
+    page = site.running.text(f"/compare?range=all&measure=peak&show={site.id_of('Ünder')}")
+    figures = json.loads(html.unescape(re.search("data-json='([^']*)'", page)[1]))
+    assert figures["step"] == 7 * DAY
+    assert figures["lines"][0]["values"] == [24, *[None] * 70, 3]
+    assert figures["end"] - figures["times"][-1] >= 3 * DAY
+
+
+def test_no_busy_hour_is_named_in_the_first_week(site):
+    assert "Busiest on" in site.running.text(site.up.removeprefix("/api"))
+    assert "It takes a week" in site.running.text(f"/servers/{site.id_of(MARKUP)}")
+
+
 @pytest.mark.parametrize(
     ("query", "complaint"),
     [
@@ -149,7 +172,7 @@ def test_odd_requests_still_get_a_page(site, query):
 
 
 def test_hostile_text_stays_text(site):
-    key = site.id_of("<script>&'")
+    key = site.id_of(MARKUP)
     for path in ("/", "/compare", f"/servers/{key}", f"/api/servers/{key}/badge.svg"):
         status, body, headers = site.running.get(path)
         assert status == 200 and b"<script>" not in body and b"\x1b" not in body
@@ -209,6 +232,19 @@ def test_the_lists_problems_are_counted(site):
     metrics = site.running.text("/metrics")
     assert samples(metrics, "pingstone_monitor_list_problems") == [({}, 3)]
     assert {value for _, value in samples(metrics, "pingstone_monitor_trouble")} == {0}
+
+
+@pytest.mark.parametrize(
+    ("address", "edition", "labels"),
+    [
+        ("MC.Example.org.", "auto", ("MC.Example.org.", "25565", "java")),
+        ("[2001:DB8:0::1]:7", None, ("2001:DB8:0::1", "7", "java")),
+        ("bücher.example", "bedrock", ("xn--bcher-kva.example", "19132", "bedrock")),
+    ],
+)
+def test_series_keep_the_labels_of_the_first_release(address, edition, labels):
+    name = series_name(address, edition, "")
+    assert (name.host, name.port, name.edition) == labels
 
 
 def check(at, players):

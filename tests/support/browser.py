@@ -20,7 +20,8 @@ _INK = """(canvas, variable) => {
   const found = [];
   for (let at = 0; at < data.length; at += 4) {
     const matches = wanted.every((channel, index) => Math.abs(data[at + index] - channel) < 12);
-    if (matches && data[at + 3] > 40) found.push([(at / 4) % width, Math.floor(at / 4 / width), data[at + 3]]);
+    const [x, y, alpha] = [(at / 4) % width, Math.floor(at / 4 / width), data[at + 3]];
+    if (matches && alpha > 40) found.push([x, y, alpha]);
   }
   return JSON.stringify(found);
 }"""

@@ -38,7 +38,7 @@ def run_demo(port: int) -> None:
                 db=path,
                 port=port,
                 interval=_INTERVAL,
-                title="pingstone",
+                title="Demo network",
                 options=Options(query=True),
                 is_demo=True,
             )

@@ -64,14 +64,18 @@ def compare(request: Request, snapshot: Snapshot) -> Response:
 
 
 def export(request: Request, snapshot: Snapshot) -> Response:
-    entry = parameters.entry(request, snapshot) if "id" in request.path_params else None
+    entries: list[Entry] | None
+    if "id" in request.path_params:
+        entries = [parameters.entry(request, snapshot)]
+        file_stem = f"history-{entries[0].id}"
+    else:
+        entries, file_stem = parameters.shown_entries(request, snapshot), "history"
     file_format = parameters.choice(request, "format", MEDIA_TYPES)
-    range_name, span = parameters.span(request, snapshot, [entry] if entry else [], default="all")
-    file_name = f"history-{entry.id}.{file_format}" if entry else f"history.{file_format}"
+    range_name, span = parameters.span(request, snapshot, entries or [], default="all")
     return StreamingResponse(
-        snapshot.monitor.export(range_name, span, file_format, entry),
+        snapshot.monitor.export(range_name, span, file_format, entries),
         media_type=MEDIA_TYPES[file_format],
-        headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
+        headers={"Content-Disposition": f'attachment; filename="{file_stem}.{file_format}"'},
     )
 
 

@@ -108,7 +108,8 @@ def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
         else:
             values = _merged(series.means, size, fmean)
         lines.append(Line(series.entry.title, comparison.colors[series.entry.id], values))
-    times = [_middle(start, start + step, span) for start in history.times[::size]]
+    ends = [start + history.step for start in history.times[::-size]]
+    times = [_middle(end - step, end, span) for end in reversed(ends)]
     return ComparisonFigures(span.start, span.end, step, times, lines)
 
 
@@ -150,12 +151,15 @@ def _middle(start: float, end: float, span: Span) -> float:
 def _merged(
     values: Sequence[float | None], size: int, merge: Callable[[list[float]], float]
 ) -> Sequence[float | None]:
-    """One value for each `size` of them, made from those that are known."""
+    """One value for each `size` of them, made from those that are known.
+
+    They are counted from the end, because a short last week would look like a new trend.
+    """
     if size == 1:
         return values
     merged = []
-    for first in range(0, len(values), size):
-        known = [value for value in values[first : first + size] if value is not None]
+    for end in reversed(range(len(values), 0, -size)):
+        known = [value for value in values[max(end - size, 0) : end] if value is not None]
         merged.append(round(merge(known), 1) if known else None)
     return merged
 

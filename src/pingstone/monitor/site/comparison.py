@@ -32,13 +32,10 @@ class Compared(msgspec.Struct, frozen=True):
 
 def compared(request: Request, snapshot: Snapshot) -> Compared:
     matching, paging = parameters.selection(request).page(snapshot, Paging(1, _OFFERED, 0))
-    ids = parameters.shown_ids(request)
-    if ids is None:
+    ticked = parameters.shown_entries(request, snapshot)
+    shows_total = parameters.shows_total(request)
+    if ticked is None:
         ticked, shows_total = matching, len(matching) > 1
-    else:
-        # A server that has left the list is skipped, so that an old link still works.
-        ticked = [entry for entry in map(snapshot.entry, ids) if entry]
-        shows_total = "total" in ids
     # What is ticked stays on offer during a search for more to tick.
     matching_ids = {entry.id for entry in matching}
     offered = matching + [entry for entry in ticked if entry.id not in matching_ids]

@@ -76,15 +76,19 @@ def entry(request: Request, snapshot: Snapshot) -> Entry:
     raise HTTPException(404, "no server in the list has this id")
 
 
-def shown_ids(request: Request) -> list[str] | None:
-    """The ids in `show`, or None if the request leaves the choice to us."""
+def shown_entries(request: Request, snapshot: Snapshot) -> list[Entry] | None:
+    """The servers in `show`, or None if the request leaves the choice to us."""
     if "show" not in request.query_params:
         return None
-    ids = ",".join(request.query_params.getlist("show")).split(",")
-    unique = list(dict.fromkeys(filter(None, ids)))
-    if len(set(unique) - {"total"}) > _MOST_COMPARED:
+    ids = [key for key in _shown_words(request) if key != "total"]
+    if len(ids) > _MOST_COMPARED:
         raise HTTPException(400, f"show may name at most {_MOST_COMPARED} servers")
-    return unique
+    # A server that has left the list is skipped, so that an old link still works.
+    return [found for found in map(snapshot.entry, ids) if found]
+
+
+def shows_total(request: Request) -> bool:
+    return "total" in _shown_words(request)
 
 
 def span(
@@ -118,6 +122,11 @@ def time_zone(request: Request) -> tzinfo:
         return ZoneInfo(request.headers.get("Time-Zone", "UTC"))
     except (ZoneInfoNotFoundError, ValueError, OSError):
         return UTC
+
+
+def _shown_words(request: Request) -> list[str]:
+    words = ",".join(request.query_params.getlist("show")).split(",")
+    return list(dict.fromkeys(filter(None, words)))
 
 
 def _number(request: Request, name: str, default: int, highest: int) -> int:

@@ -74,14 +74,14 @@ class MonitorView:
         return found
 
     def export(
-        self, range_name: str | None, span: Span, file_format: str, entry: Entry | None
+        self, range_name: str | None, span: Span, file_format: str, entries: Sequence[Entry] | None
     ) -> Iterator[bytes]:
-        """A named range, as `history export` gives it, or else the span."""
+        """A named range, as `history export` gives it, or else the span. None is all servers."""
         return export(
             self._recorder.path,
             range_name or "all",
             file_format,
-            server_ids=[entry.id] if entry else None,
+            server_ids=None if entries is None else [entry.id for entry in entries],
             public=self._is_public,
             between=None if range_name else (span.start, span.end),
         )

@@ -36,15 +36,15 @@ function tickLabels(_plot, times, _axis, _space, increment) {
   });
 }
 
-// Names the period of one point. Daily sums are kept by UTC day, and weeks count from the first day.
+// Names the period of one point. Daily sums are kept by UTC day, and weeks count back from the last day.
 function describePeriod(time) {
   const { step } = figures;
   if (!step) return formatTime(time, { dateStyle: "medium", timeStyle: "medium" });
-  const origin = step > DAY ? figures.start : 0;
-  const start = origin + Math.floor((time - origin) / step) * step;
-  const [options, end] =
-    step < DAY ? [{ timeStyle: "short" }, start + step] : [{ timeZone: "UTC" }, Math.min(start + step - 1, figures.end)];
-  return new Intl.DateTimeFormat(undefined, { dateStyle: "medium", ...options }).formatRange(start * 1000, end * 1000);
+  const origin = (Math.floor(figures.end / DAY) + 1) * DAY;
+  const start = step > DAY ? origin + Math.floor((time - origin) / step) * step : Math.floor(time / step) * step;
+  const format = (options) => new Intl.DateTimeFormat(undefined, { dateStyle: "medium", ...options });
+  if (step < DAY) return format({ timeStyle: "short" }).formatRange(start * 1000, (start + step) * 1000);
+  return format({ timeZone: "UTC" }).formatRange(Math.max(start, figures.start) * 1000, (start + step - 1) * 1000);
 }
 
 // A stretch of known values that is too short to show as a line gets a dot at its highest point.
