@@ -133,7 +133,8 @@ def test_a_map_whose_name_is_a_number():
 @pytest.mark.parametrize(
     ("first", "second"),
     [(bytes(11), bytes(10)), (b"\xff" * 11, b"\xff" * 10), (b"", b""), (bytes(3), b"\1player_\0"),
-     (b"A longer proxy\0\x80\0", b"\1players\0\0"), (b"splitnum\0\0\0", b"\2ab\0cdef\0\0")],
+     (b"A longer proxy\0\x80\0", b"\1players\0\0"), (b"splitnum\0\0\0", b"\2ab\0cdef\0\0"),
+     (b"elevenbytes", b" " * 10)],
 )  # fmt: skip
 def test_a_full_stat_whatever_its_paddings_and_order(first, second, names):
     pairs = [*(wire.QUERY_VALUES | {"plugins": "", "extra": "1"}).items()]

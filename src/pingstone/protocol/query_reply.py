@@ -23,7 +23,7 @@ _KNOWN_KEY = re.compile(f"(?<![a-z_])(?:{'|'.join(sorted(_KNOWN_KEYS))})(?=\0)".
 _KEYS_OF_A_FULL_STAT = 3
 # Ten bytes that end in two NULs, or some word that does, or bytes that no name starts with.
 _SECOND_PADDING = re.compile(
-    rb"(?:.{8}\0\0|[^\0]{1,16}\0\0|\x01?player_\0)?[\0-\x1f\xff]*", re.DOTALL
+    rb"(?:.{8}\0\0|[^\0]{1,16}\0\0|\x01?player_\0)?[\0-\x20\xff]*", re.DOTALL
 )
 _KEY = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 # What follows the MOTD is more likely the rest of it, so it must look more like a key.
@@ -120,8 +120,9 @@ def _start_of_pairs(body: bytes) -> int:
     first_known = _KNOWN_KEY.search(body)
     if body.startswith(FULL_START) or first_known is None:
         return usual
-    starts_with_unknown_key = body[usual - 1 : usual] == b"\0" and body[usual : usual + 1].isalpha()
-    return min(usual, first_known.start()) if starts_with_unknown_key else first_known.start()
+    starts_a_word = body[usual : usual + 1].isalpha() and not body[usual - 1 : usual].isalpha()
+    starts_a_key = body[usual:].partition(b"\0")[0].decode("latin-1") in _KNOWN_KEYS
+    return min(usual, first_known.start()) if starts_a_word or starts_a_key else first_known.start()
 
 
 def _split_sections(body: bytes) -> tuple[bytes, bytes | None]:
