@@ -260,6 +260,22 @@ def test_work_grows_with_size_and_not_with_depth(wrap):
     assert lines_run(lambda: read_text(deep, [])) < 11 * lines_run(lambda: read_text(shallow, []))
 
 
+@pytest.mark.parametrize(
+    "component", [[[]] * 500_000, [{}] * 500_000, [{"translate": "%%" * 16_000}] * 60], ids=len
+)
+def test_a_frame_full_of_nodes_is_not_read_to_its_end(component):
+    warnings = []
+    plain = read_text(["start", component, "end"], warnings).plain()
+    assert plain.startswith("start") and not plain.endswith("end") and "parts" in warnings[0]
+
+
+@pytest.mark.parametrize("node", [1, {}, [1], {"text": 1}, {"translate": "%%a"}])
+def test_the_most_nodes_that_the_game_accepts_are_all_read(node):
+    warnings = []
+    count = 32_767 // (len(json.dumps(node, separators=",:")) + 1)
+    assert read_text([*[node] * count, "end"], warnings).plain().endswith("end") and not warnings
+
+
 def test_modest_repeats_are_shown_whole():
     warnings = []
     component = nested(4, lambda c: {"translate": "%1$s" * 5, "with": [c]})

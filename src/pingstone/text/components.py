@@ -16,6 +16,8 @@ from pingstone.text.style import FORMATS, Style, parse_color
 
 # Longer than any real colour. Colours are cut to this so that the cache of styles stays small.
 _LONGEST_COLOR = 16
+# The game accepts no status longer than this, so a longer template is not worth filling in.
+_LONGEST_TEMPLATE = 32_767
 
 _PLACEHOLDER = re.compile(r"%(?:([0-9]{1,9})\$)?(.?)", re.DOTALL)
 # The key that holds the content for each `type`, in the order in which the game tries them.
@@ -92,6 +94,8 @@ def content_of(node: dict[str, Any]) -> list[Part]:
     template = template_of(node)
     if template is None:
         return [Part(node[key])]
+    if len(template) > _LONGEST_TEMPLATE:
+        return [Part(template)]
     arguments = node.get("with")
     return _fill(template, arguments if isinstance(arguments, list) else [])
 

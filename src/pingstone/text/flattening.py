@@ -8,6 +8,10 @@ visited once, with one exception: a template may show an argument several times,
 nest, so that 700 bytes can ask for a billion visits. Every such repeat, with all that is inside
 it, is paid for from one fixed allowance. Once that is spent, repeats are left out and the rest of
 the text is still read.
+
+A frame may hold a million nodes, and reading them all would stall every other check for seconds.
+So the walk also has a fixed number of steps, which is more than any status that the game accepts
+can need.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,12 +32,14 @@ from pingstone.text.style import PLAIN, Style
 
 MAX_DEPTH = 256
 MAX_LENGTH = 262_144
+MAX_STEPS = 65_536
 # What repeats may cost in all. A character costs 1, and a node costs `_NODE_COST` even if empty.
 REPEAT_ALLOWANCE = 8_192
 _NODE_COST = 8
 
 _TOO_DEEP = f"the text is nested more than {MAX_DEPTH} deep; the rest was dropped"
 _TOO_LONG = f"the text expands past the limit of {MAX_LENGTH:,} characters; it was cut"
+_TOO_MANY_PARTS = "the number of the text's parts is past the limit; the rest were dropped"
 _TOO_REPETITIVE = "the text's templates repeat their arguments past the limit; some were dropped"
 
 Ancestors: TypeAlias = "tuple[Component, Ancestors] | None"
@@ -100,7 +106,9 @@ class _TreeWalk:
 
     def run(self, warnings: list[str]) -> FlatText:
         problems: dict[str, None] = {}
-        while self._pending and self._length <= MAX_LENGTH:
+        for _ in range(MAX_STEPS):
+            if not self._pending or self._length > MAX_LENGTH:
+                break
             siblings, ancestors, depth, is_repeat = self._pending.pop()
             if not siblings:
                 continue
@@ -112,6 +120,8 @@ class _TreeWalk:
                 self._allowance -= self._visit(siblings, ancestors, depth, True)
             else:
                 problems[_TOO_REPETITIVE] = None
+        else:
+            problems[_TOO_MANY_PARTS] = None
         if self._length > MAX_LENGTH:
             problems[_TOO_LONG] = None
             self._flat.pieces[:] = list(_cut(self._flat.pieces))
@@ -128,7 +138,8 @@ class _TreeWalk:
             return cost + self._take(texts, siblings, ancestors)
 
         if len(siblings) > 1:
-            self._pending += [((node,), ancestors, depth, is_repeat) for node in reversed(siblings)]
+            reachable = reversed(siblings[:MAX_STEPS])
+            self._pending += [((node,), ancestors, depth, is_repeat) for node in reachable]
             return cost
 
         node = siblings[0]
