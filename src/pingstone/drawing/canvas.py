@@ -3,9 +3,8 @@
 Callers give positions in the game's pixels. The picture is kept in dots, and scaled at the end.
 """
 
-import struct
-import zlib
 from functools import lru_cache
+from io import BytesIO
 
 from PIL import Image
 
@@ -75,7 +74,10 @@ class Canvas:
             image = _enlarge(self._image, scale // DOTS_PER_PIXEL)
         else:
             image = _enlarge(self._image, scale).reduce(DOTS_PER_PIXEL)
-        return _encode_png(image)
+        png = BytesIO()
+        # Pixel art gains little from the slower levels of compression.
+        image.save(png, "PNG", compress_level=1)
+        return png.getvalue()
 
 
 @lru_cache(maxsize=512)
@@ -124,15 +126,3 @@ def _letter_mask(
         if has_rule:
             mask.paste(255, (left, _MARGIN + top, right, _MARGIN + top + DOTS_PER_PIXEL))
     return mask
-
-
-def _encode_png(image: Image.Image) -> bytes:
-    # Pillow tries every filter on every row, which takes three times as long as all of this and
-    # makes pixel art larger. A zero before a row says that it is not filtered.
-    pixels, stride = image.tobytes(), 3 * image.width
-    rows = b"".join(b"\0" + pixels[at : at + stride] for at in range(0, len(pixels), stride))
-    header = struct.pack(">II5B", *image.size, 8, 2, 0, 0, 0)  # RGB, with 8 bits a channel
-    png = b"\x89PNG\r\n\x1a\n"
-    for kind, body in ((b"IHDR", header), (b"IDAT", zlib.compress(rows, 3)), (b"IEND", b"")):
-        png += len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
-    return png
