@@ -18,7 +18,7 @@ from pingstone.conversations.nethernet import nethernet_status
 from pingstone.conversations.route import Route
 from pingstone.conversations.socks import open_tunnel
 from pingstone.doctor.exchange import StatusExchange
-from pingstone.doctor.reply_rules import RULES
+from pingstone.doctor.reply_rules import judge_reply
 from pingstone.lists.files import read_rows
 from pingstone.lists.lines import read_lines
 from pingstone.protocol import bedrock, document, forge, lan, legacy, query, query_reply
@@ -82,8 +82,7 @@ def status_json(data):
     with suppress(Error):
         status = document.decode_status(prefixed(data))
         _render(status)
-        for rule in RULES:
-            rule(StatusExchange(ROUTE, status, prefixed(data), "echo"))
+        judge_reply(StatusExchange(ROUTE, status, prefixed(data), "echo"))
 
 
 def text(data):

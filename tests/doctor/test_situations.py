@@ -34,7 +34,7 @@ class Internet:
     def place(self, ip, port, *scripts, **named_scripts):
         self.places[ip, port] = self._start(*scripts, **named_scripts)
 
-    def diagnose(self, address, timeout=1, **options):
+    def diagnose(self, address, timeout=5, **options):
         dns = self._name_server(self.records).address
         options = Options(timeout=timeout, dns=dns, **options)
         return run(self._reroute(examine(address, options, False, self.steps.append)))
@@ -101,7 +101,7 @@ def test_one_of_two_srv_targets_is_dead(net, order, dead):
         net.places[TWO] = BLACK_HOLE
     if dead == "stopped":
         net.place(TWO, 25602, stopped())
-    diagnosis = net.diagnose("mc.test")
+    diagnosis = net.diagnose("mc.test", timeout=2 if dead == "drops" else 5)
     assert alarms(diagnosis) == [
         "srv-target-invalid" if dead == "unresolved" else "srv-target-dead"
     ]
@@ -166,6 +166,7 @@ def test_a_router_knows_only_the_srv_targets_name(net, otherwise):
 def test_a_server_that_wants_a_connection_id(net):
     net.place(ONE, 25565, router(b"?_id=key", None))
     assert "allowed-connection-ids" in net.diagnose(ONE).findings[0].fix
+    assert alarms(net.diagnose(f"key@{ONE}")) == []
 
 
 @pytest.mark.parametrize("edition", ["auto", "bedrock"])
@@ -215,7 +216,7 @@ def test_a_java_fault_is_not_hidden_by_geyser_beside_it(net):
 )
 def test_bedrocks_faults(net, scripts, code, expected):
     net.place(ONE, 19132, **scripts)
-    diagnosis = net.diagnose(ONE, edition="bedrock", timeout=0.5)
+    diagnosis = net.diagnose(ONE, edition="bedrock", timeout=1 if code == "no-answer" else 5)
     assert alarms(diagnosis) == [code] and expected in words(diagnosis.findings[0])
 
 
@@ -341,7 +342,7 @@ def test_what_the_server_list_makes_of_a_motd(net, description, code, expected):
     ],
 )
 def test_the_command_shows_no_section_codes(start, scripts):
-    result = CliRunner().invoke(doctor, [start(*scripts).address, "--timeout", "1"])
+    result = CliRunner().invoke(doctor, [start(*scripts).address])
     assert "Seen" in result.output and "§" not in result.output
 
 

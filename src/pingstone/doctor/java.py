@@ -15,7 +15,7 @@ from pingstone.doctor.exchange import StatusExchange, exchange_status
 from pingstone.doctor.findings import Finding
 from pingstone.doctor.names import find_endpoints
 from pingstone.doctor.optional_protocols import check_legacy, check_query
-from pingstone.doctor.reply_rules import RULES
+from pingstone.doctor.reply_rules import judge_reply
 from pingstone.doctor.run import DoctorRun
 from pingstone.doctor.stand_ins import condition_finding
 from pingstone.errors import Error, RejectedError
@@ -70,15 +70,14 @@ def _reach(run: DoctorRun, endpoints: Sequence[Endpoint]) -> Conversation[list[S
 
 
 def _judge(exchanges: list[StatusExchange]) -> Iterator[Finding]:
-    """Apply each rule to every exchange, and report it once."""
-    for rule in RULES:
-        verdicts = {exchange.where: rule(exchange) for exchange in exchanges}
-        faulty = {where: finding for where, finding in verdicts.items() if finding}
-        if not faulty:
-            continue
+    """Judge every exchange, and report each kind of fault once."""
+    by_code: dict[str, dict[str, Finding]] = {}
+    for exchange in exchanges:
+        for finding in judge_reply(exchange):
+            by_code.setdefault(finding.code, {})[exchange.where] = finding
+    for faulty in by_code.values():
         finding = next(iter(faulty.values()))
-        if len(faulty) < len(verdicts):
-            finding = replace(
-                finding, message=f"{finding.message} That is on {', '.join(faulty)} only."
-            )
+        if len(faulty) < len(exchanges):
+            message = f"{finding.message} That is on {', '.join(faulty)} only."
+            finding = replace(finding, message=message)
         yield finding

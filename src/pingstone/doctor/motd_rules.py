@@ -51,25 +51,27 @@ class _Node(NamedTuple):
         return path if len(path) < 200 else f"{path[:90]}…{path[-90:]}"
 
 
-def first_fault(description: object) -> str | None:
-    """Where and why the game would throw the whole description away."""
+class Problems(NamedTuple):
+    """The first place at which a description has each kind of problem, if it has."""
+
+    fault: str | None = None
+    """Where and why the game would throw the whole description away. Nothing else matters then."""
+    too_deep: str | None = None
+    """The path of a component that the game replaces with an ellipsis."""
+    player_head: str | None = None
+    """The path of a player head, which the server list does not draw."""
+
+
+def find_problems(description: object) -> Problems:
+    too_deep = player_head = None
     for node in _walk(description):
         for fault in _faults(node.value):
-            return node.path() + fault
-    return None
-
-
-def first_too_deep(description: object) -> str | None:
-    """The path of the first component that the game replaces with an ellipsis."""
-    return next((node.path() for node in _walk(description) if node.level > DEEPEST_LEVEL), None)
-
-
-def first_player_head(description: object) -> str | None:
-    """The path of the first player head, which the server list does not draw."""
-    for node in _walk(description):
-        if _content_type(node.value) == "object" and "player" in node.value:
-            return node.path()
-    return None
+            return Problems(fault=node.path() + fault)
+        if too_deep is None and node.level > DEEPEST_LEVEL:
+            too_deep = node.path()
+        if player_head is None and _content_type(node.value) == "object" and "player" in node.value:
+            player_head = node.path()
+    return Problems(None, too_deep, player_head)
 
 
 def _walk(description: object) -> Iterator[_Node]:

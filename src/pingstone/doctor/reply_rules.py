@@ -1,34 +1,42 @@
 """Judges a Java status as the current game would, which is more strictly than our client does.
 
-Each function in `RULES` looks at one part of an exchange, and returns a finding if it is at fault.
+`judge_reply` is for `java`. Each rule below it looks at one part of an exchange.
 """
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import msgspec
 
 from pingstone._common import favicon
 from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.findings import Finding, error, info, warning
-from pingstone.doctor.motd_rules import (
-    DEEPEST_LEVEL,
-    first_fault,
-    first_player_head,
-    first_too_deep,
-)
+from pingstone.doctor.motd_rules import DEEPEST_LEVEL, find_problems
 from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
 
 _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SOURCE = "The plugin or proxy that sets it is at fault."
 
 
+def judge_reply(exchange: StatusExchange) -> list[Finding]:
+    """A finding for each part of the reply that is at fault."""
+    findings = [_length(exchange), *_description(exchange)]
+    findings += [rule(exchange) for rule in (_players, _version, _icon, _pong)]
+    return [finding for finding in findings if finding]
+
+
 def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def length(exchange: StatusExchange) -> Finding | None:
+def _units(exchange: StatusExchange) -> int:
+    """The length of the status's JSON, as the game counts it."""
+    _, start = read_varint(exchange.body)
+    return utf16_units(exchange.body[start:].decode(errors="replace"))
+
+
+def _length(exchange: StatusExchange) -> Finding | None:
     size, start = read_varint(exchange.body)
     encoded, document = exchange.body[start:], exchange.status.raw
     if size != len(encoded):
@@ -37,7 +45,7 @@ def length(exchange: StatusExchange) -> Finding | None:
             f"The status claims {size:,} bytes of JSON, but its packet holds {len(encoded):,}.",
             "The server's software must count UTF-8 bytes, and send nothing after the JSON.",
         )
-    units = utf16_units(encoded.decode(errors="replace"))
+    units = _units(exchange)
     if units <= MAX_STRING_UNITS:
         return None
 
@@ -56,60 +64,47 @@ def length(exchange: StatusExchange) -> Finding | None:
     )
 
 
-def description(exchange: StatusExchange) -> Finding | None:
-    fault = _description_fault(exchange)
-    if fault is None:
-        return None
-    return warning(
-        "motd-invalid",
-        f"The current game shows an empty MOTD, because {fault}.",
-        f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_SOURCE}",
-    )
-
-
-def _description_fault(exchange: StatusExchange) -> str | None:
-    value = exchange.status.raw.get("description")
-    return None if value is None else first_fault(value)
-
-
-def nesting(exchange: StatusExchange) -> Finding | None:
-    path = first_too_deep(exchange.status.raw.get("description"))
-    if path is None or _description_fault(exchange):
-        return None
-    return warning(
-        "motd-too-deep",
-        f"Since 26.1 the game shows “...” for text nested more than {DEEPEST_LEVEL} levels deep, "
-        f"as {path} is.",
-        "Make the parts siblings in one `extra` list. In MiniMessage, close each tag again.",
-    )
-
-
-def player_head(exchange: StatusExchange) -> Finding | None:
-    path = first_player_head(exchange.status.raw.get("description"))
-    if path is None or _description_fault(exchange):
-        return None
-    return warning(
-        "motd-player-head",
-        f"{path} is a player head. Since 26.1 the server list shows its fallback text instead, or "
-        "“[name head]” if it has none.",
-        "Take the heads out of the MOTD, or give each a `fallback` that reads well.",
-    )
-
-
-def width(exchange: StatusExchange) -> Finding | None:
+def _description(exchange: StatusExchange) -> Iterator[Finding]:
     # This is imported late because it loads Pillow, and `pingstone.aio` imports the doctor.
     from pingstone.doctor.motd_width import describe_cut
 
+    value = exchange.status.raw.get("description")
+    # The game never reads a status that is too long, and judging megabytes would take seconds.
+    if value is None or _units(exchange) > MAX_STRING_UNITS:
+        return
+    problems = find_problems(value)
+    if problems.fault:
+        yield warning(
+            "motd-invalid",
+            f"The current game shows an empty MOTD, because {problems.fault}.",
+            f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_SOURCE}",
+        )
+        return
+    if problems.too_deep:
+        yield warning(
+            "motd-too-deep",
+            f"Since 26.1 the game shows “...” for text nested more than {DEEPEST_LEVEL} levels "
+            f"deep, as {problems.too_deep} is.",
+            "Make the parts siblings in one `extra` list. In MiniMessage, close each tag again.",
+        )
+    if problems.player_head:
+        yield warning(
+            "motd-player-head",
+            f"{problems.player_head} is a player head. Since 26.1 the server list shows its "
+            "fallback text instead, or “[name head]” if it has none.",
+            "Take the heads out of the MOTD, or give each a `fallback` that reads well.",
+        )
     cut = describe_cut(exchange.status.motd)
-    if cut is None or _description_fault(exchange):
-        return None
-    fix = (
-        "Shorten it. Spaces count, even at the end of a line, and bold adds a pixel to each letter."
-    )
-    return warning("motd-cut", cut, fix)
+    if cut:
+        yield warning(
+            "motd-cut",
+            cut,
+            "Shorten it. Spaces count, even at the end of a line, and bold adds a pixel to each "
+            "letter.",
+        )
 
 
-def players(exchange: StatusExchange) -> Finding | None:
+def _players(exchange: StatusExchange) -> Finding | None:
     value = exchange.status.raw.get("players")
     if value is None:
         return info(
@@ -147,7 +142,7 @@ def _sample_fault(sample: object) -> str | None:
     return None
 
 
-def version(exchange: StatusExchange) -> Finding | None:
+def _version(exchange: StatusExchange) -> Finding | None:
     value = exchange.status.raw.get("version")
     if value is None:
         fault = "version is missing"
@@ -164,7 +159,7 @@ def version(exchange: StatusExchange) -> Finding | None:
     )
 
 
-def icon(exchange: StatusExchange) -> Finding | None:
+def _icon(exchange: StatusExchange) -> Finding | None:
     value = exchange.status.raw.get("favicon")
     if value is None:
         return None
@@ -196,7 +191,7 @@ def _icon_size(value: object) -> tuple[int, int]:
     return size
 
 
-def pong(exchange: StatusExchange) -> Finding | None:
+def _pong(exchange: StatusExchange) -> Finding | None:
     if exchange.pong_came_first:
         return error(
             "pong-early",
@@ -225,16 +220,3 @@ def pong(exchange: StatusExchange) -> Finding | None:
             "The server's software must echo the payload unchanged.",
         )
     return None
-
-
-RULES: tuple[Callable[[StatusExchange], Finding | None], ...] = (
-    length,
-    description,
-    nesting,
-    player_head,
-    width,
-    players,
-    version,
-    icon,
-    pong,
-)
