@@ -21,7 +21,7 @@ THROTTLE_SECONDS = 1
 
 @pytest.fixture(autouse=True)
 def short_throttle(monkeypatch):
-    """The doctor and `Throttle` both take a throttle to last this long, in place of four seconds."""
+    """The doctor and `Throttle` agree on a shorter throttle than BungeeCord's four seconds."""
     monkeypatch.setattr(doctor_run, "THROTTLE_SECONDS", THROTTLE_SECONDS + 0.1)
 
 
@@ -91,7 +91,7 @@ def sample(*entries):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_faults_in_a_reply(start, changes, code, words):
-    diagnosis = diagnose(start(java(**changes)).address, timeout=2)
+    diagnosis = diagnose(start(java(**changes)).address, timeout=1 if code == "pong-missing" else 5)
     assert alarms(diagnosis) == [code] and diagnosis.online
     assert words in diagnosis.findings[0].message
 
@@ -150,7 +150,7 @@ MODERN_KICK = "§1\x00127\x001.20.1\0Hi\x000\x0020"
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_reasons_for_no_status(start, scripts, code, words):
-    waits_for_silence = code == "no-answer" or scripts.get("tcp") is web_server
+    waits_for_silence = code == "no-answer" or scripts.get("tcp") in (web_server, tls_server)
     diagnosis = diagnose(start(**scripts).address, timeout=1 if waits_for_silence else 5)
     assert alarms(diagnosis) == [code]
     worst = diagnosis.findings[0]

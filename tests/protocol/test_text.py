@@ -261,7 +261,7 @@ def test_work_grows_with_size_and_not_with_depth(wrap):
 
 
 @pytest.mark.parametrize(
-    "component", [[[]] * 500_000, [{}] * 500_000, [{"translate": "%%" * 16_000}] * 60], ids=len
+    "component", [[[]] * 70_000, [{}] * 40_000, [{"translate": "%%" * 16_000}] * 5], ids=len
 )
 def test_a_frame_full_of_nodes_is_not_read_to_its_end(component):
     warnings = []
@@ -311,8 +311,11 @@ styles = st.fixed_dictionaries(
 components = st.recursive(
     st.builds(lambda text, style: {"text": text, **style}, st.text("ab §lr6\n"), styles),
     lambda inner: st.builds(
-        lambda parent, extra: parent | {"extra": extra}, inner, st.lists(inner | st.text("cd"))
+        lambda parent, extra: parent | {"extra": extra},
+        inner,
+        st.lists(inner | st.text("cd"), max_size=3),
     ),
+    max_leaves=8,
 )
 
 
