@@ -193,6 +193,11 @@ def test_cells_without_a_header_name_the_cause(read):
     assert "header" in read("a.test,25565")[0].problem
 
 
+def test_an_unquoted_comma_does_not_make_a_name_the_address(read):
+    shifted, with_a_note = read("name,address\nMaple, Inc,a.test\nB,b.test,a note")
+    assert "quote" in shifted.problem and with_a_note == Server("b.test", "B", None, 3)
+
+
 def test_a_bad_json_line_costs_that_line(read):
     rows = read('{"address": "a"}\n{"address": \n{"name": "x"}\n"b"\n' + "[" * 5000)
     assert [isinstance(row, BadRow) for row in rows] == [False, True, True, False, True]
@@ -238,7 +243,7 @@ SETTINGS = "address,group,color,maintenance,muted,hidden,timeout,protocol,query,
     "content",
     [
         f"{SETTINGS}\na.test,Main,#ff8800,{WINDOW},true,false,2.5,-1,true,25570",
-        "Address;Group;Colour;Maintenance;Muted;Hidden;Timeout;Protocol;Query;Query Port\r\n"
+        "Address;Group;Colour;Maintenance;Muted;Hidden;Timeout (s);Protocol;Query;Query Port\r\n"
         "a.test;Main;#FF8800;Sun\xa002:00-04:00 Europe/Berlin;WAHR;FALSCH;2,5;−1;WAHR;25.570\r\n"
         ";;;;;;;;;",
         f'{SETTINGS}\na.test,Main,FF8800,"{WINDOW}",x,,2.50,-1.00,1,"25,570"',

@@ -26,7 +26,8 @@ _SYNONYMS = {
     "colour": "color",
 }
 _NOT_A_LETTER = re.compile(r"[\W_]+")
-_WITH_PORT = re.compile(r"(?i)\s*:\s*port\s*\Z")
+# The ends of "IP:Port" and "Timeout (s)" say how the values are written.
+_NOTATION = re.compile(r"(?i)(?::\s*port|[(\[](?:s|sec|seconds)[)\]])\s*\Z")
 _LIKE_AN_ADDRESS = re.compile(r"[.:]\w")
 _ONLY_IN_REPORTS = frozenset({"via", "line", "latency_ms", "condition", "srv", "tried"})
 
@@ -43,7 +44,7 @@ def bare_word(text: str) -> str:
 
 def column_name(heading: str) -> str:
     """The name by which we know a heading."""
-    heading = _WITH_PORT.sub("", heading)
+    heading = _NOTATION.sub("", heading)
     # `server.ip` and `host-name:1` are addresses, and not headings.
     name = "" if _LIKE_AN_ADDRESS.search(heading) else bare_word(heading)
     return _SYNONYMS.get(name, name)

@@ -11,6 +11,7 @@ from pingstone.lists.columns import (
     address_candidates,
     choose_address_column,
     column_name,
+    is_plainly_an_address,
 )
 from pingstone.lists.lines import LONGEST_LINE, Line, too_long
 from pingstone.lists.rows import RowReader
@@ -76,7 +77,12 @@ def read_table(header: Header, lines: Iterable[Line], keep_columns: bool) -> Ite
             continue
         if "#" in address:
             row[column] = _TRAILING_COMMENT.sub("", address).rstrip()
-        yield reader.read(number, row)
+        if any(row[len(headings) :]) and column and not is_plainly_an_address(row[column]):
+            # A delimiter in an earlier cell has moved a part of that cell under the address.
+            problem = f"the row has too many cells; quote any cell that holds {header.delimiter!r}"
+            yield BadRow(address, None, None, number, problem=problem)
+        else:
+            yield reader.read(number, row)
 
 
 def _is_data(row: list[str], headings: list[str]) -> bool:
