@@ -82,6 +82,12 @@ def test_a_player_is_kept_alive_until_the_status_has_players(folder, supervise):
     player.expect_play()
 
 
+def test_one_status_is_not_enough_to_let_a_player_in(relay, supervise):
+    supervise(relay)
+    relay.join().expect_play()
+    assert relay.polls()[: relay.polls().index("login")].count("ready") >= 2
+
+
 def test_a_player_is_passed_on_only_after_their_last_answer(relay, supervise):
     supervisor = supervise(relay, idle=0.05)
     with relay.holding("loading"):

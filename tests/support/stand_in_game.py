@@ -65,13 +65,14 @@ def serve(client):
         header = stream.readline().decode().strip() if settings.get("proxy") else ""
         handshake, request = read_frame(stream), read_frame(stream)
         if handshake[-1] == 1:
-            note("asked", "polls.log")
+            note(console["status"], "polls.log")
             if console["status"] != "silent":
                 client.sendall(framed(b"\0" + framed(status())))
                 client.sendall(framed(read_frame(stream)))
             return
         name = request[2 : 2 + request[1]]
         players.add(client)
+        note("login", "polls.log")
         note(f"login {name.decode()} {header}".strip())
         try:
             client.sendall(framed(b"welcome " + name))

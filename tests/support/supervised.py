@@ -76,14 +76,13 @@ class ServerFolder:
     def wait_for(self, start, count=1):
         eventually(lambda: len(self.events(start)) >= count)
 
+    def polls(self):
+        """The game's state at each request for its status, with `login` wherever one came."""
+        return (self.path / "polls.log").read_text().split()
+
     def wait_for_polls(self, count=6):
-        """Until the game has been asked for its status so many more times."""
-
-        def polls():
-            return (self.path / "polls.log").read_text().count("asked")
-
-        enough = polls() + count
-        eventually(lambda: polls() >= enough)
+        enough = len(self.polls()) + count
+        eventually(lambda: len(self.polls()) >= enough)
 
     def status_when(self, condition):
         """The status, once it declares this condition, or has players and declares none."""

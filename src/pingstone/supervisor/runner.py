@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 from pingstone.errors import Error, LocalError
 from pingstone.responder.logs import logger
@@ -113,8 +114,14 @@ class GameRunner:
 
     async def _poll_once(self, game: Game) -> None:
         context = self._context
+        ask = partial(ask_game, context.layout, context.config.proxy_protocol)
         try:
-            status = await ask_game(context.layout, context.config.proxy_protocol)
+            status = await ask()
+            if self._lifecycle.phase is Phase.STARTING:
+                # Some games give a status a moment before they take logins, and kick a player
+                # who comes in between. So only a second status shows that one is ready.
+                await asyncio.sleep(FASTEST_POLL)
+                status = await ask()
         except Error as error:
             self._poll_failed(error)
         else:

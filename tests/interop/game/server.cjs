@@ -17,7 +17,9 @@ setTimeout(() => {
     logging: false,
     worldFolder: 'world',
     'view-distance': 2,
-    generation: { name: 'superflat', options: {} }
+    generation: { name: 'superflat', options: {} },
+    // flying-squid gives a status before it takes logins, and on a busy machine long before.
+    beforePing: (status, client, answer) => server.pluginsReady ? answer(null, status) : client.socket.end()
   })
   // flying-squid saves on a timer, which can miss a change, and not when it stops. Have it save
   // only when it stops, so that a change outlasts a sleep exactly if the stop was a proper one.
