@@ -16,17 +16,18 @@ class World:
     """A clock, and servers whose MOTD is as long as `size`."""
 
     def __init__(self, size=10, **settings):
-        self.now, self.checks, self.size = 0, 0, size
+        self.now, self.checks, self.size, self.check_takes = 0, 0, size, 0
         defaults = {"seconds": 60, "max_bytes": 500_000, "max_in_flight": 10}
         self.cache = AnswerCache(self.find_out, clock=lambda: self.now, **defaults | settings)
 
     async def find_out(self, question, _timeout):
         self.checks += 1
+        self.now += self.check_takes
         await asyncio.sleep(0)
         return Report(address=question.address, online=True, motd="x" * self.size)
 
-    def ask(self, address="a"):
-        return asyncio.run(self.cache.answer(Question(address), 5))
+    def ask(self, timeout=5):
+        return asyncio.run(self.cache.answer(Question("a"), timeout))
 
 
 def test_an_answer_lasts_its_time_even_if_it_is_rendered_later():
@@ -37,6 +38,15 @@ def test_an_answer_lasts_its_time_even_if_it_is_rendered_later():
     assert world.ask() == (answer, True) and world.cache.seconds_left(answer) == 1
     world.now = 60
     assert world.ask()[1] is False and world.checks == 2
+
+
+@pytest.mark.parametrize(("seconds", "checks"), [(0.1, 1), (0.9, 2)])
+def test_an_answer_that_used_up_its_time_is_not_given_to_a_more_patient_caller(seconds, checks):
+    world = World()
+    world.check_takes = seconds
+    for timeout in (1, 1, 0.5, 5, 1, 5):
+        world.ask(timeout)
+    assert world.checks == checks
 
 
 @pytest.mark.parametrize("settings", [{"seconds": 0}, {"size": 600_000}])
@@ -100,3 +110,10 @@ def test_half_of_the_dials_are_kept_for_checks_that_have_begun():
     with pytest.raises(LocalError):
         second.before_dial("2001:db8::2", 6)
     assert (first.retry_after, second.retry_after, late.retry_after) == (0, 60, 60)
+
+
+def test_a_check_that_nobody_waits_for_dials_no_more():
+    permit = DialPermit(MinuteCounter(), 0)
+    permit.is_withdrawn = True
+    with pytest.raises(LocalError):
+        permit.before_dial("192.0.2.1", 1)

@@ -9,8 +9,9 @@ from contextlib import ExitStack
 import pytest
 from click.testing import CliRunner
 
+from pingstone.bulk.dispatcher import Dispatcher
 from pingstone.cli.api import api as command
-from pingstone.lookup import app, privacy
+from pingstone.lookup import app, checker, privacy
 from tests.support import servers
 from tests.support.servers import eventually
 
@@ -199,6 +200,22 @@ def test_our_own_trouble_is_a_503_and_is_not_cached(start, service, monkeypatch,
     records["mc.test A"] = ["127.0.0.1"]
     records["mc.test"] = ()
     assert api.get(f"/v1/check/mc.test:{server.port}").json["online"] is allow_private
+
+
+def test_a_check_that_is_held_up_is_a_503_and_frees_its_place(start, service, monkeypatch):
+    monkeypatch.setattr(checker, "_EXTRA_SECONDS", 0.05)
+    monkeypatch.setitem(checker._MOST_TIMEOUTS, "check", 0)
+    api = service(timeout=60)
+    reply = api.get(f"/v1/check/{start(servers.silent).address}")
+    assert (reply.status, reply.text) == (503, "the check could not be finished in time")
+    assert api.get("/health").json["checks_in_flight"] == 0
+
+
+def test_an_engine_that_has_stopped_is_unhealthy(start, service, monkeypatch):
+    monkeypatch.setattr(Dispatcher, "start_next", lambda _: 1 / 0)
+    api = service()
+    eventually(lambda: api.get("/health").status == 503)
+    assert api.get(f"/v1/check/{start(servers.java()).address}").status == 503
 
 
 def test_the_command_is_safe_by_default(daemon, start):

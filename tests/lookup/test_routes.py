@@ -1,5 +1,6 @@
 """What each route of the look-up service answers."""
 
+import json
 import re
 import time
 from html import unescape
@@ -122,7 +123,11 @@ def test_mcsrvstat_java(start, service):
     assert list(debug.pop("error")) == ["query"]
     assert debug == {
         **dict.fromkeys(("query", "bedrock", "querymismatch", "ipinsrv", "cnameinsrv"), False),
-        "ping": True, "srv": True, "animatedmotd": False, "cachehit": False, "apiversion": 3,
+        "ping": True,
+        "srv": True,
+        "animatedmotd": False,
+        "cachehit": False,
+        "apiversion": 3,
     }
     assert found == {
         "online": True,
@@ -235,9 +240,10 @@ def test_our_routes_give_what_the_library_gives(start, service):
     words = " ".join(ElementTree.fromstring(badge.body).itertext())
     assert "<b>" in words and "2 online" in words
 
-    diagnosis = api.get(f"/v1/doctor/{start().address}").json
+    closed = start().address
+    diagnosis = api.get(f"/v1/doctor/{closed}").json
     assert diagnosis["online"] is False and diagnosis["findings"][0]["code"] == "port-closed"
-    assert ("Connect", "failed") in [(step["name"], step["outcome"]) for step in diagnosis["steps"]]
+    assert diagnosis == json.loads(json.dumps(pingstone.diagnose(closed).to_dict()))
 
     described = api.get("/openapi.json").json
     schemas = described["components"]["schemas"]

@@ -69,7 +69,7 @@ async def run(config: Config, listener: socket.socket, stop: asyncio.Event) -> N
         with closing(Renderer(cache, config.timeout)) as renderer:
             try:
                 await serving.serve(
-                    build_app(config, cache, renderer),
+                    build_app(config, checker, cache, renderer),
                     listener,
                     stop,
                     headers=HEADERS,
@@ -80,7 +80,7 @@ async def run(config: Config, listener: socket.socket, stop: asyncio.Event) -> N
                 cache.cancel_checks()
 
 
-def build_app(config: Config, cache: AnswerCache, renderer: Renderer) -> ASGIApp:
+def build_app(config: Config, checker: Checker, cache: AnswerCache, renderer: Renderer) -> ASGIApp:
     refusals = Counter(dict.fromkeys((400, 429, 503), 0))
     handlers: dict[Any, Any] = error_handlers(page.PAGES)
     show_error: OnError = handlers[HTTPException]
@@ -100,6 +100,7 @@ def build_app(config: Config, cache: AnswerCache, renderer: Renderer) -> ASGIApp
     routes = [route for family in families for route in family.ROUTES]
     app = Starlette(routes=[*routes, static_route("pingstone.lookup")], exception_handlers=handlers)
     app.state.config = config
+    app.state.checker = checker
     app.state.cache = cache
     app.state.renderer = renderer
     app.state.refusals = refusals

@@ -21,6 +21,7 @@ _BYTES_FOR_AN_ANSWER = 1000
 _BYTES_FOR_A_RENDERING = 600
 # Callers choose a card's name and size, so one answer could have any number of renderings.
 _MOST_RENDERINGS = 8
+_MOST_OF_TIMEOUT = 0.8
 
 
 class Rendering(msgspec.Struct, frozen=True, gc=False):
@@ -118,10 +119,13 @@ class AnswerCache:
             check.cancel()
 
     async def _check(self, question: Question, timeout: float) -> Answer:
+        started = self._clock()
         try:
             outcome = await self._find_out(question, timeout)
         finally:
             del self._checks[question, timeout]
+        # A check that used up its time may have had to do without Query, or settle for Bedrock.
+        was_hurried = self._clock() - started >= timeout * _MOST_OF_TIMEOUT
         now = time()
         answer = Answer(
             question=question,
@@ -129,7 +133,7 @@ class AnswerCache:
             retrieved_at=now,
             expires_at=now + self._seconds,
             fresh_until=self._clock() + self._seconds,
-            cut_short_at=timeout if _may_have_timed_out(outcome) else None,
+            cut_short_at=timeout if was_hurried or _may_have_timed_out(outcome) else None,
         )
         # A more patient check of the same server may have ended meanwhile, and knows better.
         if answer.cut_short_at is None or not self._has_better(question, timeout):

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from concurrent.futures import Future
 from time import monotonic
 
 from pingstone._common.options import Options
@@ -19,6 +20,10 @@ from pingstone.report import Report
 
 # Some clients give up after the very timeout that they send, so a check must end a little sooner.
 _SHARE_OF_TIMEOUT = 0.9
+# The engine makes a check again after our own failure, and waits out a proxy's throttle. A caller
+# is kept waiting for this many timeouts and seconds at most, so that such checks cannot pile up.
+_MOST_TIMEOUTS = {"check": 2, "doctor": 10}
+_EXTRA_SECONDS = 6
 _OUR_FAULT = "this service's network or resolver failed, so nothing is known of the server"
 _NO_ROUTE = (errno.ENETUNREACH, errno.ENETDOWN, errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL)
 
@@ -30,7 +35,7 @@ class Checker:
         self._config = config
         self._is_public = not config.allow_private
         limits = Limits(concurrency=concurrency)
-        self._engine = Engine(limits, Options())
+        self._engine = Engine(limits, Options(), hide_private=self._is_public)
         # Only the engine's thread touches this counter.
         self._dials = MinuteCounter()
 
@@ -39,11 +44,18 @@ class Checker:
         """How many checks can run without waiting for one another."""
         return self._engine.concurrency
 
+    @property
+    def is_healthy(self) -> bool:
+        """False once the engine has stopped, which only a restart mends."""
+        return self._engine.failure is None
+
     def close(self) -> None:
         self._engine.close()
 
     async def find_out(self, question: Question, timeout: float) -> Outcome:
         """The verdict on a server. Raises `UnavailableError` if we could not reach one."""
+        if not self.is_healthy:
+            raise UnavailableError("this service has stopped checking")
         started = monotonic()
         permit = DialPermit(self._dials, self._config.dial_limit)
         options = Options(
@@ -54,7 +66,12 @@ class Checker:
             public_only=self._is_public,
         )
         run = self._check if question.kind == "check" else self._examine
-        outcome = await run(question.address, options, permit)
+        try:
+            async with asyncio.timeout(timeout * _MOST_TIMEOUTS[question.kind] + _EXTRA_SECONDS):
+                outcome = await run(question.address, options, permit)
+        except TimeoutError:
+            permit.is_withdrawn = True
+            raise UnavailableError("the check could not be finished in time") from None
 
         if permit.retry_after:
             reason = "that machine has been asked too often in the last minute"
@@ -70,18 +87,11 @@ class Checker:
         return outcome
 
     async def _check(self, address: str, options: Options, permit: DialPermit) -> Outcome:
-        loop = asyncio.get_running_loop()
-        report: asyncio.Future[Report] = loop.create_future()
-
-        def deliver(result: Report) -> None:
-            if not report.cancelled():
-                report.set_result(result)
-
-        def on_report(result: Report) -> None:
-            loop.call_soon_threadsafe(deliver, result)
-
-        self._engine.submit(address, options, on_report, permit.before_dial)
-        return await report
+        report: Future[Report] = Future()
+        # A running future cannot be cancelled, so the engine can always set its result.
+        report.set_running_or_notify_cancel()
+        self._engine.submit(address, options, report.set_result, permit.before_dial)
+        return await asyncio.wrap_future(report)
 
     async def _examine(self, address: str, options: Options, permit: DialPermit) -> Outcome:
         steps: list[Progress] = []

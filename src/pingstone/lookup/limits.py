@@ -59,8 +59,12 @@ class DialPermit:
         """The IP addresses that this check was allowed to dial."""
         self.retry_after = 0
         """Above 0 if a dial was refused, in which case the check's outcome is not to be trusted."""
+        self.is_withdrawn = False
+        """The engine cannot cancel a check, so setting this ends one at its next dial."""
 
     def before_dial(self, ip: str, _port: int) -> None:
+        if self.is_withdrawn:
+            raise LocalError("nobody waits for this check any more", "limit")
         if self._limit:
             limit = self._limit if ip in self.dialled else ceil(self._limit / 2)
             # A machine can answer on a whole IPv6 /64, so targets are grouped as callers are.

@@ -11,7 +11,6 @@ from starlette.routing import Route
 from pingstone import __version__
 from pingstone._common.options import EDITIONS
 from pingstone.doctor import Diagnosis
-from pingstone.doctor.run import Progress
 from pingstone.drawing.cards import MAX_SCALE
 from pingstone.lookup.questions import LONGEST_ADDRESS
 from pingstone.lookup.responses import JSON, encode_json, unchanging
@@ -53,7 +52,7 @@ async def openapi(request: Request) -> Response:
 @cache
 def _document() -> bytes:
     (report, diagnosis), schemas = msgspec.json.schema_components(
-        _json_types(), ref_template="#/components/schemas/{name}"
+        (_report_as_sent(), Diagnosis), ref_template="#/components/schemas/{name}"
     )
     of_check = ("address", "edition", "query", "timeout")
     operations = [
@@ -89,12 +88,10 @@ def _document() -> bytes:
     return encode_json(document)
 
 
-def _json_types() -> tuple[type, type]:
-    """Structs with exactly the keys of the two JSON answers."""
+def _report_as_sent() -> type:
+    """A struct with exactly the keys of a report's JSON."""
     hints = get_type_hints(Report) | {"motd_legacy": str | None, "motd_html": str | None}
-    report = msgspec.defstruct("Report", [(name, hints[name]) for name in FIELDS])
-    fields = [*get_type_hints(Diagnosis).items(), ("steps", list[Progress])]
-    return report, msgspec.defstruct("Diagnosis", fields)
+    return msgspec.defstruct("Report", [(name, hints[name]) for name in FIELDS])
 
 
 def _operation(

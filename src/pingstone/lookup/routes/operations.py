@@ -44,8 +44,13 @@ class _Collector:
 
 async def health(request: Request) -> Response:
     cache: AnswerCache = request.app.state.cache
-    document = {"checks_in_flight": cache.in_flight, "checks_limit": cache.max_in_flight}
-    return JSONResponse(document, headers=_NO_STORE)
+    is_healthy: bool = request.app.state.checker.is_healthy
+    document = {
+        "healthy": is_healthy,
+        "checks_in_flight": cache.in_flight,
+        "checks_limit": cache.max_in_flight,
+    }
+    return JSONResponse(document, 200 if is_healthy else 503, _NO_STORE)
 
 
 async def metrics(request: Request) -> Response:

@@ -74,8 +74,7 @@ def _report(answer: Answer) -> bytes:
 
 
 def _diagnosis(answer: Answer) -> bytes:
-    examination = examination_in(answer)
-    return encode_json(examination.diagnosis.to_dict() | {"steps": examination.steps})
+    return encode_json(examination_in(answer).diagnosis.to_dict())
 
 
 def _card(answer: Answer, name: str | None, scale: int, players: bool) -> bytes:
