@@ -1,0 +1,231 @@
+"""The look-up service with other people's programs: published clients, nginx and a browser."""
+
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from time import sleep
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import servers, wire
+from tests.support.browser import chromium
+from tests.support.lookup import fetch
+from tests.support.servers import eventually
+
+pytestmark = pytest.mark.interop
+
+PEERS = Path(__file__).with_name("lookup")
+NGINX_CONF = Path(__file__).parents[2] / "deploy/nginx.conf"
+PLAYERS = {"online": 3, "max": 20, "sample": [{"name": "player_one", "id": wire.UUID}]}
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def service(daemon, name_server):
+    def service(*flags, records=None):
+        dns = name_server(records or {}).address
+        return daemon("api", "--port", 0, "--allow-private", "--dns", dns, *flags)
+
+    return service
+
+
+@pytest.fixture
+def peers_python(program):
+    return program(str(PEERS / ".venv/bin/python"))
+
+
+@pytest.mark.parametrize(
+    "client", ["node-mcstatus", "python-mcstatus", "mcstatusio", "mcsrvstatus", "pymcsrvstatus"]
+)
+def test_a_published_client_needs_only_the_base_url(client, start, service, program, peers_python):
+    stat = wire.full_stat(plugins="Paper: WorldEdit 7.3; Bare", numplayers="3")
+    java = {
+        "full": start(servers.java(players=PLAYERS), servers.query(stat)),
+        "bare": start(servers.java(wire.response({"description": "Bare"}))),
+        "old": start(servers.old_java("Maple Beta§3§20")),
+        "closed": start(),
+        "silent": start(servers.silent),
+    }
+    records = {"node.test A": ["127.0.0.1"]}
+    for name, server in java.items():
+        records[f"_minecraft._tcp.{name}.test SRV"] = [f"0 0 {server.port} node.test."]
+    url = service("--timeout", 2, records=records).url
+
+    is_mcsrvstat = "mcsrvstat" in client
+    expected = {
+        "java,full.test,25565": ["Maple Hollow", 3],
+        "java,bare.test,25565": ["Bare", 0 if is_mcsrvstat else None],
+        "java,old.test,25565": ["Maple Beta", 3],
+        "java,closed.test,25565": False,
+        "java,silent.test,25565": False,
+        "java,missing.test,25565": False,
+    }
+    if client != "pymcsrvstatus":
+        motd = "Maple Bedrock" if is_mcsrvstat else "Maple Bedrock\nValley"
+        expected[f"bedrock,node.test,{start(udp=servers.raknet()).port}"] = [motd, 3]
+        expected[f"bedrock,node.test,{start().port}"] = False
+
+    if client == "node-mcstatus":
+        command = [program("node"), PEERS / "client.cjs"]
+    else:
+        command = [peers_python, PEERS / "clients.py", client]
+    direct = os.environ | {"no_proxy": "*", "NO_PROXY": "*"}
+    printed = subprocess.check_output([*command, url, *expected], env=direct, timeout=60)
+    assert dict(zip(expected, json.loads(printed), strict=True)) == expected
+
+
+def test_the_openapi_document_is_valid(service, peers_python):
+    validator = [peers_python, "-m", "openapi_spec_validator", "-"]
+    subprocess.run(validator, input=service().text("/openapi.json"), text=True, check=True)
+
+
+def test_two_services_behind_nginx(service, start, program, free_port, tmp_path, own_ip):
+    backends = [service("--trusted-proxy", "127.0.0.1", "--rate-limit", 40) for _ in range(2)]
+    port = free_port()
+    site = NGINX_CONF.read_text()
+    for shipped, ours in {
+        "127.0.0.1:8766;": f"{backends[0].address};",
+        "127.0.0.1:8767;": f"{backends[1].address};",
+        "listen 80;": f"listen 127.0.0.1:{port};",
+        "/var/cache/pingstone-api": f"{tmp_path}/cache",
+    }.items():
+        assert shipped in site
+        site = site.replace(shipped, ours)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    temporary = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
+    user = "user root;" if os.geteuid() == 0 else ""
+    (tmp_path / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {tmp_path}/pid; {user} events {{}}"
+        f"http {{ access_log off; {temporary}\n{site} }}"
+    )
+
+    def lookups():
+        lines = [line for each in backends for line in each.text("/metrics").splitlines()]
+        return sum(
+            float(line.split()[1]) for line in lines if line.startswith("pingstone_api_look")
+        )
+
+    command = [program("nginx"), "-e", "stderr", "-c", tmp_path / "nginx.conf"]
+    with subprocess.Popen(command) as nginx:
+        try:
+            eventually((tmp_path / "pid").exists)
+            server = start(servers.java(delay=0.2))
+            path = f"/v1/check/{server.address}"
+            with ThreadPoolExecutor(20) as pool:
+                replies = list(pool.map(lambda _: fetch(port, path), range(20)))
+            assert all(reply.json["online"] for reply in replies) and lookups() == 1
+
+            # A kept answer has its first Date, so that its age is not hidden from browsers.
+            sleep(1.1)
+            again = fetch(port, path, {"If-None-Match": replies[0].headers["ETag"]})
+            assert (again.status, again.headers["X-Proxy-Cache"]) == (304, "HIT")
+            first_date = min(parsedate_to_datetime(reply.headers["Date"]) for reply in replies)
+            assert parsedate_to_datetime(again.headers["Date"]) == first_date
+
+            for other in (f"/v1/card/{server.address}", f"/?address={server.address}"):
+                reply = fetch(port, other)
+                assert reply.status == 200
+            assert f"http://127.0.0.1:{port}/v1/card/" in reply.text
+            assert server.connections == 1
+            assert fetch(port, "/metrics").status == 404
+
+            forged = [{"X-Forwarded-For": f"192.0.2.{number}"} for number in range(41)]
+            statuses = [fetch(port, "/v2/ping", each, source=own_ip).status for each in forged]
+            assert statuses == [200] * 40 + [429]
+            assert fetch(port, "/v2/ping").status == 200
+
+            backends[0].stop()
+            for _ in range(8):
+                assert fetch(port, f"/v1/check/{start(servers.java()).address}").json["online"]
+        finally:
+            nginx.terminate()
+
+
+@pytest.fixture
+def open_page(program):
+    problems = []
+
+    def note_error(message):
+        # A page that reports a bad address has status 400, which the console also mentions.
+        if message.type == "error" and "status of 400" not in message.text:
+            problems.append(message.text)
+
+    with chromium(program("chromium")) as browser:
+
+        def open_page(url, **options):
+            page = browser.new_page(**options)
+            page.on("console", note_error)
+            page.on("pageerror", lambda error: problems.append(error))
+            page.on("dialog", lambda dialog: problems.append(dialog.message))
+            page.goto(url)
+            return page
+
+        yield open_page
+    assert problems == []
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_the_page_by_keyboard_on_a_phone(service, start, open_page, javascript):
+    long_name = ".".join(["w" * 50] * 3) + ".test"
+    up = start(servers.java(description="§a" + "W" * 200 + wire.HOSTILE, players=PLAYERS))
+    page = open_page(
+        service(records={f"{long_name} A": ["127.0.0.1"]}).url,
+        java_script_enabled=javascript,
+        viewport={"width": 320, "height": 640},
+        color_scheme="dark",
+    )
+    expect(page.locator("body")).to_have_css("background-color", "rgb(15, 17, 19)")
+
+    def look_up(address):
+        for _ in range(10):
+            if page.locator("#address:focus").count():
+                break
+            page.keyboard.press("Tab")
+        page.keyboard.press("Control+A")
+        page.keyboard.insert_text(address)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+    look_up("not an address")
+    expect(page.get_by_role("alert")).to_contain_text("is not an address")
+    look_up(f"{long_name}:{up.port}")
+    expect(page.locator(".verdict .pill")).to_have_text("Online")
+    expect(page.locator(".motd")).to_contain_text("<script>alert(1)</script>")
+    expect(page.locator(".names li")).to_have_text(["player_one"])
+    expect(page.get_by_alt_text("The card of")).to_have_js_property("naturalWidth", 610)
+    expect(page.get_by_role("button", name="Copy")).to_have_count(5 if javascript else 0)
+    look_up(start().address)
+    expect(page.locator(".verdict .pill")).to_have_text("Offline")
+    expect(page.locator(".finding").first).to_contain_text("Fix: Start the server")
+    expect(page.locator(".steps li", has_text="Connect").first).to_contain_text("failed")
+
+
+def test_the_link_and_the_snippets_work_elsewhere(service, start, open_page):
+    server, url = start(udp=servers.raknet()), service().url
+    page = open_page(url, permissions=["clipboard-read", "clipboard-write"])
+    expect(page.locator("body")).to_have_css("background-color", "rgb(244, 243, 239)")
+    page.get_by_label("Server address").fill(server.address)
+    page.get_by_label("Edition").select_option("bedrock")
+    page.get_by_role("button", name="Check").click()
+    page.get_by_role("button", name="Copy Link").click()
+    expect(page.get_by_role("button", name="Copy Link")).to_have_text("Copied")
+    shared = open_page(page.evaluate("navigator.clipboard.readText()"))
+    expect(shared.locator(".motd")).to_have_text("Maple Bedrock")
+    expect(shared.get_by_label("Edition")).to_have_value("bedrock")
+
+    # Someone else's site, on another origin, embeds the card and asks for JSON.
+    snippet = page.locator("#html").input_value().encode()
+    site = start(servers.says(wire.http(snippet, headers="Content-Type: text/html\r\n")))
+    theirs = open_page(f"http://{site.address}/")
+    expect(theirs.locator("a img")).to_have_js_property("naturalWidth", 610)
+    script = """async (url) => {
+        const reply = await fetch(url, {headers: {Authorization: "their key"}});
+        return [reply.headers.get("X-Cache-Hit"), (await reply.json()).motd];
+    }"""
+    assert theirs.evaluate(script, page.locator("#json").input_value()) == ["true", "Maple Bedrock"]
