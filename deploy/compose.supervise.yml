@@ -16,6 +16,13 @@ services:
     restart: unless-stopped
     # Docker's usual ten seconds would kill a server that is still saving its world.
     stop_grace_period: 10m
+    # A server that sleeps counts as healthy, and the check does not wake it.
+    healthcheck:
+      test: [CMD, pingstone, check, --quiet, --edition, java, "127.0.0.1:25565"]
+      interval: 30s
+      timeout: 10s
+      # One that is starting does not, so this allows a start five minutes.
+      retries: 10
     # This makes `docker attach` the server's console.
     stdin_open: true
     cap_drop: [ALL]
