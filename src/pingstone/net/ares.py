@@ -51,9 +51,9 @@ if hasattr(os, "register_at_fork"):
 
 
 class Channel:
-    """One c-ares channel: it asks `name_server`, or else those that `resolv_conf` names."""
+    """One c-ares channel: it asks `name_server`, or else the system's name servers."""
 
-    def __init__(self, loop: Loop, name_server: str | None, resolv_conf: str) -> None:
+    def __init__(self, loop: Loop, name_server: str | None) -> None:
         self.is_closed = False
         self._loop = loop
         self._replace_at = now() + _LONGEST_LIFE
@@ -75,7 +75,6 @@ class Channel:
                 timeout=_FIRST_RESEND,
                 tries=_TRIES,
                 sock_state_cb=self._watch,
-                resolvconf_path=resolv_conf,
             )
         except pycares.AresError as error:
             raise OSError(errno.EAGAIN, f"cannot set up DNS: {error}") from None

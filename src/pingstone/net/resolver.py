@@ -156,7 +156,7 @@ class Resolver:
 
             self._retire_channel(step.name_server)
             try:
-                channel = Channel(self._loop, step.name_server, RESOLV_CONF)
+                channel = Channel(self._loop, step.name_server)
             except OSError as error:
                 failure = Records("unavailable", detail=str(error.strerror))
                 self._loop.call_soon(partial(on_answer, failure, 0))
