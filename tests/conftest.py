@@ -1,8 +1,10 @@
 import asyncio
 import itertools
 import os
+import socket
 from types import SimpleNamespace
 
+import pycares
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -42,6 +44,30 @@ def start():
 @pytest.fixture
 def name_server(start):
     return lambda records, **options: start(udp=names.zone(records, **options))
+
+
+@pytest.fixture
+def use_name_server(monkeypatch, tmp_path):
+    """Makes a test's name server the machine's only one, so that no look-up leaves loopback."""
+    path, real = tmp_path / "resolv.conf", socket.getaddrinfo
+
+    def numbers_only(host, port, family=0, type=0, proto=0, flags=0):
+        return real(host, port, family, type, proto, flags | socket.AI_NUMERICHOST)
+
+    class Channel(pycares.Channel):
+        # pycares frees its `resolvconf_path` before c-ares has read it, so we cannot use that.
+        def __init__(self, servers, **options):
+            super().__init__(servers=servers or path.read_text().split()[1:], **options)
+
+    def use_name_server(server):
+        replacement = tmp_path / "resolv.new"
+        replacement.write_text(f"nameserver {server.address}\n")
+        replacement.replace(path)
+
+    monkeypatch.setattr("pycares.Channel", Channel)
+    monkeypatch.setattr("pingstone.net.resolver.RESOLV_CONF", str(path))
+    monkeypatch.setattr("socket.getaddrinfo", numbers_only)
+    return use_name_server
 
 
 @pytest.fixture

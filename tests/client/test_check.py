@@ -127,6 +127,52 @@ def test_wait_retries_until_the_server_is_up(api, start):
     assert api.check(server.address, wait=30).online
 
 
+def in_turn(*scripts):
+    """Each connection gets the next script, and the last one stays."""
+    remaining = list(scripts)
+    return lambda peer: (remaining.pop(0) if len(remaining) > 1 else remaining[0])(peer)
+
+
+STARTING = servers.java(wire.response(b"{}"))
+STOPPED = servers.java(pingstone={"condition": "stopped"})
+
+
+def test_wait_goes_on_through_stopped_and_starting(api, start):
+    server = start(in_turn(STOPPED, STARTING, servers.java()))
+    assert api.check(server.address, wait=30).condition == "running"
+
+
+@pytest.mark.parametrize(("script", "condition"), [(STARTING, "starting"), (STOPPED, "stopped")])
+def test_when_the_wait_is_over_the_last_answer_stands(start, script, condition):
+    report = pingstone.check(start(script, servers.raknet()).address, wait=0.1)
+    assert (report.online, report.condition, report.edition) == (False, condition, "java")
+
+
+@pytest.mark.parametrize("starting", [servers.hangs_up, STARTING])
+def test_a_bedrock_pong_does_not_end_the_wait_for_java(api, start, own_ip, starting):
+    start(in_turn(*[starting] * 3, servers.java()), host=own_ip, port=25565)
+    start(udp=servers.raknet(), host=own_ip, port=19132)
+    report = api.check(own_ip, wait=30)
+    assert (report.online, report.edition) == (True, "java")
+
+
+def test_a_bedrock_server_alone_ends_the_wait(start):
+    server = start(udp=servers.raknet())
+    assert pingstone.check(server.address, wait=600).edition == "bedrock"
+    assert len(server.datagrams) < 5
+
+
+def test_no_raknet_ping_goes_to_the_query_port_of_a_proxy_that_hung_up(api, start):
+    server = start(servers.hangs_up, servers.query())
+    assert api.check(server.address).error.kind == "closed"
+    assert {datagram[:2] for datagram in server.datagrams} <= {b"\xfe\xfd"}
+
+
+@pytest.mark.parametrize("edition", ["bedrock", "auto"])
+def test_status_takes_an_edition(api, start, edition):
+    assert api.status(start(udp=servers.raknet()).address, edition=edition).via == "raknet"
+
+
 def test_nethernet_over_verified_https(api, start, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)

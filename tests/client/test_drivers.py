@@ -35,6 +35,7 @@ def test_one_deadline_covers_everything(api, start, what):
 def test_a_hanging_system_resolver_does_not_hold_up_exit(call):
     code = "import asyncio, pingstone, socket, time"
     code += "; socket.getaddrinfo = lambda *a, **k: time.sleep(600)"
+    code += "; pingstone.net.resolver.Resolver._ask_name_servers = lambda *a: None"
     code += f"; a, k = ['box.local:1'], dict(timeout=0.2); print({call}.error.step)"
     assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"dns\n"
 

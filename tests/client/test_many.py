@@ -55,6 +55,50 @@ def test_an_error_in_the_input_comes_after_what_was_done(check_all, fake):
     assert next(reports).online
 
 
+@pytest.mark.parametrize("wrong", [None, 25565, b"mc.test", ("mc.test", 25565)])
+def test_a_row_of_the_wrong_type_comes_after_the_reports_in_flight(start, wrong):
+    reports = pingstone.check_many([*[start(servers.java(delay=0.2)).address] * 3, wrong])
+    assert [next(reports).online for _ in range(3)] == [True] * 3
+    with pytest.raises(TypeError, match=type(wrong).__name__):
+        next(reports)
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, KeyError])
+def test_an_async_input_that_raises_comes_after_the_reports_in_flight(start, error):
+    address, online = start(servers.java(delay=0.2)).address, []
+
+    async def rows():
+        yield address
+        raise error
+
+    async def main():
+        with pytest.raises(error):
+            async for report in pingstone.aio.check_many(rows()):
+                online.append(report.online)
+
+    asyncio.run(main())
+    assert online == [True]
+
+
+def test_bungeecords_throttle_is_waited_out(start):
+    lock, count, expires_at = threading.Lock(), 0, 0
+
+    def throttled(peer):
+        nonlocal count, expires_at
+        with lock:
+            if time.monotonic() >= expires_at:
+                count, expires_at = 0, time.monotonic() + 4
+            count += 1
+            if count > 3:
+                return
+        servers.java()(peer)
+        with lock:
+            count -= 1  # As in the real one, the refund comes just after the pong.
+
+    reports = pingstone.check_many([start(throttled).address] * 200, per_server=3)
+    assert [report.error for report in reports] == [None] * 200
+
+
 def test_arguments_are_checked_at_the_call(fake):
     with pytest.raises(TypeError, match="use check"):
         pingstone.check_many(fake)
@@ -86,7 +130,9 @@ def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
     )
     reports.close()
     servers.eventually(
-        lambda: not any(t.name in ("pingstone-list", "pingstone-engine") for t in threading.enumerate())
+        lambda: (
+            not any(t.name in ("pingstone-list", "pingstone-engine") for t in threading.enumerate())
+        )
     )
 
 

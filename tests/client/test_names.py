@@ -18,6 +18,15 @@ def test_srv_with_the_host_as_typed_in_the_handshake(api, start, name_server, ty
     assert api.query("play.test", dns=dns).port == server.port
 
 
+@pytest.mark.parametrize("script", [servers.java(), None])
+def test_a_report_says_where_it_went_even_when_down(api, start, name_server, script):
+    port = start(script).port
+    dns = name_server({SRV: [f"0 5 {port} mc.test."], "mc.test A": ["127.0.0.1"]}).address
+    report = api.check("play.test", dns=dns, edition="java")
+    assert (report.srv, report.tried) == (f"mc.test:{port}", (f"127.0.0.1:{port}",))
+    assert api.check(f"mc.test:{port}", dns=dns).srv is None
+
+
 def test_no_srv_for_another_port_an_ip_address_or_localhost(start, name_server, own_ip):
     server, dns = start(servers.java()), name_server({"xn--bcher-kva.test A": ["127.0.0.1"]})
     start(servers.java(), host=own_ip, port=25565)
@@ -62,7 +71,8 @@ def test_a_dead_address_does_not_hide_a_live_one(api, start, name_server, live, 
             assert ask(f"mc.test:{server.port}", dns=dns).ip == live
 
 
-def test_a_single_check_asks_the_system_for_addresses(api, start, monkeypatch):
+def test_a_local_name_is_asked_of_the_system(api, start, name_server, use_name_server, monkeypatch):
+    use_name_server(name_server({}))
     server, real = start(servers.java()), socket.getaddrinfo
     monkeypatch.setattr(
         "socket.getaddrinfo", lambda name, *a, **k: real({"box.local": "127.0.0.1"}[name], *a, **k)

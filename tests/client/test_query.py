@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 import socket
 
 import pytest
@@ -87,3 +88,27 @@ def test_an_asyncio_client_serves_concurrent_calls(start):
 
     assert [stat.map for stat in asyncio.run(main())] == ["world"] * 5
     assert handshakes(server) < 5
+
+
+@pytest.mark.parametrize("through", ["aio", "threads", "list"])
+def test_many_at_once_at_a_proxy_with_one_token_for_each_ip(start, through):
+    def proxy(datagram):
+        if datagram[2] == 9:
+            tokens.append(len(tokens) + 1000)
+            yield datagram[2:7] + b"%d\0" % tokens[-1]
+        elif int.from_bytes(datagram[7:11]) == tokens[-1]:
+            yield datagram[2:7] + wire.full_stat()
+
+    async def with_aio():
+        return await asyncio.gather(*map(pingstone.aio.query, addresses))
+
+    tokens = []
+    addresses = [start(servers.java(), proxy).address] * 20
+    if through == "threads":
+        with ThreadPoolExecutor(20) as pool:
+            results = list(pool.map(pingstone.query, addresses))
+    elif through == "list":
+        results = list(pingstone.check_many(addresses, query=True))
+    else:
+        results = asyncio.run(with_aio())
+    assert [result.map for result in results] == ["world"] * 20
