@@ -246,6 +246,12 @@ def test_cloudflare_is_not_blamed_when_it_carries_the_game(net):
     assert "Cloudflare" not in net.diagnose("104.21.32.1").to_json()
 
 
+def test_a_proxys_query_port_gets_no_raknet_ping(net):
+    net.place(ONE, 4000, servers.hangs_up, servers.query())
+    assert alarms(net.diagnose(f"{ONE}:4000")) == ["status-disabled"]
+    assert {datagram[:2] for datagram in net.places[ONE, 4000].datagrams} == {b"\xfe\xfd"}
+
+
 def once_in(seconds):
     """A throttle that admits one connection, and then drops all for a while."""
     admitted = [-seconds]
@@ -370,6 +376,24 @@ def test_public_only_tells_nothing_of_a_private_network(net, address, records, e
     shown = diagnosis.to_json() + repr(net.steps)
     assert diagnosis.findings and net.dialled <= {ONE}
     assert not any(secret in shown for secret in ("10.9.8.7", "fd00", "inner", "srv-several"))
+
+
+@pytest.mark.parametrize("address", ["mc.test", "mc.test:4000"])
+@pytest.mark.parametrize("edition", ["auto", "bedrock"])
+def test_an_internal_srv_record_looks_like_a_missing_name(net, address, edition):
+    # The look-up service's resolver gives no address for the record's internal target.
+    missing = net.diagnose(address, public_only=True, edition=edition)
+    net.records = {SRV: ["0 0 25565 inner.test."]}
+    assert net.diagnose(address, public_only=True, edition=edition) == missing
+    assert "inner" not in repr(net.steps)
+
+
+@pytest.mark.parametrize("target", ["inner.test.", "broken.test.", "a:b."])
+def test_a_public_name_is_told_that_its_srv_record_leads_nowhere(net, target):
+    net.records = {SRV: [f"0 0 25565 {target}"], "mc.test A": [ONE], "broken.test": "SERVFAIL"}
+    diagnosis = net.diagnose("mc.test", public_only=True)
+    assert codes(diagnosis) == ["srv-target-invalid"] and not net.dialled
+    assert target[:-1] not in diagnosis.to_json() + repr(net.steps)
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def _find_other_service(run: DoctorRun, endpoint: Endpoint) -> Conversation[bool
         # Bedrock is at home on a typed port. On Java's own, only NetherNet would hold the TCP side.
         if route.address.port is None:
             return nethernet_status(route, until)
-        return bedrock_status(route, until)
+        return bedrock_status(route, until, on_java_port=True)
 
     outcome = yield from run.probe(
         "HTTP, Bedrock", ask, describe_bedrock, optional=True, at_most=_BEDROCK_PATIENCE

@@ -1,27 +1,23 @@
 """The doctor's first steps: from the typed address, through SRV and DNS, to the endpoints to try.
 
 With `public_only` the reader may be a stranger. Private addresses are then dropped here, as soon as
-DNS gives them, and so are SRV records that lead only to such addresses. No later step can dial or
-mention them.
+DNS gives them, so no later step can dial or mention them. Nor is an SRV target named unless it has
+a public address: the look-up service's resolver makes an internal name look like a missing one, so
+a target that seems to be missing may be internal.
 """
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from pingstone.address import JAVA_PORT, Address, is_ip, is_public, join_address
-from pingstone.conversations.route import (
-    LookUpFailedError,
-    Route,
-    is_localhost,
-    look_up_srv,
-    resolve,
-)
+from pingstone.conversations.route import Route, is_localhost, look_up_srv, resolve
 from pingstone.conversations.steps import NOW, Conversation
+from pingstone.doctor import name_findings as say
 from pingstone.doctor.endpoints import Endpoint
-from pingstone.doctor.findings import Finding, cause, error, info, warning
+from pingstone.doctor.findings import error, warning
 from pingstone.doctor.networks import private_address
 from pingstone.doctor.run import DoctorRun, Progress, side_by_side
-from pingstone.errors import Error, ForbiddenError
+from pingstone.errors import DNSError, Error, ForbiddenError
 
 MOST_SRV_TARGETS = 4
 
@@ -41,7 +37,9 @@ def find_endpoints(
     if targets:
         endpoints = yield from _follow_srv(run, address, targets)
     else:
-        endpoints = yield from _use_plain_name(run, address, port, srv_failure)
+        ips = yield from _plain_ips(run, address, srv_failure)
+        routes = (Route(address, (ip,), port, run.options) for ip in ips)
+        endpoints = [Endpoint(route, address.host) for route in routes]
     if endpoints and not any(is_public(endpoint.ip) for endpoint in endpoints):
         run.findings.append(private_address(endpoints[0].ip))
     return endpoints
@@ -106,44 +104,46 @@ def _follow_srv(
     record = f"_minecraft._tcp.{address.host}"
     tried = targets[:MOST_SRV_TARGETS]
     outcomes = yield from side_by_side(_look_up(run, name) for name, _ in tried)
-    allowed = {
-        target: ips
-        for target, ips in zip(tried, outcomes, strict=True)
-        if not isinstance(ips, ForbiddenError)
-    }
-    if not allowed:
-        raise _forbidden()
+    allowed = dict(zip(tried, outcomes, strict=True))
+    if run.options.public_only:
+        allowed = {target: ips for target, ips in allowed.items() if not isinstance(ips, Error)}
+        if all(isinstance(outcome, ForbiddenError) for outcome in outcomes):
+            raise _forbidden()
+        # Even the record's existence is kept quiet, unless the name is known to be a public one.
+        if not allowed and not (yield from _plain_ips(run, address, None)):
+            return []
+        if len(allowed) < len(tried):
+            run.findings.append(say.target_not_public(record))
     groups = []
     for (name, port), ips in allowed.items():
         if isinstance(ips, Error):
-            run.findings.append(_unresolved_target(record, name, ips))
+            run.findings.append(say.unresolved_target(record, name, ips))
             continue
         if is_ip(name):
-            run.findings.append(_target_is_ip(record, name))
+            run.findings.append(say.target_is_ip(record, name))
         routes = (Route(address, (ip,), port, run.options) for ip in ips)
         groups.append([Endpoint(route, name, is_srv_target=True) for route in routes])
     if len(allowed) > 1:
-        run.findings.append(_several_records(record, len(tried) < len(targets)))
+        run.findings.append(say.several_records(record, len(tried), len(targets)))
     # Each target's first address comes before any target's second, in case time runs out.
     return [endpoint for endpoint in chain(*zip_longest(*groups)) if endpoint]
 
 
-def _use_plain_name(
-    run: DoctorRun, address: Address, port: int, srv_failure: str | None
-) -> Conversation[list[Endpoint]]:
-    host = address.host
+def _plain_ips(
+    run: DoctorRun, address: Address, srv_failure: str | None
+) -> Conversation[Sequence[str]]:
+    """The addresses of the typed host itself. If it has none, a finding says why."""
     if address.is_ip:
-        ips: Sequence[str] | Error = _allowed(run, [host])
-    else:
-        ips = yield from _look_up(run, host)
+        return _allowed(run, [address.host])
+    ips = yield from _look_up(run, address.host)
     if isinstance(ips, ForbiddenError):
         raise ips
     if isinstance(ips, Error):
-        run.findings.append(_unresolved_name(host, ips, srv_failure))
-        return []
+        run.add(say.unresolved_name(address.host, ips, srv_failure, run.options.public_only))
+        return ()
     if srv_failure:
-        run.findings.append(_srv_failed(host, srv_failure))
-    return [Endpoint(Route(address, (ip,), port, run.options), host) for ip in ips]
+        run.findings.append(say.srv_failed(address.host, srv_failure))
+    return ips
 
 
 def _look_up(run: DoctorRun, name: str) -> Conversation[Sequence[str] | Error]:
@@ -151,9 +151,13 @@ def _look_up(run: DoctorRun, name: str) -> Conversation[Sequence[str] | Error]:
 
 
 def _allowed_ips(run: DoctorRun, name: str, until: float) -> Conversation[Sequence[str]]:
-    if run.options.public_only and is_ip(name):
-        return _allowed(run, [name])
-    return _allowed(run, (yield from resolve(name, run.options, until)))
+    try:
+        return _allowed(run, (yield from resolve(name, run.options, until)))
+    except DNSError as failure:
+        if not run.options.public_only:
+            raise
+        # The error's own message has the name in it, and the step would show that.
+        raise type(failure)("the look-up gave no public address", "dns") from None
 
 
 def _allowed(run: DoctorRun, ips: Sequence[str]) -> Sequence[str]:
@@ -165,56 +169,3 @@ def _allowed(run: DoctorRun, ips: Sequence[str]) -> Sequence[str]:
 
 def _forbidden() -> ForbiddenError:
     return ForbiddenError("That does not lead to a public address", "connect")
-
-
-def _unresolved_name(host: str, failure: Error, srv_failure: str | None) -> Finding:
-    if isinstance(failure, LookUpFailedError):
-        reason = cause(failure)
-    elif srv_failure:
-        reason = "its SRV look-up failed"  # The name may well exist as an SRV record alone.
-    else:
-        return error(
-            "dns-missing",
-            f"{host} has no A or AAAA record.",
-            "Check the spelling, or add an A record. A new record can take a while to spread.",
-        )
-    return error(
-        "dns-failed",
-        f"The name does not resolve: {reason}.",
-        "The domain may have lapsed, its name servers be down, or its DNSSEC be broken.",
-    )
-
-
-def _srv_failed(host: str, reason: str) -> Finding:
-    return warning(
-        "srv-failed",
-        f"The look-up of the SRV record _minecraft._tcp.{host} failed ({reason}). The game waits "
-        "for it, then uses the plain name.",
-        "The domain's name servers or this machine's resolver may be at fault; try --dns.",
-    )
-
-
-def _unresolved_target(record: str, name: str, failure: Error) -> Finding:
-    return error(
-        "srv-target-invalid",
-        f"The SRV record {record} points at {name}, but {cause(failure)}.",
-        f"Correct the SRV record's target, or add an A record for {name}.",
-    )
-
-
-def _target_is_ip(record: str, ip: str) -> Finding:
-    return error(
-        "srv-target-invalid",
-        f"The SRV record {record} points at {ip}, an IP address. It must be a name.",
-        f"Add an A record for {ip}, and make that record's name the SRV target.",
-    )
-
-
-def _several_records(record: str, has_untried: bool) -> Finding:
-    untried = f" Only {MOST_SRV_TARGETS} were tried." if has_untried else ""
-    return info(
-        "srv-several",
-        f"{record} has several SRV records. The game takes whichever comes first, ignoring "
-        f"priority and weight.{untried}",
-        "Make sure that every one of them works, or keep just one.",
-    )
