@@ -1,5 +1,6 @@
 """The soak test's faults. Each one ends what it began, and returns the alerts that are due."""
 
+import re
 import resource
 import signal
 import socket
@@ -44,19 +45,37 @@ def blocked(world, how, members):
         world.blocked.difference_update(members)
 
 
+@contextmanager
+def outage(world, ips, how=None):
+    """The servers are dead for the block, and then until the monitor has logged each as down.
+
+    A busy machine takes longer to confirm an outage, so this waits for up to two minutes.
+    """
+    logged_before = world.log.stat().st_size
+    names = {world.names[ip] for ip in ips}
+
+    def are_logged():
+        new_lines = world.log.read_bytes()[logged_before:].decode()
+        return names <= set(re.findall(r"(srv\d+) \S+ is down", new_lines))
+
+    with blocked(world, how or world.chance.choice(["silent", "refusing"]), ips):
+        yield
+        world.wait_for(are_logged, 120)
+
+
 def with_an_outage(world, other_fault):
     """A server really dies as another fault begins, and stays dead until after it."""
     ip = world.chance.choice(world.racks[0])
-    with blocked(world, world.chance.choice(["silent", "refusing"]), [ip]):
+    with outage(world, [ip]):
         alerts = other_fault(world)
-        until_confirmed(world)
+        sleep(world.interval)
     return [*alerts, *outages(world, [ip])]
 
 
 @fault
 def a_server_dies(world):
     ip = any_server(world)
-    with blocked(world, world.chance.choice(["silent", "refusing"]), [ip]):
+    with outage(world, [ip]):
         until_confirmed(world)
     return outages(world, [ip])
 
@@ -64,9 +83,8 @@ def a_server_dies(world):
 @fault
 def a_rack_dies(world):
     rack = world.chance.choice(world.racks[1:])
-    with blocked(world, "silent", rack):
+    with outage(world, rack, "silent"):
         until_confirmed(world)
-        sleep(world.interval)
     return [*outages(world, rack), "many at once", "many at once"]
 
 
@@ -76,9 +94,8 @@ def a_long_digest_is_refused_at_first(world):
     ips = list(chain(*world.chance.sample(world.racks[1:], len(world.racks) // 4)))
     world.webhook.refused.clear()
     world.webhook.works = False
-    with blocked(world, "refusing", ips):
-        until_confirmed(world)
-        world.wait_for(lambda: world.webhook.refused, 60)
+    with outage(world, ips, "refusing"):
+        world.wait_for(lambda: world.webhook.refused, 120)
         world.webhook.works = True
     return [*outages(world, ips), "many at once", "many at once"]
 
@@ -149,7 +166,7 @@ def idle_web_connections(world):
 def a_restart_while_the_destination_is_down(world):
     ip = any_server(world)
     world.webhook.works = False
-    with blocked(world, "refusing", [ip]):
+    with outage(world, [ip], "refusing"):
         until_confirmed(world)
         world.kill_monitor()
         world.start_monitor()
