@@ -112,8 +112,6 @@ class Target:
         self.edition = edition
         self.id = target_id(server.address, edition)
         self.memory = TargetState()
-        self.latest: tuple[bool | None, float | None, int | None, int | None] = (None,) * 4
-        """Online, latency, players and their limit, as last seen by this process."""
         self.report: Report | None = None
         """The last that this process made, without its icon."""
         self.failures: Counter[str] = Counter()
@@ -200,8 +198,6 @@ class Target:
             outage = self._follow_outage(error, time, was_watched)
         memory.state, memory.checked_at = state, time
         memory.condition = None if state == "unknown" else report.condition
-        online = None if state == "unknown" else report.online
-        self.latest = online, report.latency_ms, report.players_online, report.players_max
         self.report = replace(report, favicon=None) if report.favicon else report
         if error:
             self.failures[error.kind] += 1
