@@ -128,6 +128,8 @@ class Poller:
 
     def poll(self, *, start_checks: bool = True) -> list[Result]:
         """The reports that are ready. Also starts the checks that are due."""
+        if self._engine.failure:
+            raise RuntimeError("the engine has stopped") from self._engine.failure
         now = monotonic()
         if self._applied is not self._listed:
             self._apply_list(now)
