@@ -10,7 +10,6 @@ from math import inf
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from pingstone._common.options import EditionChoice, Options
 from pingstone.events.machine import EventState
@@ -113,7 +112,7 @@ class Target:
         self.id = target_id(server.address, edition)
         self.memory = TargetState()
         self.report: Report | None = None
-        """The last that this process made, without its icon."""
+        """The figures of the last that this process made, for the metrics."""
         self.failures: Counter[str] = Counter()
         """This process's failed checks, by kind."""
         self._period: _Period = "unknown"
@@ -198,7 +197,7 @@ class Target:
             outage = self._follow_outage(error, time, was_watched)
         memory.state, memory.checked_at = state, time
         memory.condition = None if state == "unknown" else report.condition
-        self.report = replace(report, favicon=None) if report.favicon else report
+        self.report = _figures_of(report)
         if error:
             self.failures[error.kind] += 1
         # Java outranks Bedrock, so that a live Bedrock port cannot hide a dead Java server.
@@ -257,6 +256,18 @@ class Target:
         previous = memory.icon
         memory.icon = sha256(favicon.encode()).hexdigest()[:32] if favicon else None
         return favicon if memory.icon != previous else None
+
+
+def _figures_of(report: Report) -> Report:
+    """A whole report, with its icon, MOTD and players, is too large to keep for every server."""
+    return Report(
+        address=report.address,
+        online=report.online,
+        condition=report.condition,
+        latency_ms=report.latency_ms,
+        players_online=report.players_online,
+        players_max=report.players_max,
+    )
 
 
 def _state_of(report: Report) -> State:
