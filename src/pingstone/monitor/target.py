@@ -117,7 +117,9 @@ class Target:
         """This process's failed checks, by kind."""
         self._period: _Period = "unknown"
         self._seen_at = -inf
+        # Quick hashes of the last MOTD and icon, which spare the work on those that are unchanged.
         self._motd_seen: int | None = None
+        self._icon_seen: int | None = None
         self.set_row(server, defaults)
 
     def set_row(self, server: Server, defaults: Options) -> None:
@@ -253,7 +255,9 @@ class Target:
             memory.motd = None if text is None else text.json()
             self._motd_seen = seen
         favicon = report.favicon if len(report.favicon or "") <= _LARGEST_FAVICON else None
-        previous = memory.icon
+        if memory.icon and hash(favicon) == self._icon_seen:
+            return None
+        previous, self._icon_seen = memory.icon, hash(favicon)
         memory.icon = sha256(favicon.encode()).hexdigest()[:32] if favicon else None
         return favicon if memory.icon != previous else None
 

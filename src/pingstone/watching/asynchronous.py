@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
 from typing import Unpack
 
-from pingstone.bulk.blocking import CheckOptions
+from pingstone._common.options import CheckOptions
 from pingstone.bulk.limits import Limits
 from pingstone.events import Event
 from pingstone.watching.stream import Addresses, EventStream, WatchSettings, read_arguments

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Generator, Iterable
 from typing import Unpack
 
-from pingstone.bulk.blocking import CheckOptions
+from pingstone._common.options import CheckOptions
 from pingstone.bulk.limits import Limits
 from pingstone.events import Event
 from pingstone.watching.stream import Addresses, EventStream, WatchSettings, read_arguments

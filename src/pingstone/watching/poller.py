@@ -25,7 +25,10 @@ from pingstone.report import Report
 from pingstone.server import Server, options_for
 from pingstone.watching.probes import is_servfail, judge_servfail, reach_canary
 
-_LONGEST_TICK = 0.1
+LARGEST_BATCH = 200
+"""The most checks that one `poll` starts. At a start all are due, and their reports are large."""
+
+_SHORTEST_TICK, _LONGEST_TICK = 0.01, 0.25
 _ROOM_FOR_PROBES = 16
 _DESCRIPTORS_PER_CHECK = 3
 
@@ -97,7 +100,9 @@ class Poller:
         """When the most overdue check was due, on the monotonic clock."""
         self._options = options
         self._wants_names = wants_names
-        self._tick = min(_LONGEST_TICK, interval / 4)
+        # The judge has to send its probes early in a check, so a short timeout needs short ticks.
+        tick = min(interval / 10, options.timeout / 16)
+        self._tick = min(max(tick, _SHORTEST_TICK), _LONGEST_TICK)
         self._schedule = Schedule(interval)
         self._judge = OutageJudge(options.timeout, canaries)
         self._local_troubles = LocalTroubles()
@@ -178,7 +183,7 @@ class Poller:
         self._local_troubles.forget(key)
 
     def _start_due(self, now: float) -> None:
-        room = self._concurrency - self._in_flight
+        room = min(self._concurrency - self._in_flight, LARGEST_BATCH)
         if self._rate:
             # Time in which nothing was started is not saved up for a burst.
             self._next_start = max(self._next_start, now - self._tick)
@@ -223,8 +228,9 @@ class Poller:
             self.wake()
 
     def _can_work_off_backlog(self) -> bool:
-        """Whether servers are waiting for a place, and half of the places have come free."""
-        return self._has_backlog and len(self._finished) * 2 >= self._concurrency
+        """Whether servers are waiting for a place, and half of a batch has finished."""
+        batch = min(self._concurrency, LARGEST_BATCH)
+        return self._has_backlog and len(self._finished) * 2 >= batch
 
     def _collect(self, purpose: str | Probe, report: Report, at: float, wall_time: float) -> None:
         if isinstance(purpose, Probe):

@@ -24,14 +24,14 @@ from pingstone.monitor.storage.writer import HistoryWriter
 from pingstone.monitor.target import Check, Target
 from pingstone.server import Server
 from pingstone.text import one_line
-from pingstone.watching.poller import Polled, Poller, Result
+from pingstone.watching.poller import LARGEST_BATCH, Polled, Poller, Result
 
 if TYPE_CHECKING:
     from pingstone.monitor.alerts.discord import DiscordStatus
 
 logger = logging.getLogger("pingstone")
 
-_COMMIT_EVERY = 0.25
+_COMMIT_EVERY = 0.5
 _SUSPENDED = 10.0
 _TROUBLE_NOTE = "trouble_since"
 
@@ -228,8 +228,9 @@ class Recorder:
                 last_turn = time()
                 results += poller.poll()
                 with self._lock:
+                    is_due = monotonic() >= next_commit or len(results) >= LARGEST_BATCH
                     # A trouble may last for only one turn, and must not be missed.
-                    if monotonic() >= next_commit or poller.troubles:
+                    if is_due or poller.troubles:
                         next_commit = monotonic() + commit_every
                         self.record(results)
                         results = []
