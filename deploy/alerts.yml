@@ -1,9 +1,11 @@
 groups:
   - name: pingstone
     rules:
-      # Covers a monitor's /metrics and a prober's /probe alike.
+      # Covers a monitor's /metrics and a prober's /probe alike. A maintenance window silences it.
       - alert: MinecraftServerDown
-        expr: max without (server_version) (minecraft_status_healthy) == 0
+        expr: >
+          max without (server_version) (minecraft_status_healthy) == 0
+          unless pingstone_server_in_maintenance_window
         for: 2m
         annotations:
           summary: "{{ $labels.server_host }}:{{ $labels.server_port }} is down"
@@ -28,3 +30,14 @@ groups:
         for: 1m
         annotations:
           summary: The monitor cannot write its history
+      # While the monitor cannot check, its servers have no series, so no other rule can fire.
+      - alert: PingstoneMonitorTrouble
+        expr: pingstone_monitor_trouble{kind!="storage"} == 1
+        for: 2m
+        annotations:
+          summary: "The monitor has trouble of its own: {{ $labels.kind }}"
+      - alert: PingstoneMonitorGone
+        expr: up{job="pingstone"} == 0
+        for: 2m
+        annotations:
+          summary: "The monitor at {{ $labels.instance }} is not answering"
