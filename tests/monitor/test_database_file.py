@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -17,8 +16,10 @@ from pingstone.monitor.storage.schema import DAY, DatabaseError
 from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.storage.writer import HistoryWriter
 from tests.support.history import START, Bench, down, dump, sql, up
+from tests.support.servers import eventually
 
 FORMAT_1 = Path(__file__).with_name("format-1.db")
+FORMAT_2 = Path(__file__).with_name("format-2.db")
 PAGE = 4096
 
 
@@ -64,6 +65,39 @@ def test_a_database_of_format_1_opens_whole(old):
         assert bench.read("icon").startswith(b"\x89PNG")
         bench.see(down("timeout"), up())
         assert bench.read("outage_count") == 2
+
+
+def test_a_database_of_format_2_opens_whole(path):
+    shutil.copy(FORMAT_2, path)
+    with closing(Bench(path, now=START + 210)) as bench:
+        entry = bench.read()
+        assert (entry.id, entry.record_players) == ("c3b9ab0ef319", 30)
+        assert (entry.first_seen, entry.memory.version) == (START - 400 * DAY, "26.2")
+        conditions = [point.condition for point in bench.read("history", "hour")]
+        assert conditions == ["running", "running", "down", "down", "sleeping", "running", "down"]
+        imported, today = bench.read("history", "all")
+        assert (imported.players_peak, today.players_peak, round(today.sleeping_seconds)) == (
+            30,
+            9,
+            30,
+        )
+        causes = [[cause["kind"] for cause in each["causes"]] for each in bench.read("outages")]
+        assert causes == [["timeout"], ["refused", "timeout"]]
+        assert bench.read("icon").startswith(b"\x89PNG")
+        assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
+        bench.see(down("timeout"), up())
+        assert bench.read("outage_count") == 2
+    for query in ("SELECT * FROM imported", "SELECT id, public_id FROM servers"):
+        assert sql(path, query) == sql(shutil.copy(FORMAT_2, path.with_name("kept.db")), query)
+
+
+def test_a_new_file_has_the_tables_of_the_newest_fixture(path):
+    """A change to a released migration would pass every other test, and break users' files."""
+    query = (
+        "SELECT m.name, c.* FROM sqlite_master AS m, pragma_table_info(m.name) AS c ORDER BY 1, 2"
+    )
+    files.open_for_writing(path).close()
+    assert sql(path, query) == sql(shutil.copy(FORMAT_2, path.with_name("kept.db")), query)
 
 
 def test_an_absurd_record_of_format_1_gives_way_to_the_real_one(old):
@@ -118,12 +152,11 @@ def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, path, kind):
 
 
 def heal(bench):
-    deadline = time.monotonic() + 10
-    while not bench.writer.recovery:
-        assert time.monotonic() < deadline
+    def recovery():
         bench.writer.heal()
-        time.sleep(0.005)
-    return bench.writer.recovery.text
+        return bench.writer.recovery
+
+    return eventually(recovery, 60).text
 
 
 def days_kept_and_going_on(bench):
