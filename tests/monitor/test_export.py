@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shutil
+import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,7 @@ from pingstone.monitor.storage import files
 from pingstone.monitor.storage.export import export
 from pingstone.monitor.storage.schema import DAY
 from pingstone.server import ListedServer
+from tests.support.commands import PINGSTONE
 from tests.support.history import Bench, down, dump, up
 
 YESTERDAY = (int(time.time()) // DAY - 1) * DAY
@@ -72,6 +74,16 @@ def test_a_public_export_has_no_address_and_no_hidden_row(bench, format):
 def test_the_monitors_variable_names_the_database(bench, monkeypatch):
     monkeypatch.setenv("PINGSTONE_DB", "other.db")
     assert "no history in other.db" in run("backup", "copy.db", status=2)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_an_export_to_a_full_disk_says_so(bench):
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run(
+            [*PINGSTONE, "history", "export"], stdout=full, stderr=subprocess.PIPE
+        )
+    assert result.returncode == 1
+    assert result.stderr == b"pingstone: cannot write the history: No space left on device\n"
 
 
 def test_a_backup_holds_what_is_only_in_the_log(bench):

@@ -194,6 +194,18 @@ def test_a_wrong_file_is_refused_before_anything_is_written(source, reason):
     assert not Path("pingstone.db").exists()
 
 
+def test_a_source_that_was_cut_off_in_a_write_is_explained_and_left_alone():
+    write_pings("live.sql", ROWS)
+    with closing(sqlite3.connect("live.sql")) as database:
+        database.execute("PRAGMA cache_size = 1")
+        database.executemany("INSERT INTO pings VALUES (?, ?, ?)", ROWS * 5)
+        for suffix in ("", "-journal"):
+            shutil.copy(f"live.sql{suffix}", f"database.sql{suffix}")
+    before = Path("database.sql").read_bytes()
+    assert "in the middle of a write" in run("database.sql", status=2)
+    assert Path("database.sql").read_bytes() == before
+
+
 def test_nothing_is_created_beside_a_source_in_wal_mode():
     with closing(sqlite3.connect(write_pings("database.sql", ROWS))) as database:
         database.execute("PRAGMA journal_mode = WAL")

@@ -82,8 +82,14 @@ def import_(sources: Sequence[Path], list_file: str, encoding: str | None, db: P
 def export_(range_name: str, format: str, db: Path) -> None:
     """Print every server's history."""
     with _clear_errors(), access.in_current_format(db) as path:
-        for piece in export(path, range_name, format):
-            sys.stdout.buffer.write(piece)
+        try:
+            for piece in export(path, range_name, format):
+                sys.stdout.buffer.write(piece)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise  # The reader has all that it wants, and click ends quietly.
+        except OSError as error:
+            output.fail(f"cannot write the history: {error.strerror}")
 
 
 @history.command()

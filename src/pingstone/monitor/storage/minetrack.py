@@ -1,6 +1,8 @@
 """Reads a database that Minetrack wrote, for the import. The file is never changed.
 
-docs/history.md describes the format.
+Its table `pings` has a row for each server in each round: the round's `timestamp` in milliseconds,
+the host as `ip`, and a `playerCount` that is NULL if the ping failed. `players_record` has the same
+columns, and one row for each host. A daily copy has only `pings`, without indexes.
 """
 
 import re
@@ -26,6 +28,10 @@ DISBELIEVED = -1
 
 _BATCH_SIZE = 100_000
 _DAMAGED_INDEX = "its index of times is damaged"
+_HALF_WRITTEN = (
+    "Minetrack was stopped in the middle of a write, and undoing that would change the file; "
+    "start Minetrack once, which mends it"
+)
 _WAL_MODE = b"\x02"
 
 _IN_BATCH = "timestamp > ? AND timestamp <= ?"
@@ -173,6 +179,8 @@ def _reading(name: str) -> Iterator[None]:
     # SQLite's message quotes a damaged schema, which then need not be valid UTF-8.
     except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
         reason = getattr(error, "strerror", None) or error
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY_ROLLBACK:
+            reason = _HALF_WRITTEN
         raise MinetrackError(f"cannot read {name}: {reason}") from None
 
 
