@@ -33,10 +33,10 @@ def run(directory):
         memory()
 
 
-def service():
+def service(*more):
     """The rate limit is out of reach but not off, so that its cost is counted."""
     flags = ["--port", str(API_PORT), "--allow-private", "--rate-limit", "1000000000"]
-    return running([PINGSTONE, "api", *flags], API_PORT)
+    return running([PINGSTONE, "api", *flags, *more], API_PORT)
 
 
 class Client:
@@ -46,12 +46,15 @@ class Client:
         self.port, self.reader, self.writer = port, None, None
 
     async def get(self, path):
+        """The body, or None for a 503."""
         if self.writer is None:
             self.reader, self.writer = await asyncio.open_connection("127.0.0.1", self.port)
         self.writer.write(f"GET {path} HTTP/1.1\r\nHost: bench\r\n\r\n".encode())
         head = await self.reader.readuntil(b"\r\n\r\n")
         length = int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
         body = await self.reader.readexactly(length)
+        if head.startswith(b"HTTP/1.1 503"):
+            return None
         assert head.startswith(b"HTTP/1.1 200"), (head, body)
         return body
 
@@ -84,7 +87,7 @@ def cached_cost(directory):
     for route in ("/v1/check/", "/v2/status/java/", "/3/"):
         path = f"{route}127.0.0.1:{PORT}"
         heading(f"Look-up service: CPU for a cached answer of {route} (target: 1.5 × bare)")
-        with service() as ours:
+        with service("--cache", "3600") as ours:
             assert json.loads(fetch(path))["online"]
             body = fetch(path)
             (directory / "body").write_bytes(body)
@@ -117,16 +120,18 @@ def time_cached_answers(seconds):
 
 async def keep_in_flight(seconds):
     """Each client asks about a new address as soon as it has its answer."""
-    end, serial, peak = time.monotonic() + seconds, 0, 0
+    end = time.monotonic() + seconds
+    serial = peak = refused = 0
 
     async def work(client):
-        nonlocal serial
+        nonlocal serial, refused
         while time.monotonic() < end:
             serial += 1
             is_silent = serial % 3 == 0
             address = f"{loopback_ip(serial)}:{SILENT_PORT if is_silent else PORT}"
-            report = json.loads(await client.get(f"/v1/check/{address}?edition=java"))
-            assert report["online"] != is_silent, report
+            body = await client.get(f"/v1/check/{address}?edition=java")
+            refused += body is None
+            assert body is None or json.loads(body)["online"] != is_silent, body
 
     async def watch(client):
         nonlocal peak
@@ -135,7 +140,7 @@ async def keep_in_flight(seconds):
             await asyncio.sleep(0.1)
 
     await asyncio.gather(with_clients(IN_FLIGHT, work), with_clients(1, watch))
-    return serial, peak
+    return serial, peak, refused
 
 
 def latency_under_load():
@@ -148,9 +153,10 @@ def latency_under_load():
     ):
         fetch(CACHED)
         timing = pool.submit(time_cached_answers, LOAD_SECONDS)
-        count, peak = uvloop.run(keep_in_flight(LOAD_SECONDS))
+        count, peak, refused = uvloop.run(keep_in_flight(LOAD_SECONDS))
         latencies = timing.result()
     row("distinct look-ups, a third silent", f"{count:,}", f"{peak:,} checks in flight at most")
+    row("of those, refused with 503", f"{refused:,}")
     for name, share in (("median", 0.5), ("99th percentile", 0.99), ("slowest", 1)):
         row(
             f"cached answer, {name}", f"{latencies[int(share * (len(latencies) - 1))] * 1e3:.1f} ms"

@@ -178,6 +178,13 @@ def test_bedrock_on_both_services(start, service):
     assert api.get(f"/simple/{server.address}").status == 404
 
 
+def test_mcstatus_keeps_the_one_colour_of_bedrocks_that_it_knows(start, service):
+    server = start(udp=servers.raknet("MCPE;§gGold §aGreen;766;1.21.50;3;20"))
+    assert service().get(f"/v2/status/bedrock/{server.address}").json["motd"]["raw"] == (
+        "§gGold §aGreen"
+    )
+
+
 @pytest.mark.parametrize("condition", ["down", "stopped"])
 def test_an_offline_server_has_only_the_fields_that_are_always_there(start, service, condition):
     gateway = servers.java(pingstone={"condition": "stopped"}, **RICH)

@@ -19,6 +19,8 @@ from pingstone.text import Style, Text, read_text
 from pingstone.text.codes import COLOR_CODES, FORMAT_CODES
 from pingstone.text.style import nearest_named
 
+_MINECOIN_GOLD = "#DDD605"
+
 
 async def java_status(request: Request) -> Response:
     question = _question(request, "java", query=_is_on(request, "query"))
@@ -126,8 +128,13 @@ def _forms(text: Text) -> dict[str, str]:
 
 def _codes(style: Style) -> str:
     """The colour and then the formats. Their `raw` never has a reset."""
-    color = f"§{COLOR_CODES[nearest_named(style.color)]}" if style.color else ""
+    color = _color_code(style.color) if style.color else ""
     return color + "".join(f"§{code}" for code, key in FORMAT_CODES.items() if getattr(style, key))
+
+
+def _color_code(color: str) -> str:
+    """They know the sixteen colours, and one more of Bedrock's."""
+    return "§g" if color == _MINECOIN_GOLD else f"§{COLOR_CODES[nearest_named(color)]}"
 
 
 def _attributes(style: Style) -> str:
