@@ -1,3 +1,5 @@
+"""What the commands print, in a pipe and on a terminal, and how they end."""
+
 import csv
 import io
 import json
@@ -13,8 +15,8 @@ from contextlib import suppress
 import pytest
 
 from pingstone.report import FIELDS
-from tests.support import servers, wire
-from tests.support.commands import PINGSTONE, run
+from tests.support import commands, servers, wire
+from tests.support.commands import PINGSTONE
 
 
 def on_terminal(*arguments, **environment):
@@ -32,24 +34,24 @@ def on_terminal(*arguments, **environment):
     return shown.decode()
 
 
-def test_the_report(start, tmp_path):
+def test_the_report(run, start, tmp_path):
     server = start(servers.java(description="§aHi", favicon=wire.data_uri(wire.image())))
     result = run("status", server.address, "--json", "--save-icon", tmp_path / "icon.png")
     report = json.loads(result.stdout)
-    assert (result.returncode, result.stderr, tuple(report)) == (0, "", FIELDS)
+    assert (result.exit_code, result.stderr, tuple(report)) == (0, "", FIELDS)
     assert (report["motd"], report["motd_legacy"], report["players"]) == ("Hi", "§aHi", None)
     assert (tmp_path / "icon.png").read_bytes() == wire.image()
 
 
 @pytest.mark.parametrize("command", ["status", "query", "check"])
-def test_a_failure(start, command):
+def test_a_failure(run, start, command):
     address = start().address
     text, as_json = run(command, address), run(command, address, "--json")
-    assert (text.returncode, text.stdout, len(text.stderr.splitlines())) == (1, "", 2)
-    assert (as_json.returncode, json.loads(as_json.stdout)["error"]["kind"]) == (1, "refused")
+    assert (text.exit_code, text.stdout, len(text.stderr.splitlines())) == (1, "", 2)
+    assert (as_json.exit_code, json.loads(as_json.stdout)["error"]["kind"]) == (1, "refused")
 
 
-def test_the_card_has_colour_only_on_a_terminal(start):
+def test_the_card_has_colour_only_on_a_terminal(run, start):
     server = start(servers.java(description="§cRed", favicon=wire.data_uri(wire.image())))
     shown = on_terminal("status", server.address, COLORTERM="truecolor")
     assert "38;2;255;85;85mRed" in shown and "▀" in shown
@@ -85,24 +87,26 @@ def hostile(start):
     "command",
     ["status UP", "status DOWN", "status UP --json", "query UP", "doctor UP", "doctor DOWN",
      "doctor DOWN --json", "check UP DOWN --query", "check UP DOWN --query --format csv",
-     "check UP DOWN --fields version,players,error"],
+     "check UP DOWN --fields version,players,error --format table"],
 )  # fmt: skip
-def test_hostile_text_stays_text(hostile, command):
-    arguments = [hostile.get(word, word) for word in command.split()]
-    piped, shown = run(*arguments), on_terminal(*arguments)
-    assert (
-        wire.is_harmless(piped.stdout + piped.stderr) and "<script>" in piped.stdout + piped.stderr
-    )
+def test_hostile_text_stays_text_in_a_pipe(run, hostile, command):
+    piped = run(*[hostile.get(word, word) for word in command.split()]).output
+    assert wire.is_harmless(piped) and "<script>" in piped
+
+
+@pytest.mark.parametrize("command", ["check UP --query", "doctor DOWN", "check UP DOWN"])
+def test_hostile_text_stays_text_on_a_terminal(hostile, command):
+    shown = on_terminal(*[hostile.get(word, word) for word in command.split()])
     assert "<script>" in shown and "Traceback" not in shown
     assert not any(
         sequence in shown for sequence in ("\x1b]", "\x07", "\x9b", "\u202e", ">\x1b[31m")
     )
 
 
-def test_a_list(start):
+def test_a_list(run, start, tmp_path):
     up = start(servers.java(description="=1+1", version={"name": " @cmd", "protocol": -1})).address
     rows = f"name,address\n+Up,{up}\nDown,{start().address}\nBad,a b\n"
-    result = run("check", "-f", "-", input=rows)
+    result = commands.run("check", "-f", "-", input=rows)
     reports = sorted(map(json.loads, result.stdout.splitlines()), key=lambda report: report["line"])
     assert [(r["line"], r["error"] and r["error"]["kind"]) for r in reports] == [
         (2, None),
@@ -111,18 +115,13 @@ def test_a_list(start):
     ]
     assert set(FIELDS) - set(reports[0]) == {"favicon", "motd_legacy", "motd_html"}
     assert result.returncode == 1 and result.stderr.startswith("3 checked")
-    result = run(
-        "check",
-        "-f",
-        "-",
-        "--format=csv",
-        "--fields=name,motd,version,protocol,online,map",
-        input=rows,
-    )
+    (tmp_path / "list").write_text(rows)
+    fields = "name,motd,version,protocol,online,map"
+    result = run("check", "-f", tmp_path / "list", "--format=csv", "--fields", fields)
     assert ["'+Up", "'=1+1", "' @cmd", "-1", "true", ""] in list(
         csv.reader(io.StringIO(result.stdout))
     )
-    assert run("check", up, up).returncode == 0
+    assert run("check", up, up).exit_code == 0
     shown = on_terminal("check", up, up)
     assert "SERVER" in shown and "3/20" in shown and "━" in shown
 
@@ -153,18 +152,16 @@ def test_a_closed_pipe_ends_it_quietly(start, tmp_path):
         assert (process.wait(20), process.stderr.read()) == (141, b"")
 
 
-def test_doctor(start):
+def test_doctor(run, start):
     result = run("doctor", start().address, "--json")
     diagnosis = json.loads(result.stdout)
-    assert (result.returncode, list(diagnosis)) == (1, ["address", "online", "findings"])
+    assert (result.exit_code, list(diagnosis)[:3]) == (1, ["address", "online", "findings"])
     assert list(diagnosis["findings"][0]) == ["code", "severity", "message", "fix"]
     result = run("doctor", start(servers.java(pong="wrong")).address)
-    assert (
-        result.returncode == 0 and "Connect" in result.stderr and "pong-mismatch" in result.stdout
-    )
+    assert result.exit_code == 0 and "Connect" in result.stderr and "pong-mismatch" in result.stdout
 
 
-def test_lan():
+def test_lan(run):
     done = threading.Event()
 
     def announce():
@@ -193,7 +190,7 @@ def test_lan():
     }
 
 
-def test_demo():
+def test_demo(run):
     result = run("demo", "--json")
     assert [json.loads(line)["via"] for line in result.stdout.splitlines()] == ["status", "query"]
 

@@ -1,23 +1,14 @@
 """The commands' flags, run in this process."""
 
 import json
-import signal
 
 import click
 import pytest
 from click.shell_completion import BashComplete
-from click.testing import CliRunner
 
 from pingstone.cli import output, pingstone
 from tests.conditions.samples import reply
 from tests.support import servers, wire
-
-
-@pytest.fixture
-def run():
-    handler = signal.getsignal(signal.SIGINT)
-    yield lambda *words: CliRunner().invoke(pingstone, [*map(str, words)], catch_exceptions=False)
-    signal.signal(signal.SIGINT, handler)
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import json
 
 import pytest
+from msgspec.structs import asdict
 
 from pingstone import Report, Server
 from pingstone._common.options import Options
 from pingstone.cli.formats import Csv, JsonLines
 from pingstone.lists import ListError, RepeatFilter, read_list
-from pingstone.lists.rows import OPTION_COLUMNS
 from pingstone.report import FIELDS
 from pingstone.server import BadRow, ListedServer, options_for, problems_of
 
@@ -231,8 +231,25 @@ def test_other_columns_are_kept_on_request(read):
     assert row.data == {"id": 7, "tags": ["\ufffd", None]}
 
 
-def test_every_option_is_a_column():
-    assert {*OPTION_COLUMNS, "edition"} == set(Options.__struct_fields__)
+def test_every_option_is_a_column(read):
+    options = Options(
+        timeout=2.5,
+        edition="java",
+        ping=False,
+        protocol=47,
+        virtual_host="v",
+        query=True,
+        query_port=9,
+        wait=1.5,
+        dns="10.0.0.1",
+        proxy_protocol=2,
+        socks="socks5://10.0.0.2",
+        public_only=True,
+    )
+    values = asdict(options)
+    assert not values.items() & asdict(Options()).items()
+    [row] = read(f"ip,{','.join(values)}\na.test,{','.join(map(str, values.values()))}")
+    assert options_for(row, Options()) == options
 
 
 WINDOW = "Sun 02:00-04:00 Europe/Berlin"

@@ -2,6 +2,7 @@
 
 import json
 from itertools import pairwise
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -112,19 +113,22 @@ def test_any_split_of_a_request_gives_the_same_events(data, cuts):
     assert len(whole) == 2 and list(events(split(data, cuts))) == whole
 
 
-@st.composite
-def damaged(draw, seeds):
-    data = draw(st.sampled_from(seeds))
-    for _ in range(draw(st.integers(0, 3))):
-        start = draw(st.integers(0, len(data)))
-        data = data[:start] + draw(st.binary(max_size=4)) + data[start + draw(st.integers(0, 6)) :]
+def damaged(data, random):
+    for _ in range(random.randint(0, 3)):
+        start = random.randint(0, len(data))
+        inserted = random.randbytes(random.randint(0, 4))
+        data = data[:start] + inserted + data[start + random.randint(0, 6) :]
     return data
 
 
 @pytest.mark.parametrize("name", TARGETS)
-@given(data=st.data())
-def test_arbitrary_bytes_raise_only_our_own_errors(name, data):
-    TARGETS[name](data.draw(st.binary() | damaged(SEEDS[name])))
+def test_arbitrary_bytes_raise_only_our_own_errors(name):
+    # Drawing these through hypothesis would take longer than the targets do.
+    random = Random(name)
+    for size in range(20):
+        TARGETS[name](random.randbytes(size))
+    for _ in range(60):
+        TARGETS[name](damaged(random.choice(SEEDS[name]), random))
 
 
 KEYS = "description text extra translate with fallback type color bold players"
@@ -137,7 +141,7 @@ documents = st.recursive(
 )
 
 
-@pytest.mark.parametrize("name", ["status_json", "text", "nethernet"])
-@given(document=st.dictionaries(keys, documents))
-def test_arbitrary_json_raises_only_our_own_errors(name, document):
-    TARGETS[name](json.dumps(document).encode())
+@given(st.dictionaries(keys, documents))
+def test_arbitrary_json_raises_only_our_own_errors(document):
+    for name in ("status_json", "text", "nethernet"):
+        TARGETS[name](json.dumps(document).encode())

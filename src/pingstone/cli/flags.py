@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
+from msgspec.structs import asdict
 
-from pingstone._common.options import DEFAULT_TIMEOUT, EDITIONS, Options
+from pingstone._common.fields import value_types
+from pingstone._common.options import Options
 from pingstone.bulk.limits import Limits
 from pingstone.errors import Error
 
@@ -74,46 +76,49 @@ encoding = option(
     help="The list's encoding, if it is not UTF-8 and has no byte-order mark.",
 )
 
+# The metavar and the help of each field of `Options` and `Limits`, which give the rest.
 _SHARED = {
-    "timeout": seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each check."),
-    "edition": option(
-        "--edition", type=click.Choice(EDITIONS), default="auto", help="The edition to look for."
-    ),
-    "ping": option("--ping/--no-ping", default=True, help="Measure latency with a ping."),
-    "protocol": option("--protocol", type=int, metavar="N", help="The protocol number to send."),
-    "virtual_host": option("--virtual-host", metavar="HOST", help="The host in the handshake."),
-    "query": switch("--query", help="Add Query's full player list, plugins and map."),
-    "query_port": option(
-        "--query-port", type=int, metavar="PORT", help="Query's port, if it is not the game's."
-    ),
-    "wait": seconds("--wait", default=0.0, help="Keep trying this long until it is online."),
-    "dns": option("--dns", metavar="IP[:PORT]", help="The name server to ask."),
-    "proxy_protocol": option(
-        "--proxy-protocol", type=int, metavar="1|2", help="Send a PROXY header first."
-    ),
-    "socks": option(
-        "--socks", metavar="URL", help="A proxy: socks5://[USER:PASSWORD@]HOST[:PORT]."
-    ),
-    "public_only": switch("--public-only", help="Refuse private and other special addresses."),
-    "concurrency": option(
-        "--concurrency", type=int, metavar="N", help="Checks in flight; by default, what fits."
-    ),
-    "per_server": option(
-        "--per-server", type=int, metavar="N", help="Checks in flight to one IP address and port."
-    ),
-    "rate": option("--rate", type=float, metavar="N", help="Checks started each second."),
+    "timeout": ("SECONDS", "The deadline of each check."),
+    "edition": (None, "The edition to look for."),
+    "ping": (None, "Measure latency with a ping."),
+    "protocol": ("N", "The protocol number to send."),
+    "virtual_host": ("HOST", "The host in the handshake."),
+    "query": (None, "Add Query's full player list, plugins and map."),
+    "query_port": ("PORT", "Query's port, if it is not the game's."),
+    "wait": ("SECONDS", "Keep trying this long until it is online."),
+    "dns": ("IP[:PORT]", "The name server to ask."),
+    "proxy_protocol": ("1|2", "Send a PROXY header first."),
+    "socks": ("URL", "A proxy: socks5://[USER:PASSWORD@]HOST[:PORT]."),
+    "public_only": (None, "Refuse private and other special addresses."),
+    "concurrency": ("N", "Checks in flight; by default, what fits."),
+    "per_server": ("N", "Checks in flight to one IP address and port."),
+    "rate": ("N", "Checks started each second."),
 }
+_TYPES = value_types(Options) | value_types(Limits)
+_DEFAULTS = asdict(Options()) | asdict(Limits())
 
 
 def shared(*names: str) -> Callable[[Command], Command]:
-    """Add these flags to a command; by default, all those of a list's checks."""
+    """Add the flags of these options to a command; by default, all those of a list's checks."""
 
     def add(command: Command) -> Command:
-        for name in reversed(names or _SHARED):
-            command = _SHARED[name](command)
+        for name in reversed(names or _TYPES):
+            command = _flag_for(name)(command)
         return command
 
     return add
+
+
+def _flag_for(name: str) -> Callable[[Command], Command]:
+    metavar, help = _SHARED[name]
+    value_type, default = _TYPES[name], _DEFAULTS[name]
+    word = name.replace("_", "-")
+    if value_type is bool:
+        spelling = f"--{word}/--no-{word}" if default else f"--{word}"
+        return option(spelling, is_flag=True, default=default, help=help)
+    choices = get_args(value_type)
+    click_type = click.Choice(choices) if choices else value_type
+    return option(f"--{word}", type=click_type, default=default, metavar=metavar, help=help)
 
 
 @contextmanager

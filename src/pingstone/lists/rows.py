@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from pingstone._common.fields import value_types
 from pingstone._common.options import EditionChoice, Options
 from pingstone.address import join_address, parse_address
 from pingstone.lists import cells
@@ -15,18 +16,16 @@ from pingstone.server import BadRow, ListedServer, Server
 T = TypeVar("T")
 _Reader = Callable[[str], Any]
 
-OPTION_COLUMNS: dict[str, _Reader] = {
-    "timeout": cells.read_seconds,
-    "ping": cells.read_boolean,
-    "protocol": cells.read_integer,
-    "virtual_host": str,
-    "query": cells.read_boolean,
-    "query_port": cells.read_port,
-    "wait": cells.read_seconds,
-    "dns": str,
-    "proxy_protocol": cells.read_integer,
-    "socks": str,
-    "public_only": cells.read_boolean,
+_READERS_BY_TYPE: dict[type, _Reader] = {
+    bool: cells.read_boolean,
+    int: cells.read_integer,
+    float: cells.read_seconds,
+    str: str,
+}
+OPTION_COLUMNS = {
+    name: _READERS_BY_TYPE[value_type]
+    for name, value_type in value_types(Options).items()
+    if name != "edition"
 }
 """Every option of a check but `edition`, which is a field of `Server` itself."""
 _MONITOR_COLUMNS: dict[str, _Reader] = {
