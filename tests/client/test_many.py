@@ -193,6 +193,7 @@ def test_a_dead_resolver_is_our_own_trouble(start, script):
     assert (report.online, report.error.kind) == (None, "local")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="only Unix can limit descriptors")
 def test_running_out_of_descriptors_is_waited_out(start):
     code = f"""
 import os, pingstone, resource

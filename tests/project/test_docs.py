@@ -38,7 +38,7 @@ def test_program(program, address, capsys):
 @pytest.mark.parametrize("line", COMMANDS)
 def test_command(line, address, tmp_path):
     name, *arguments = shlex.split(line.replace("mc.example.org", address), comments=True)
-    if name in ("serve", "monitor", "demo"):
+    if name in ("serve", "supervise", "monitor", "api", "watch", "demo"):
         # These would take a default port and keep running, so only their flags are tried.
         assert cli.pingstone.get_command(None, name).make_context(name, arguments).args == []
         return

@@ -1,24 +1,33 @@
-"""Pins what is public. A line may be added to surface.txt; one that changes or goes is a break.
+"""Pins what is public. surface.txt only grows: a line that no longer holds is a break.
 
-To write the file anew: python -m tests.project.test_surface
+To add what is new: python -m tests.project.test_surface
 """
 
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
+from importlib import import_module
 from pathlib import Path
-from typing import get_args
+from typing import get_args, get_type_hints
+
+import click
+import grimp
+import pytest
 
 import pingstone
 import pingstone.aio
 import pingstone.testing
 from pingstone import cli
-from pingstone._common.options import CheckOptions
+from pingstone._common.options import CheckOptions, Options
 from pingstone.errors import ErrorKind
+from pingstone.lookup import routes as lookup_routes
 from pingstone.monitor.site import api, pages
 from pingstone.monitor.storage import reader as archive
 from pingstone.report import FIELDS
+from pingstone.results import Condition
 
 PINNED = Path(__file__).with_name("surface.txt")
 SOURCE = Path(pingstone.__file__).parent
@@ -54,14 +63,27 @@ def describe(path, value):
                 yield f"{path}.{name}"
 
 
+def subcommands(group, prefix=""):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        yield prefix + name, command
+        if isinstance(command, click.Group):
+            yield from subcommands(command, f"{name} ")
+
+
 def surface():
     for module in (pingstone, pingstone.aio, pingstone.testing):
         for name in module.__all__:
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
-    for name in cli.pingstone.list_commands(None):
-        for flag in cli.pingstone.get_command(None, name).params:
+    for name, command in subcommands(cli.pingstone):
+        for flag in command.params:
             default = flag.to_info_dict()["default"]
             yield f"command {name} {' '.join(flag.opts + flag.secondary_opts)} = {default}"
+    yield f"conditions {' '.join(get_args(Condition))}"
+    yield f"event kinds {' '.join(get_args(get_type_hints(pingstone.Event)['kind']))}"
+    for module in pkgutil.iter_modules(lookup_routes.__path__, f"{lookup_routes.__name__}."):
+        routes = getattr(import_module(module.name), "ROUTES", ())
+        yield from (f"look-up route {route.path}" for route in routes)
     yield f"report {' '.join(FIELDS)}"
     yield f"error kinds {' '.join(get_args(ErrorKind))}"
     yield f"history point {' '.join(archive.Point.__struct_fields__)}"
@@ -74,14 +96,65 @@ def surface():
     yield from (f"metric {name}" for name in metrics)
 
 
-def test_the_surface_is_as_pinned():
-    assert list(surface()) == PINNED.read_text().splitlines()
+def pinned():
+    return PINNED.read_text(encoding="utf-8").splitlines()
+
+
+def extends(new, old):
+    """Whether `new` adds only what no caller notices: defaulted keywords, or names at the end."""
+    if new == old or old.startswith(("command", "route", "look-up route", "metric")):
+        return new == old
+    name, is_call, arguments = old.partition("(")
+    if not is_call:
+        parts = zip(new.split("; "), old.split("; "), strict=False)
+        return all(f"{ours} ".startswith(f"{theirs} ") for ours, theirs in parts)
+    if not new.startswith(f"{name}("):
+        return False
+    if arguments.startswith("fields=("):
+        return new.startswith(old.rstrip(")"))
+    old_positional, _, old_keywords = old[:-1].partition("*, ")
+    new_positional, _, new_keywords = new[:-1].partition("*, ")
+    old_keywords, new_keywords = set(old_keywords.split(", ")), set(new_keywords.split(", "))
+    return (
+        old_positional.rstrip(", ") == new_positional.rstrip(", ")
+        and old_keywords - {""} <= new_keywords
+        and all("=" in keyword for keyword in new_keywords - old_keywords)
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "holds"),
+    [
+        ("f(a, *, b=1, c=2)", "f(a, *, c=2)", True),
+        ("f(a, *, b=1)", "f(a)", True),
+        ("f(a, *, b)", "f(a)", False),
+        ("f(a, *, c=3)", "f(a, *, c=2)", False),
+        ("f(b, *, c=2)", "f(a, *, c=2)", False),
+        ("R has a b c", "R has a b", True),
+        ("R has a c b", "R has a b", False),
+        ("R has a bc", "R has a b", False),
+    ],
+)
+def test_what_counts_as_a_break(new, old, holds):
+    assert extends(new, old) == holds
+
+
+def test_every_pinned_line_still_holds():
+    current = list(surface())
+    assert [old for old in pinned() if not any(extends(new, old) for new in current)] == []
+
+
+def test_everything_public_is_pinned():
+    assert set(surface()) - set(pinned()) == set()
+
+
+def test_the_typed_keywords_are_the_options():
+    assert get_type_hints(CheckOptions) == get_type_hints(Options)
 
 
 def test_blocking_and_asyncio_take_the_same_arguments():
     for name in pingstone.aio.__all__:
         assert parameters(getattr(pingstone, name)) == parameters(getattr(pingstone.aio, name))
-    assert [*inspect.signature(pingstone.check).parameters][1:] == [*CheckOptions.__annotations__]
 
 
 def test_an_option_has_one_default_in_every_function_and_command():
@@ -94,12 +167,22 @@ def test_an_option_has_one_default_in_every_function_and_command():
         pingstone.check_many,
     ):
         for name, parameter in inspect.signature(function).parameters.items():
-            if parameter.default is not parameter.empty:
+            # `status` asks as Java Edition unless it is told otherwise.
+            is_exception = (function, name) == (pingstone.status, "edition")
+            if parameter.default is not parameter.empty and not is_exception:
                 assert defaults.setdefault(name, parameter.default) == parameter.default
-    for command in ("status", "query", "check", "doctor", "monitor"):
+    for command in ("status", "query", "check", "doctor", "watch", "monitor"):
         for flag in cli.pingstone.get_command(None, command).params:
             default = flag.to_info_dict()["default"]
-            assert defaults.get(flag.name, default) == default, (command, flag.name)
+            if (command, flag.name) != ("status", "edition"):
+                assert defaults.get(flag.name, default) == default, (command, flag.name)
+
+
+def test_no_modules_import_each_other():
+    graph = grimp.build_graph("pingstone", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    TopologicalSorter(imports).prepare()  # This raises an error that names any cycle.
+    assert "pingstone.net.task" in imports["pingstone.bulk.engine"]
 
 
 def imported_by(code):
@@ -120,4 +203,5 @@ def test_nothing_unix_only_is_imported_on_the_way_to_a_command():
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in surface()))
+    lines = dict.fromkeys([*pinned(), *surface()])
+    PINNED.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

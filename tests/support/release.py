@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from unittest import SkipTest
 
 COMMIT = "6e430b3"
 
@@ -14,8 +15,10 @@ def unpack(directory):
     tree = Path(directory, "release")
     if not tree.exists():
         root = Path(__file__).parents[2]
-        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=root)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        archive = subprocess.run(["git", "archive", COMMIT], cwd=root, capture_output=True)
+        if archive.returncode:
+            raise SkipTest(f"this needs a clone whose history includes {COMMIT}")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(tree, filter="data")
         subprocess.run([sys.executable, "-m", "compileall", "-q", tree / "src"], check=True)
     return tree
