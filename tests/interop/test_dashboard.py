@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import shutil
 import signal
 import time
@@ -150,8 +151,19 @@ def network(tmp_path_factory):
         yield site
 
 
-def next_refresh(page):
-    page.evaluate("new Promise((done) => addEventListener('refreshed', done, { once: true }))")
+def refresh(page):
+    """A page updates itself at once when its tab comes back into view."""
+    page.evaluate(
+        """new Promise((done) => {
+          addEventListener("refreshed", done, { once: true });
+          document.dispatchEvent(new Event("visibilitychange"));
+        })"""
+    )
+
+
+def top_of(page, selector):
+    """Where an element is on the screen. A notice above may change the scroll offset, not this."""
+    return page.locator(selector).bounding_box()["y"]
 
 
 def query(page):
@@ -441,9 +453,14 @@ def test_a_refresh_leaves_the_view_alone(network, page):
     page.goto(f"{network.url}/?sort=latency")
     page.locator("#list-problems summary").click()
     page.evaluate("scrollTo(0, 900)")
-    next_refresh(page)
-    next_refresh(page)
-    assert page.evaluate("scrollY") == 900
+    before = top_of(page, "#servers")
+    refresh(page)
+    assert top_of(page, "#servers") == pytest.approx(before, abs=1)
+    # An hour passes, as when a laptop wakes, and the notice of that is put in above the view.
+    page.route("**/*", lambda route: route.abort())
+    page.clock.set_fixed_time(time.time() + HOUR)
+    expect(page.locator("html")).to_have_class(STALE)
+    assert top_of(page, "#servers") == pytest.approx(before, abs=1)
     expect(page.locator("#list-problems li").first).to_be_visible()
 
 
@@ -481,10 +498,11 @@ def test_nothing_is_cut_or_overflows(network, page):
 def test_choosing_a_range_does_not_jump(network, page):
     page.set_viewport_size(PHONE)
     page.goto(network.page_of("Steady"))
-    page.evaluate("scrollTo(0, 200)")
+    page.locator(".ranges").evaluate("tabs => tabs.scrollIntoView({ block: 'center' })")
+    before = top_of(page, ".ranges")
     page.get_by_role("link", name="Year").click()
     expect(page.locator(".ranges [aria-current]")).to_have_text("Year")
-    assert page.evaluate("scrollY") == 200
+    assert page.evaluate("scrollY") > 0 and top_of(page, ".ranges") == pytest.approx(before, abs=1)
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -534,6 +552,24 @@ def test_a_silent_resolver_is_said_and_blames_no_server(site, start, page):
     expect(page.locator(".condition")).to_have_text(["Unknown"] * 3)
     assert running.json("/health")["healthy"] is False
     assert 'pingstone_monitor_trouble{kind="resolver"} 1' in running.text("/metrics")
+
+
+def test_running_out_of_descriptors_is_said(live, page):
+    def fetch(path):
+        return page.evaluate("(path) => fetch(path).then((reply) => reply.text())", path)
+
+    # The monitor can then accept no connection, so all this goes over the browser's open ones.
+    page.goto(live.url)
+    pid = live.running.process.pid
+    usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, usual[1]))
+    try:
+        expect(page.locator("#refusal")).to_contain_text("Too many open files")
+        assert "machine" in [each["kind"] for each in json.loads(fetch("health"))["troubles"]]
+        assert 'pingstone_monitor_trouble{kind="machine"} 1' in fetch("metrics")
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
+    expect(page.locator("#refusal")).to_be_hidden()
 
 
 def test_a_deleted_database_is_said(live, page):

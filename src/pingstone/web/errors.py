@@ -27,6 +27,9 @@ def error_handlers(
 
     A path that starts with one of `program_paths` gets plain text, unless a browser asks for it.
     """
+    # The error may be that we are out of descriptors, and no template could be read then.
+    for template in ("base.html", "error.html"):
+        pages.environment.get_template(template)
 
     def on_http_error(request: Request, error: HTTPException) -> Response:
         status = error.status_code

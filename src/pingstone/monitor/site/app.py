@@ -64,11 +64,17 @@ def _snapshot_route(path: str, view: View, monitor: MonitorView) -> Route:
         except DatabaseError:
             if view is api.badge:
                 return api.unknown_badge()
-            # The error's own text names the file, so it is not shown.
-            message = "the monitor cannot read its database, and is trying to recover it"
-            raise HTTPException(503, message, {"Retry-After": "5"}) from None
+            raise _unavailable(monitor) from None
 
     return Route(path, endpoint)
+
+
+def _unavailable(monitor: MonitorView) -> HTTPException:
+    """Gives the monitor's troubles as the reason, since the database's own error names its file."""
+    reasons = [trouble.message.rstrip(".") for trouble in monitor.troubles()]
+    message = "; ".join(["the monitor cannot read its database", *reasons])
+    # `Refresh` has a browser try again by itself.
+    return HTTPException(503, message, {"Retry-After": "5", "Refresh": "5"})
 
 
 def _health(monitor: MonitorView | None) -> Response:

@@ -42,6 +42,12 @@ function morphInto(page, keepTyping) {
   dispatchEvent(new Event("refreshed"));
 }
 
+// The monitor's error page says why it has no page to give. The next update hides this again.
+function showRefusal(errorPage) {
+  const reason = errorPage.querySelector(".error .sentence")?.textContent;
+  Object.assign(document.getElementById("refusal"), { textContent: reason ?? "", hidden: !reason });
+}
+
 // The next refresh is timed from the end of this one, so a slow reply is shown and not overtaken.
 async function refresh({ keepTyping = true } = {}) {
   clearTimeout(refreshTimer);
@@ -62,6 +68,7 @@ async function refresh({ keepTyping = true } = {}) {
     } else if (response.status < 500 && page.querySelector(".error")) {
       location.reload(); // The server has left the list, say, and its error page explains that.
     } else {
+      showRefusal(page);
       noteFailure();
     }
   } catch {
