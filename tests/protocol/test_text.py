@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pingstone import Span, Style, Text
 from pingstone.protocol.document import decode_status
 from pingstone.text import escape_markdown, read_text
+from pingstone.text.value import fingerprint
 from tests.support import wire
 
 RED, GOLD = "#FF5555", "#FFAA00"
@@ -287,6 +288,18 @@ def test_text_past_the_length_limit_is_cut():
         encoded = json.dumps({"description": component}).encode()
         status = decode_status(wire.framed(encoded))
         assert len(status.motd.plain()) == 262_144 and "limit" in status.warnings[-1]
+
+
+def test_a_fingerprint_changes_with_any_letter_or_style():
+    def of(description):
+        encoded = json.dumps({"description": description}).encode()
+        return fingerprint(decode_status(wire.framed(encoded)).motd)
+
+    leaves = [{"text": "a"}, {"text": "b"}, {"text": "a", "color": "red"}, {"text": "\ud800"}]
+    descriptions = [{"text": "", "extra": [leaf]} for leaf in leaves]
+    descriptions += [{"text": "", "bold": True, "extra": ["a"]}, ["x", "y"], ["x", "z"], "c", []]
+    assert len(set(map(of, descriptions))) == len(descriptions)
+    assert list(map(of, descriptions)) == list(map(of, descriptions))
 
 
 def test_a_pickle_from_the_first_release_loads():

@@ -15,6 +15,7 @@ can need.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import msgspec
@@ -66,6 +67,15 @@ class FlatText(msgspec.Struct, frozen=True):
                 style = known[id(link)] = inherit_style(link[0], style)
             for sibling in siblings:
                 yield style if isinstance(sibling, str) else inherit_style(sibling, style)
+
+    def fingerprint(self) -> int:
+        """A hash of the pieces and their styles."""
+        # The usual MOTD is one component with leaves, and encoding it is quicker than styling each.
+        root = self.sources[0][0][0] if len(self.sources) == 2 else None
+        if isinstance(root, Component):
+            with suppress(UnicodeEncodeError):
+                return hash(msgspec.msgpack.encode(root))
+        return hash((*self.pieces, *self.styles()))
 
 
 def flatten(root: Any, warnings: list[str]) -> FlatText:

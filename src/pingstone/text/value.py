@@ -145,7 +145,7 @@ def read_text(component: object, warnings: list[str], *, bedrock: bool = False) 
 
 def fingerprint(text: Text) -> int:
     """A number that changes when a text does, for a fraction of the cost of rendering it."""
-    return hash((text._bedrock, *text._flat.pieces, *text._flat.styles(), text._spans))
+    return hash((text._bedrock, text._flat.fingerprint(), text._spans))
 
 
 def _from_spans(spans: tuple[Span, ...]) -> Text:
