@@ -17,6 +17,9 @@ from tests.support.supervised import ServerFolder
 pytestmark = pytest.mark.interop
 
 PEERS = Path(__file__).with_name("game")
+# Each start of flying-squid takes two seconds of a core. `SUPERVISE_CYCLES=50` is the full test,
+# and tests/supervisor always runs that many with a lighter game.
+CYCLES = int(os.environ.get("SUPERVISE_CYCLES", "10"))
 PLAYER_ONE = {"name": "player_one", "uuid": "2464a131-7756-30c3-b336-d7ff23997903"}
 
 
@@ -160,19 +163,19 @@ def usage(pid):
     }
 
 
-def test_fifty_cycles_leak_nothing(both_ways):
+def test_cycles_leak_nothing(both_ways):
     def story(setup):
         supervisor = setup.supervise("1.8.8", "--idle", 0.01, "--on-stop", "true")
         player = setup.player()
-        for cycle in range(1, 51):
+        for cycle in range(1, CYCLES + 1):
             visit = player.visit()
             assert visit["played"], visit
             wait_until_asleep(supervisor, cycle)
             setup.folder.status_when("sleeping")
-            if cycle == 5:
+            if cycle == 3:
                 early = usage(supervisor.process.pid)
-        assert len(setup.folder.events("started")) == 50
-        assert supervisor.log.count("the game has stopped") == 50
+        assert len(setup.folder.events("started")) == CYCLES
+        assert supervisor.log.count("the game has stopped") == CYCLES
         eventually(lambda: usage(supervisor.process.pid)["descriptors"] <= early["descriptors"])
         late = usage(supervisor.process.pid)
         print(early, late)

@@ -1,7 +1,11 @@
 """When the game is stopped and when it is not, and the operator's say in that."""
 
+import gc
+import operator
 import sys
 import threading
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -102,6 +106,26 @@ def test_a_shutdown_during_a_start_tells_the_held_and_stops_the_game(folder, sup
         assert "shutting down" in player.outcome()
     supervisor.stop()
     assert folder.events()[1:] == ["bound", "typed stop", "saved"]
+
+
+@pytest.mark.interop
+@pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors in /proc")
+def test_fifty_cycles_leak_nothing(hand_over, supervise):
+    def usage():
+        gc.collect()
+        kinds = Counter(type(each).__name__ for each in gc.get_objects())
+        objects = [kinds[name] for name in ("Task", "Game", "HeldPlayer", "Relay", "Popen")]
+        return [len(list(Path("/proc/self/fd").iterdir())), *objects]
+
+    supervisor = supervise(hand_over, idle=0.01)
+    for cycle in range(1, 51):
+        hand_over.join().expect_play().close()
+        supervisor.wait_for_log("asleep", cycle)
+        hand_over.status_when("sleeping")
+        if cycle == 2:
+            early = usage()
+    assert len(hand_over.events("started")) == len(hand_over.events("saved")) == 50
+    eventually(lambda: all(map(operator.le, usage(), early)))
 
 
 def test_keep_up_and_auto(hand_over, supervise):
