@@ -10,7 +10,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from ipaddress import ip_network
 from time import monotonic
 from typing import Any
@@ -45,6 +45,7 @@ SEND_TIMEOUT = 60.0
 
 _SECONDS_TO_FINISH = 2
 _ACCEPTED_AT_ONCE = 16
+_ACCEPT_RETRY_SECONDS = 0.1
 _BUSY = PlainTextResponse(
     "Too many requests are in progress. Try again in a moment.\n",
     status_code=503,
@@ -192,20 +193,42 @@ async def _accept(
         except OSError:
             sock.close()
 
-    while True:
-        try:
-            accepted = [(await loop.sock_accept(listener))[0]]
-        except ConnectionError:
-            continue  # The client left while it was in the system's queue.
-        except OSError:
-            # We are out of descriptors or memory. New clients wait in the system's queue.
-            await asyncio.sleep(0.1)
-            continue
-        with suppress(OSError):
-            while len(accepted) < batch_size:
-                accepted.append(listener.accept()[0])
-        # A stop must not interrupt this step, or a socket would be left with no owner to close it.
-        await asyncio.shield(asyncio.gather(*map(start, accepted)))
+    with closing(_SpareDescriptor()) as spare:
+        while True:
+            spare.take()
+            accepted = []
+            try:
+                accepted.append((await loop.sock_accept(listener))[0])
+            except ConnectionError:
+                continue  # The client left while it was in the system's queue.
+            except OSError:
+                spare.close()  # We are out of descriptors or memory.
+            with suppress(OSError):
+                while len(accepted) < batch_size:
+                    accepted.append(listener.accept()[0])
+            if accepted:
+                # A stop must not interrupt this, or a socket would have no owner to close it.
+                await asyncio.shield(asyncio.gather(*map(start, accepted)))
+            else:
+                spare.take()
+                await asyncio.sleep(_ACCEPT_RETRY_SECONDS)
+
+
+class _SpareDescriptor:
+    """Is given up when the process has no other, so that `/health` can still say what is wrong."""
+
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+
+    def take(self) -> None:
+        if self._socket is None:
+            with suppress(OSError):
+                self._socket = socket.socket()
+
+    def close(self) -> None:
+        if self._socket is not None:
+            self._socket.close()
+            self._socket = None
 
 
 async def _close_overdue(limiter: ConnectionLimiter) -> None:
