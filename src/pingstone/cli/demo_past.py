@@ -22,7 +22,7 @@ _WAVES = ((0.22, DAY), (0.07, 7 * DAY), (0.05, 140 * DAY), (0.03, 47 * MINUTE), 
 # All the rhythms crest together on a Saturday evening, here the first one of Unix time.
 _CREST = 2 * DAY + 19 * HOUR
 # Each outage: how long before the demo it began, and how long it lasted.
-_OUTAGES = {
+_OUTAGES: dict[str, list[tuple[float, float]]] = {
     FLAKY: [(41 * DAY, 9 * HOUR), (12 * DAY, 3 * HOUR), (7 * HOUR, 25 * MINUTE), (2400, 300)],
     DOWN: [(23 * MINUTE, math.inf)],
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from statistics import fmean
 
 import msgspec
@@ -16,6 +17,7 @@ _SPARKLINE_COLUMNS = 60
 # Over more days than this, the weekly rhythm smears each line of the comparison into a band.
 _MOST_DAYS_COMPARED = 400
 _WEEK = 7 * DAY
+_RARER_STATES = ("sleeping", "maintenance")
 
 
 class Period(msgspec.Struct, frozen=True):
@@ -41,12 +43,18 @@ class HistoryFigures(msgspec.Struct):
     latencies: list[float | None] = []
     periods: list[Period | None] = []
 
+    @property
+    def rarer_states(self) -> list[str]:
+        """Those that occur. The legend leaves the others out."""
+        periods = list(filter(None, self.periods))
+        return [state for state in _RARER_STATES if any(map(attrgetter(state), periods))]
+
     def add(self, time: float, point: Point | None = None, period: Period | None = None) -> None:
         """Without a point this adds a hole, which a line does not bridge."""
-        self.times.append(round(time, 3))
-        self.means.append(point and point.players_online)
+        self.times.append(time)
+        self.means.append(point.players_online if point else None)
         self.peaks.append(point.players_peak if point and self.step else None)
-        self.latencies.append(point and point.latency_ms)
+        self.latencies.append(point.latency_ms if point else None)
         self.periods.append(period)
 
 
@@ -80,6 +88,7 @@ class Sparkline(msgspec.Struct, frozen=True):
 def history_figures(
     points: Sequence[Point], span: Span, interval: float, longest_gap: float
 ) -> HistoryFigures:
+    """Points that are further apart than `longest_gap`, and than a step, get a hole between."""
     figures = HistoryFigures(span.start, span.end, span.step)
     for run in _unbroken_runs(points, max(span.step * 1.5, longest_gap)):
         if figures.times:
@@ -188,7 +197,7 @@ def _period(point: Point, end: float, step: int) -> Period | None:
             point.sleeping_seconds,
             point.maintenance_seconds,
         )
-        return Period(point.time, end, *(round(each, 3) for each in seconds))
+        return Period(point.time, end, *seconds)
     state = _state_of_check(point)
     if state is None:
         return None
