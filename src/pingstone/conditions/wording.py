@@ -136,10 +136,14 @@ def _weigh(before: Clause, state: Role | None, after: Clause) -> int:
             is_safe = Role.SERVER in before or _STATES[state] in ONLINE_CONDITIONS
             return STRONG if is_present and is_safe else FAIR
         return FAIR if is_present else WEAK
-    if Role.SERVER in after and not is_present:
-        # "Starting the server" is a statement, but "Offline server" admits unlicensed players.
-        return STRONG if _STATES[state] == "starting" else WEAK
-    return STRONG if Role.SERVER in before or is_present else FAIR
+    if is_present:
+        return STRONG
+    # "Starting the server" is a statement, but "Offline server" admits unlicensed players.
+    if _STATES[state] == "starting" and Role.SERVER in after:
+        return STRONG
+    if _STATES[state] != "maintenance" and after[:1] == [Role.SERVER]:
+        return WEAK
+    return STRONG if Role.SERVER in before else FAIR
 
 
 def _promise(clauses: list[Clause]) -> int:
