@@ -10,7 +10,7 @@ from PIL import Image, ImageChops
 
 from pingstone import Player, Text, card, status
 from pingstone._common.favicon import to_uri
-from pingstone.drawing import default_icon, public_card
+from pingstone.drawing import default_icon, pixel_face, public_card
 from pingstone.drawing.direction import in_visual_order
 from pingstone.drawing.entry import entry_of
 from pingstone.drawing.font import glyph_for
@@ -109,6 +109,11 @@ def test_no_script_is_drawn_as_boxes():
     sample = "欢迎伺服器한국어ひらカタЖёїґΩשمกहᴀʙꜱǫ★❤⚔⛏✔➤☂♛🎉🔥𝐀𠮟éřệ"
     missing = glyph_for("\U0010fffd")
     assert [c for c in sample if glyph_for(c) == missing or "#" not in str(glyph_for(c).rows)] == []
+
+
+def test_all_of_vietnamese_is_in_our_own_face():
+    letters = "ăâđêôơưĂÂĐÊÔƠƯ" + "".join(map(chr, range(0x1EA0, 0x1EFA)))
+    assert [letter for letter in letters if pixel_face.find(letter) is None] == []
 
 
 def test_characters_that_only_steer_others_are_not_drawn():

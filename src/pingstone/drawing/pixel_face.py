@@ -8,6 +8,7 @@ from pingstone.drawing.glyph import DOTS_PER_PIXEL, Glyph
 
 _FILE = Path(__file__).parent / "fonts" / "pixel-face.txt"
 _ACCENT_LABEL = "◌"
+_HORN = "\u031b"
 
 _Ink = frozenset[tuple[int, int]]
 """The column and row of each inked pixel."""
@@ -19,6 +20,9 @@ def find(character: str) -> Glyph | None:
     if character in shapes:
         return _to_glyph(*shapes[character])
     parts = unicodedata.normalize("NFD", character)
+    if parts[1:2] == _HORN:
+        # Vietnamese's horn is joined to the side of its letter, so the two are drawn as one.
+        parts = unicodedata.normalize("NFC", parts[:2]) + parts[2:]
     letter, accents = parts[0], [_ACCENT_LABEL + mark for mark in parts[1:]]
     if not all(part in shapes for part in (letter, *accents)):
         return None
