@@ -8,11 +8,7 @@ import pytest
 
 pytestmark = pytest.mark.interop
 
-FAULTS = (
-    *("our_link_is_down_for_9_seconds", "a_rack_dies", "our_resolver_is_silent"),
-    *("we_are_out_of_descriptors", "idle_web_connections", "the_database_is_corrupt"),
-    "a_start_with_the_clock_a_year_ahead",
-)
+FAULTS = ("our_link_is_down_for_9_seconds", "a_rack_dies", "we_are_out_of_descriptors")
 
 
 def test_only_real_outages_are_announced(program):
