@@ -18,6 +18,7 @@ from pingstone.cli.watch import watch as command
 from pingstone.testing import FakeServer
 from pingstone.watching import stream
 from tests.support import commands, names, servers, wire
+from tests.support.scripted import scripted
 from tests.support.servers import eventually
 
 FAST = {"interval": 0.05, "confirm": 2}
@@ -25,13 +26,6 @@ FAST = {"interval": 0.05, "confirm": 2}
 
 def take(events, number):
     return [f"{e.kind}:{e.player}" if e.player else e.kind for e in islice(events, number)]
-
-
-def scripted(start, *scripts, **options):
-    """A server that answers as its `script` says, which a test can change."""
-    server = start(lambda peer: server.script(peer), *scripts, **options)
-    server.script = servers.java()
-    return server
 
 
 def our_threads():

@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import commands, servers
+from tests.support.scripted import scripted
 from tests.support.servers import eventually
 from tests.support.webhook import webhook as taking_alerts
 
@@ -18,12 +19,6 @@ def monitor(daemon, tmp_path):
         return daemon("monitor", tmp_path / "list", *flags, **options)
 
     return monitor
-
-
-def switchable(start, udp=None):
-    server = start(lambda peer: (servers.java() if server.is_up else servers.hangs_up)(peer), udp)
-    server.is_up = True
-    return server
 
 
 def checked(monitor, state=None):
@@ -40,7 +35,7 @@ def metrics(monitor, path="/metrics"):
 
 
 def test_metrics_keep_the_version_and_the_edition_while_it_is_down(monitor, start):
-    server = switchable(start, servers.raknet())
+    server = scripted(start, servers.raknet())
     running = monitor([server.address])
     checked(running, "up")
     labels = {
@@ -50,7 +45,7 @@ def test_metrics_keep_the_version_and_the_edition_while_it_is_down(monitor, star
         "server_version": "1.21.4",
     }
     assert metrics(running)["minecraft_status_players_online_count"][1:3] == (labels, 3)
-    server.is_up = False
+    server.script = servers.hangs_up
     checked(running, "down")  # although Bedrock would answer
     samples = metrics(running)
     assert samples["minecraft_status_healthy"][1:3] == (labels, 0)
@@ -93,12 +88,12 @@ def test_what_the_api_has_shown_survives_a_kill(monitor, start):
 def test_a_full_disk_stops_neither_checks_nor_metrics(monitor, start):
     import resource
 
-    server = switchable(start)
+    server = scripted(start)
     running = monitor([server.address])
     checked(running, "up")
     resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
     eventually(lambda: "cannot write" in running.log)
-    server.is_up = False
+    server.script = servers.hangs_up
     eventually(lambda: metrics(running)["minecraft_status_healthy"].value == 0)
     assert running.json("/health")["storage_healthy"] is False and running.get("/")[0] == 200
     resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
@@ -147,15 +142,15 @@ def webhook():
 
 
 def test_alerts_reach_a_webhook_though_others_hang_or_fail(monitor, start, webhook):
-    server = switchable(start)
+    server = scripted(start)
     urls = [start(servers.silent).address, start().address, f"127.0.0.1:{webhook.server_port}"]
     running = monitor(
         [server.address], "--notify-after", 2, *(f"--notify=json://{url}/s3cret" for url in urls)
     )
     checked(running, "up")
-    server.is_up = False
+    server.script = servers.hangs_up
     assert "is down (closed)" in eventually(lambda: webhook.messages)[0]
-    server.is_up = True
+    server.script = servers.java()
     assert "is up again after" in eventually(lambda: webhook.messages[1:])[0]
     assert "number 2 did not take an alert" in running.log
     assert "s3cret" not in running.log + running.text("/") + running.text("/metrics")

@@ -12,6 +12,7 @@ from pingstone.monitor.checking import history
 from pingstone.monitor.checking.recorder import Recorder
 from pingstone.monitor.config import MonitorConfig
 from tests.support import servers, webhook
+from tests.support.scripted import scripted
 from tests.support.servers import eventually
 
 
@@ -42,12 +43,6 @@ def running(config):
             yield recorder
         finally:
             recorder.stop()
-
-
-def scripted(start, *scripts, **options):
-    server = start(lambda peer: server.script(peer), *scripts, **options)
-    server.script = servers.java()
-    return server
 
 
 def states(recorder):

@@ -21,11 +21,6 @@ from pingstone.server import ListedServer, Server, problems_of
 from pingstone.text import Text, one_line
 from pingstone.text.value import fingerprint
 
-__all__ = [
-    *("Cause", "Check", "Outage", "State", "Target", "TargetState"),
-    *("says_nothing", "target_id", "version_label"),
-]
-
 State = Literal["up", "down", "unknown"]
 _Period = Literal["up", "down", "sleeping", "maintenance", "unknown"]
 
