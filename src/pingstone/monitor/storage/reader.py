@@ -198,10 +198,14 @@ class HistoryReader(EntryReader):
     def busy_hours(self, entry: Entry, zone: tzinfo = UTC) -> list[list[float | None]]:
         """The mean players of the last weeks, by weekday from Monday and then by hour."""
         means: list[list[list[float]]] = [[[] for _ in range(24)] for _ in range(7)]
-        for point in self.history(entry, spans.last(_BUSY_HOURS_FROM, HOUR, self.now)):
-            if point.players_online is not None:
-                local = datetime.fromtimestamp(point.time, zone)
-                means[local.weekday()][local.hour].append(point.players_online)
+        hours = self._over(
+            spans.last(_BUSY_HOURS_FROM, HOUR, self.now),
+            f"SELECT start, {_MEAN} FROM {_ROLLUPS} AND server = :server AND counts",
+            server=entry.number,
+        )
+        for start, mean in hours:
+            local = datetime.fromtimestamp(start, zone)
+            means[local.weekday()][local.hour].append(mean)
         return [[round(sum(m) / len(m), 1) if m else None for m in day] for day in means]
 
     def daily_uptime(self, entry: Entry, days: int = 90) -> list[Point]:
