@@ -1,4 +1,4 @@
-"""Imports 50 million of Minetrack's pings. It needs 3.5 GB of disk, and frees it afterwards.
+"""Imports 50 million of Minetrack's pings. It needs 3 GB of disk, and frees it afterwards.
 
 PINGSTONE_BENCHMARK_ROWS sets another number.
 """

@@ -206,6 +206,14 @@ def test_a_source_that_was_cut_off_in_a_write_is_explained_and_left_alone():
     assert Path("database.sql").read_bytes() == before
 
 
+def test_the_file_of_an_older_monitor_that_is_running_is_not_migrated():
+    old = Path(shutil.copy(Path(__file__).with_name("format-1.db"), "pingstone.db"))
+    write_pings("database.sql", ROWS)
+    with closing(files.lock(old)):
+        assert "stop it first" in run("database.sql", status=2)
+    assert files.version_of(old) == 1
+
+
 def test_nothing_is_created_beside_a_source_in_wal_mode():
     with closing(sqlite3.connect(write_pings("database.sql", ROWS))) as database:
         database.execute("PRAGMA journal_mode = WAL")

@@ -20,7 +20,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
     with _explained(f"cannot write to {path}"):
         if files.version_of(path) < VERSION:
             # A migration would break an older monitor that is running, so that must stop first.
-            with closing(files.lock(path)):
+            with closing(files.lock(path, "stop it first, since the file needs a new format")):
                 files.open_for_writing(path).close()
         with closing(files.open_for_writing(path)) as database:
             database.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")

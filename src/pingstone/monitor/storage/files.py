@@ -43,7 +43,7 @@ def beside(path: Path, suffix: str) -> Path:
     return Path(f"{path.resolve()}{suffix}")
 
 
-def lock(path: Path) -> sqlite3.Connection:
+def lock(path: Path, advice: str = "give this one its own --db") -> sqlite3.Connection:
     """Keep other monitors out until this is closed. SQLite's own lock works on every system."""
     try:
         holder = sqlite3.connect(beside(path, "-lock"), timeout=1, check_same_thread=False)
@@ -53,9 +53,7 @@ def lock(path: Path) -> sqlite3.Connection:
         holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error:
         holder.close()
-        raise DatabaseError(
-            f"another monitor is using {path}; give this one its own --db"
-        ) from None
+        raise DatabaseError(f"another monitor is using {path}; {advice}") from None
     return holder
 
 

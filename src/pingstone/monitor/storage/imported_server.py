@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from math import inf
 from operator import sub
 
 from pingstone.monitor.storage import pings as cleaning
@@ -82,7 +83,7 @@ class ImportedServer:
 
     def _widths(self, time: float) -> list[int]:
         """The widths of the rollups that are kept of this time, finest first."""
-        return [width for width in WIDTHS if self._now - time <= ROLLUPS_KEPT.get(width, self._now)]
+        return [width for width in WIDTHS if self._now - time <= ROLLUPS_KEPT.get(width, inf)]
 
     def _by_rollup(self, pings: Pings) -> Iterator[Pings]:
         position = 0

@@ -5,7 +5,6 @@ which takes its place. Whatever was at the path is renamed, never overwritten. O
 file can still be read through our open connection, so nothing of it is lost.
 """
 
-import logging
 import os
 import sqlite3
 import threading
@@ -21,8 +20,6 @@ from pingstone.monitor.storage import files
 from pingstone.monitor.storage.inspector import Inspector, suspect
 from pingstone.monitor.storage.salvage import salvage
 from pingstone.monitor.storage.schema import VERSION, DatabaseError
-
-logger = logging.getLogger("pingstone")
 
 # SQLite keeps a database in these three files.
 _SUFFIXES = ("", "-wal", "-shm")
@@ -93,8 +90,6 @@ class LiveDatabase:
                 # Copying is slow for a large file, and must not take all of the monitor's time.
                 self._retry_at = monotonic() + _SHORTEST_RETRY_PAUSE + 10 * (monotonic() - started)
                 loss = f"the database was {fault}, and a new one cannot be made: {_reason(error)}"
-                if loss != self._loss:
-                    logger.error("%s: %s", self.path, loss)
                 self.trouble = self._loss = loss
                 return False
             self.trouble = self._loss = None
@@ -182,7 +177,6 @@ class LiveDatabase:
         text = f"the database was {fault}; a new one was made, with {kept}"
         if kept_as:
             text += f", and the file that was there is kept as {kept_as.name}"
-        logger.error("%s: %s", self.path, text)
         self.recovery = Recovery(time(), text)
 
     def _copy_whole(self, copy: Path) -> bool:

@@ -215,18 +215,21 @@ class _Batch:
         online = None if check.state == "unknown" else check.state == "up"
         condition = "maintenance" if check.in_maintenance else _condition(check)
         latency = _latency(check)
-        self._checks.append(
-            (
-                *(int(time) // SLOT, number, time, online, players, latency),
-                report.error and report.error.kind,
-                None if condition in ("running", "down") else condition,
-            )
-        )
+        slot, error = int(time) // SLOT, report.error and report.error.kind
+        unusual = None if condition in ("running", "down") else condition
+        self._checks.append((slot, number, time, online, players, latency, error, unusual))
         if online is not None:
             added = Sums(
-                *(time, check.up_seconds, check.down_seconds, latency is not None, latency or 0),
-                *(players is not None, players or 0, players),
-                *(check.sleeping_seconds, check.maintenance_seconds),
+                start=time,
+                up_seconds=check.up_seconds,
+                down_seconds=check.down_seconds,
+                answers=latency is not None,
+                latency_sum=latency or 0,
+                counts=players is not None,
+                players_sum=players or 0,
+                players_peak=players,
+                sleeping_seconds=check.sleeping_seconds,
+                maintenance_seconds=check.maintenance_seconds,
             )
             self._sums.append((number, added))
 
