@@ -108,6 +108,11 @@ def use_without_extras(installed, address):
     drawn = (installed.folder / "card.png").read_bytes()
     assert left_of_the_bars(drawn) == left_of_the_bars(pingstone.card(pingstone.check(address)))
 
+    pings, listed = minetrack.write_minetrack(installed.folder, servers=1, days=2)
+    installed.run("history", "import", pings, "--list", listed, "--db", "imported.db")
+    installed.run("history", "backup", "copy.db", "--db", "imported.db")
+    assert "Maple Hollow" in installed.run("history", "export", "--db", "copy.db")
+
     world = ServerFolder(installed.folder / "world", relays=True)
     supervisor = installed.start("supervise", world.path, *world.flags, "--", *GAME)
     try:
@@ -145,11 +150,6 @@ def use_monitor(installed, _address):
     assert "MIT" in monitor.text("/static/uplot/LICENSE")
     assert monitor.stop() == 0
 
-    pings, listed = minetrack.write_minetrack(installed.folder, servers=1, days=2)
-    installed.run("history", "import", pings, "--list", listed)
-    installed.run("history", "backup", "copy.db")
-    assert "Maple Hollow" in installed.run("history", "export", "--db", "copy.db")
-
 
 # The two orders show that each extra is enough by itself.
 @pytest.mark.parametrize(
@@ -162,6 +162,7 @@ def test_every_command(source, extras, tmp_path, daemon, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     installed = Installation(tmp_path, daemon)
     installed.install(source(tmp_path))
+    commands = re.findall(r"^  (\w+)  ", installed.run("--help"), re.MULTILINE)
     flags = "--host", "127.0.0.1", "--port", 0, "--query", "--motd", MOTD
     address = installed.start("serve", *flags).address
 
@@ -171,5 +172,4 @@ def test_every_command(source, extras, tmp_path, daemon, monkeypatch):
     socks = "check", address, f"--socks=socks5://{address}"
     assert 'pip install "pingstone[socks]"' in installed.run(*socks, status=2)
 
-    commands = re.findall(r"^  (\w+)  ", installed.run("--help"), re.MULTILINE)
     assert set(commands) == installed.used - {"--help"}
