@@ -25,7 +25,7 @@ class ConnectionLimiter:
     """
 
     def __init__(self, limit: int, limit_per_address: int) -> None:
-        self._limit = limit
+        self.limit = limit
         self._limit_per_address = limit_per_address
         # Oldest first. The value is the connection's key in `_by_address`, if it is counted there.
         self._open: OrderedDict[LimitedConnection, str | None] = OrderedDict()
@@ -35,7 +35,7 @@ class ConnectionLimiter:
         return len(self._open)
 
     def add(self, connection: LimitedConnection) -> None:
-        if len(self._open) >= self._limit:
+        if len(self._open) >= self.limit:
             self._evict_one_of(self._open)
         self._open[connection] = None
 

@@ -1,6 +1,7 @@
 """`Responder`, the public class that answers for a server, and its internal variant."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
@@ -25,6 +26,8 @@ MAX_PER_ADDRESS = 32
 
 # Descriptors that connections may not use: they are for the rest of the program.
 _SPARE_DESCRIPTORS = 96
+# Windows' `select` raises past 512 sockets, which ends the loop. Half are left to the program.
+_MOST_ON_WINDOWS_SELECTOR = 256
 # How long `close` waits for open connections to finish.
 _CLOSING_GRACE = 0.25
 _CLOSING_POLL = 0.005
@@ -107,6 +110,10 @@ class Responder:
     async def _start(self, side_ports: bool) -> None:
         if self._sweeper:
             raise RuntimeError("the responder is already started")
+        is_selector_loop = isinstance(asyncio.get_running_loop(), asyncio.SelectorEventLoop)
+        if sys.platform == "win32" and is_selector_loop:
+            limiter = self._state.limiter
+            limiter.limit = min(limiter.limit, _MOST_ON_WINDOWS_SELECTOR)
         await self._ports.open(side_ports)
         self._sweep()
 

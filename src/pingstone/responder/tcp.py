@@ -4,14 +4,14 @@ import asyncio
 import select
 import socket
 import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Protocol
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
-# asyncio accepts this many connections before the limiter sees any, so they must fit in the
+# This many connections are accepted before the limiter sees any, so they must fit in the
 # descriptors that the responder keeps spare.
 _ACCEPT_BATCH = 8
 _PAUSE_AFTER_ERROR = 0.1
@@ -72,28 +72,49 @@ class ThreadListener:
         await asyncio.shield(self._task)
 
     async def _accept_until_stopped(self) -> None:
-        loop = asyncio.get_running_loop()
-        watched = [self._sock, self._stop_receiver]
-        # These close in reverse, so the thread is woken and has ended before its sockets close.
-        with self._sock, self._stop_receiver, ThreadPoolExecutor(1) as thread, self._stop_sender:
+        with self._sock, self._stop_receiver, self._stop_sender:
             while not self._stopping:
                 try:
-                    await self._accept_one()
-                except BlockingIOError:
-                    await loop.run_in_executor(thread, select.select, watched, [], [])
+                    await self._accept_batch()
                 except ConnectionError:
                     await asyncio.sleep(0)  # That client has gone, and the next may be fine.
-                except OSError:
-                    await asyncio.sleep(_PAUSE_AFTER_ERROR)  # We are out of sockets or memory.
+                except (OSError, RuntimeError):
+                    await asyncio.sleep(_PAUSE_AFTER_ERROR)  # We are out of sockets or threads.
 
-    async def _accept_one(self) -> None:
-        accepted, _ = self._sock.accept()
+    async def _accept_batch(self) -> None:
+        try:
+            clients = [self._sock.accept()[0]]
+        except BlockingIOError:
+            await _wait_until_readable([self._sock, self._stop_receiver])
+            return
+        with suppress(OSError):
+            while len(clients) < _ACCEPT_BATCH:
+                clients.append(self._sock.accept()[0])
+        await asyncio.gather(*map(self._give_protocol, clients))
+
+    async def _give_protocol(self, accepted: socket.socket) -> None:
         client = _ResettableSocket(fileno=accepted.detach())
         try:
             await asyncio.get_running_loop().connect_accepted_socket(self._factory, client)
         except OSError:
             client.close()
-            raise
+
+
+async def _wait_until_readable(sockets: list[socket.socket]) -> None:
+    loop = asyncio.get_running_loop()
+    readable = asyncio.Event()
+
+    def wait() -> None:
+        # If our caller is cancelled, the sockets and then the loop may close while we wait.
+        with suppress(OSError, ValueError):
+            select.select(sockets, [], [])
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(readable.set)
+
+    # This is not an executor's thread, because Python waits for those before it exits, and a
+    # program may well leave a responder running in the background.
+    threading.Thread(target=wait, name="pingstone", daemon=True).start()
+    await readable.wait()
 
 
 class _ResettableSocket(socket.socket):
