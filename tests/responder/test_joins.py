@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-import struct
 import sys
 from contextlib import asynccontextmanager
 from uuid import UUID
@@ -250,13 +249,6 @@ def test_a_stored_status_keeps_its_icon_and_mods():
             load_status(damaged)
 
 
-def reset(port, data=b""):
-    with socket.create_connection(("127.0.0.1", port), 10) as sock:
-        sock.sendall(data)
-        linger = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
-
-
 @pytest.mark.parametrize("as_on_windows", [False, True])
 def test_clients_that_vanish_close_no_port(monkeypatch, caplog, as_on_windows):
     async def listen_tcp(sock, factory):
@@ -274,7 +266,7 @@ def test_clients_that_vanish_close_no_port(monkeypatch, caplog, as_on_windows):
         async with Responder(Listing(), query=True, **LOOPBACK) as responder:
             # The loop does not run meanwhile, so each client has gone before it is seen.
             for data in (b"", client.REQUEST, HANDSHAKE + LOGIN) * 3:
-                reset(responder.port, data)
+                client.reset(responder.port, data)
                 with client.udp(responder.port) as sock:
                     sock.send(b"\xfe\xfd\x09abcd")
             report = await pingstone.aio.check(f"127.0.0.1:{responder.port}", query=True)

@@ -2,6 +2,8 @@
 
 import json
 import socket
+import struct
+import sys
 import time
 from contextlib import suppress
 
@@ -21,6 +23,14 @@ def exchange(port, data, pause=None, half_close=False, host="127.0.0.1"):
         if half_close:
             sock.shutdown(socket.SHUT_WR)
         return read_all(sock)
+
+
+def reset(port, data=b""):
+    """Connect, send, and reset the connection."""
+    with socket.create_connection(("127.0.0.1", port), 10) as sock:
+        sock.sendall(data)
+        linger = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
 
 
 def read_all(sock):

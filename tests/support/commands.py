@@ -1,6 +1,7 @@
 """Runs the command as a user does, in a process of its own."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,6 +33,10 @@ class Daemon:
 
     def __init__(self, log_path, arguments, program=PINGSTONE, **options):
         self._log_path = log_path
+        self._ctrl_c_file = log_path.with_suffix(".ctrl-c")  # See tests/windows/startup.
+        if sys.platform == "win32":
+            ctrl_c = {"CTRL_C_FILE": str(self._ctrl_c_file)}
+            options["env"] = options.get("env", os.environ) | ctrl_c
         with log_path.open("wb") as log:
             self.process = subprocess.Popen([*program, *map(str, arguments)], stderr=log, **options)
 
@@ -65,7 +70,10 @@ class Daemon:
         return json.loads(self.text(path))
 
     def stop(self):
-        self.process.terminate()
+        if sys.platform == "win32":
+            self._ctrl_c_file.touch()
+        else:
+            self.process.terminate()
         try:
             return self.process.wait(20)
         finally:

@@ -6,5 +6,7 @@ cd "$(dirname "$0")/../.."
 export PYTHONPATH="Z:$PWD/tests/windows/startup;Z:$PWD/src;Z:$cache/packages"
 # Compiled files hold their source's path, so Linux's Python must not find Windows' ones.
 export PYTHONPYCACHEPREFIX="Z:$cache/bytecode"
+# Without compiled files, each of the many processes that the tests start takes seconds longer.
+unset PYTHONDONTWRITEBYTECODE
 # Under Wine, Python's standard streams work only as pipes.
 true | wine "$cache/python/python.exe" "$@" 2>&1 | cat

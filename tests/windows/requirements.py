@@ -9,9 +9,11 @@ from pathlib import Path
 
 FOR_TESTS = ["hypothesis", "mcipc", "mcstatus", "pytest", "pytest-xdist", "trustme"]
 FOR_WINDOWS = ["colorama", "tzdata"]
+# For trustme. Later builds need bcryptprimitives.dll, which Debian 12's Wine lacks.
+FOR_WINE = ["cryptography==41.0.7"]
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-requirements = project["dependencies"] + FOR_TESTS + FOR_WINDOWS
+requirements = project["dependencies"] + FOR_TESTS + FOR_WINDOWS + FOR_WINE
 for extra in project["optional-dependencies"].values():
     requirements += extra
 for requirement in sorted(set(requirements)):

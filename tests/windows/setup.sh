@@ -32,8 +32,9 @@ stamp=$(echo "$wanted" | cat - requirements-dev.txt | cksum)
 if [ "$(cat "$cache/packages/.stamp" 2>/dev/null)" != "$stamp" ]; then
     rm -rf "$cache/packages"
     echo "$wanted" >"$cache/requirements.txt"
+    grep -v '^cryptography=' requirements-dev.txt >"$cache/constraints.txt" # See FOR_WINE.
     "$host_python" -m pip install --quiet --disable-pip-version-check --no-compile \
         --target "$cache/packages" --platform win_amd64 --python-version 3.11 --only-binary=:all: \
-        --constraint requirements-dev.txt --requirement "$cache/requirements.txt"
+        --constraint "$cache/constraints.txt" --requirement "$cache/requirements.txt"
     echo "$stamp" >"$cache/packages/.stamp"
 fi

@@ -1,9 +1,18 @@
-"""Gives `select` the limit that it has in python.org's build, in every Python that the tests run.
+"""Python runs this first in every process of `make windows`. It makes two changes.
 
-conda-forge's build, which the tests use, takes 2,048 sockets. Most users' takes 512.
+`select` gets the limit of 512 sockets that it has in python.org's build, which most users have.
+conda-forge's build, which the tests use, takes 2,048.
+
+A process gets a Ctrl-C once the file that `CTRL_C_FILE` names exists. That is how the tests stop a
+command, since Windows has no SIGTERM and they have no console to type in.
 """
 
+import os
 import select
+import signal
+import threading
+import time
+from pathlib import Path
 
 LIMIT = 512
 _select = select.select
@@ -16,5 +25,16 @@ def limited_select(readers, writers, errors, timeout=None):
     return _select(*lists, timeout)
 
 
+def press_ctrl_c_when(path):
+    while not path.exists():
+        time.sleep(0.1)
+    signal.raise_signal(signal.SIGINT)
+
+
 # `selectors` stores this on a class, where a plain function would be bound as a method.
 select.select = staticmethod(limited_select)
+
+# The variable is removed, so that the processes which this one starts are left alone.
+if "CTRL_C_FILE" in os.environ:
+    path = Path(os.environ.pop("CTRL_C_FILE"))
+    threading.Thread(target=press_ctrl_c_when, args=(path,), daemon=True).start()
