@@ -1,5 +1,6 @@
 """Other people's clients against our responder. mcstatus and mcipc are in tests/responder."""
 
+import asyncio
 import json
 import subprocess
 
@@ -14,6 +15,7 @@ pytestmark = pytest.mark.interop
 CLIENTS = [f"craftping {form}" for form in ("status", "1.6", "beta", "basic", "full")]
 CLIENTS += [f"minecraft-server-util {form}" for form in ("status", "legacy", "basic", "full")]
 CLIENTS += ["gamedig status", "gamedig full", "minecraft-protocol status"]
+CLIENTS += ["bedrock-protocol ping"]
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def server():
     listing = pingstone.Listing(
         "Maple Hollow", players=["player_one"], players_max=7, icon=wire.image()
     )
-    with FakeServer(listing, on_join=lambda request: f"§cNot now, {request.player}") as server:
+    with FakeServer(listing, bedrock=True) as server:
         yield server
 
 
@@ -34,11 +36,26 @@ def test_node_clients(node, server, name):
     assert ask(node, name, server.port) == ["Maple Hollow", 1, 7]
 
 
-def test_a_join_shows_the_message(node, server):
-    assert ask(node, "minecraft-protocol join", server.port) == {
-        "text": "Not now, player_one",
-        "color": "red",
-    }
+def test_a_join_shows_the_message(node):
+    def on_join(request):
+        return f"§cNot now, {request.player}"
+
+    async def main():
+        # This client compiles its packet writers between the handshake and the name.
+        options = {"host": "127.0.0.1", "port": 0, "timeout": 60}
+        async with pingstone.Responder(pingstone.Listing(), on_join=on_join, **options) as server:
+            return await asyncio.to_thread(ask, node, "minecraft-protocol join", server.port)
+
+    assert asyncio.run(main()) == {"text": "Not now, player_one", "color": "red"}
+
+
+def test_a_bedrock_join_ends_exit_on_join_and_a_ping_does_not(node, daemon):
+    server = daemon("serve", "--host=127.0.0.1", "--port=0", "--bedrock-port=0", "--exit-on-join")
+    assert ask(node, "bedrock-protocol ping", server.port) == ["A Minecraft Server", 0, 20]
+    assert "tried to join" not in server.log
+    assert ask(node, "bedrock-protocol join", server.port) == "turned away"
+    assert server.process.wait(20) == 10
+    assert "a Bedrock player tried to join from 127.0.0.1" in server.log
 
 
 def test_qstat(program, server):

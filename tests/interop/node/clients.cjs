@@ -39,6 +39,21 @@ const clients = {
       const options = { host, port, auth: "offline", username: "player_one", version: "1.21.4" };
       require("minecraft-protocol").createClient(options).on("error", reject).on("disconnect", (packet) => resolve(JSON.parse(packet.reason)));
     }),
+  "bedrock-protocol ping": async () => {
+    const { RakClient } = require("bedrock-protocol/src/rak")("jsp-raknet");
+    const { ServerAdvertisement } = require("bedrock-protocol/src/server/advertisement");
+    const pong = await new RakClient({ host, port, useWorkers: false }).ping(30000);
+    const r = new ServerAdvertisement().fromString(pong);
+    return [r.motd, r.playersOnline, r.playersMax];
+  },
+  "bedrock-protocol join": () =>
+    new Promise((resolve) => {
+      const { Client } = require("bedrock-protocol/src/client");
+      const options = { host, port, offline: true, username: "player_one", conLog: null };
+      const client = new Client({ ...options, raknetBackend: "jsp-raknet", useRaknetWorkers: false, delayedInit: true });
+      client.on("connect_allowed", () => client.connect()).on("close", () => resolve("turned away"));
+      client.init();
+    }),
 };
 
 clients[name]().then((result) => {
