@@ -57,7 +57,7 @@ def running(command, port):
             process.terminate()
 
 
-def responder(directory, port=PORT):
+def responder(directory, port=PORT, program=(PINGSTONE,)):
     """`pingstone serve` with a 10 KB status: an icon, twelve players and a gradient MOTD."""
     noise = random.Random(1).randbytes(64 * 64)
     icon = Image.frombytes("P", (64, 64), noise)
@@ -70,7 +70,7 @@ def responder(directory, port=PORT):
     )
     flags = ["--port", str(port), "--query", "--motd", motd, "--icon", directory / "icon.png"]
     flags += ["--players-online", "12", "--players-max", "100", "--version", "26.2"]
-    return running([PINGSTONE, "serve", *flags, *(f"--player={name}" for name in NAMES)], port)
+    return running([*program, "serve", *flags, *(f"--player={name}" for name in NAMES)], port)
 
 
 def name_server():

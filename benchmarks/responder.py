@@ -1,4 +1,4 @@
-"""The responder's CPU for each exchange, beside canned bytes on uvloop and minecraft-protocol."""
+"""The responder's CPU for each exchange, beside the release, canned bytes and a peer."""
 
 import socket
 from contextlib import ExitStack
@@ -11,52 +11,50 @@ from pingstone.protocol.status import STATUS_REQUEST, encode_handshake, encode_p
 
 AT_ONCE = 50
 PING = encode_ping(b"pingpong")
-BARE_PORT, NODE_PORT = 25566, 25567
+# Many short rounds, taken in turn, so that a change in the machine's load falls on all alike.
+ROUNDS, EXCHANGES = 15, 4000
+OURS, RELEASE = "pingstone serve", "the release"
+BARE, NODE = "canned bytes on uvloop", "minecraft-protocol"
+BARE_PORT, NODE_PORT, RELEASE_PORT = 25566, 25567, 25568
 
 
 def run(directory):
     with ExitStack() as stack:
-        ours = stack.enter_context(h.responder(directory))
+        servers = {}
+
+        def add(name, running, port, count=EXCHANGES):
+            servers[name] = stack.enter_context(running), port, count
+
+        add(OURS, h.responder(directory), h.PORT)
+        add(RELEASE, h.responder(directory, RELEASE_PORT, h.release(directory)), RELEASE_PORT)
         (directory / "status").write_bytes(response := _statuses(h.PORT, AT_ONCE))
         (directory / "stat").write_bytes(_stats(h.PORT, AT_ONCE)[5:])
         (directory / "json").write_bytes(response[response.index(b"{") :])
         bare = h.python("bare_server.py", BARE_PORT, directory / "status", directory / "stat")
+        add(BARE, h.running(bare, BARE_PORT), BARE_PORT)
         node = h.node("minecraft_protocol_server.cjs", NODE_PORT, directory / "json")
-        servers = {
-            "pingstone serve": (ours, h.PORT, 20_000),
-            "canned bytes on uvloop": (
-                stack.enter_context(h.running(bare, BARE_PORT)),
-                BARE_PORT,
-                20_000,
-            ),
-            "minecraft-protocol": (
-                stack.enter_context(h.running(node, NODE_PORT)),
-                NODE_PORT,
-                4_000,
-            ),
-        }
+        add(NODE, h.running(node, NODE_PORT), NODE_PORT, EXCHANGES // 5)
         for _, port, _ in servers.values():
             assert pingstone.status(f"127.0.0.1:{port}").motd.plain() == h.MOTD
         h.heading(f"Responder, a {len(response):,}-byte status with its ping: CPU per exchange")
         _compare(servers, _statuses)
         h.heading("Responder, a Query handshake and full stat: CPU per exchange")
-        del servers["minecraft-protocol"]
+        del servers[NODE]
         _compare(servers, _stats)
 
 
 def _compare(servers, load):
     costs = {name: [] for name in servers}
-    for _ in range(1 + h.ROUNDS):
+    for _ in range(1 + ROUNDS):
         for name, (process, port, count) in servers.items():
             before = h.cpu_seconds(process.pid)
             load(port, count)
             costs[name].append((h.cpu_seconds(process.pid) - before) / count * 1e6)
-    medians = {name: median(values[1:]) for name, values in costs.items()}  # the first warms up
+    medians = {name: median(values[1:]) for name, values in costs.items()}  # The first warms up.
     h.compare(medians)
-    h.row(
-        "pingstone over canned bytes",
-        f"{medians['pingstone serve'] / medians['canned bytes on uvloop']:.2f} ×",
-    )
+    h.row("pingstone over canned bytes", f"{medians[OURS] / medians[BARE]:.2f} ×")
+    ratio = medians[OURS] / medians[RELEASE]
+    h.row("pingstone over the release", f"{ratio:.2f} ×", "target: at most 1")
 
 
 def _statuses(port, count):

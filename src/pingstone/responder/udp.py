@@ -10,7 +10,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from pingstone.responder.tcp import Listener
@@ -71,6 +71,7 @@ if sys.platform != "win32":
     _IP_PKTINFO = getattr(socket, "IP_PKTINFO", {"linux": 8, "darwin": 26}.get(sys.platform))
     _CONTROL_SPACE = socket.CMSG_SPACE(20)
     _ANY_INTERFACE = bytes(4)
+    _Control = tuple[int, int, bytes]
 
     class ReadinessReader:
         """Reads a socket when the event loop finds it readable.
@@ -107,12 +108,9 @@ if sys.platform != "win32":
                     return
                 self._handle(data, peer, partial(self._send_from, control, peer))
 
-        def _send_from(self, control: list[tuple[int, int, bytes]], peer: Any, data: bytes) -> None:
-            source = [
-                (level, kind, _without_interface(level, info)) for level, kind, info in control
-            ]
+        def _send_from(self, control: list[_Control], peer: Any, data: bytes) -> None:
             try:
-                self._sock.sendmsg([data], source, 0, peer)
+                self._sock.sendmsg((data,), _as_source(*control), 0, peer)
             except OSError:
                 # Nothing can be sent from a broadcast address, which Bedrock's LAN search asks.
                 _send(self._sock, peer, data)
@@ -128,8 +126,12 @@ if sys.platform != "win32":
             return True
         return False
 
-    def _without_interface(level: int, info: bytes) -> bytes:
+    @lru_cache(maxsize=64)
+    def _as_source(*destinations: _Control) -> list[_Control]:
         """Clear the interface in an `in_pktinfo` or `in6_pktinfo`, so that routing chooses it."""
-        if level == socket.IPPROTO_IP:
-            return _ANY_INTERFACE + info[4:]
-        return info[:16] + _ANY_INTERFACE
+        sources = []
+        for level, kind, info in destinations:
+            is_ipv4 = level == socket.IPPROTO_IP
+            source = _ANY_INTERFACE + info[4:] if is_ipv4 else info[:16] + _ANY_INTERFACE
+            sources.append((level, kind, source))
+        return sources
