@@ -55,6 +55,7 @@ def test_settings(folder):
     assert not load("enable-query=true\nquery.port=0").ports.query
     assert not load("enable-query=yes\nquery.port=7").ports.query_port
     assert not load("online-mode=false").listing.enforces_secure_chat
+    assert load("status-contact-details=a@b.test").listing.extra == {"contact": "a@b.test"}
 
 
 def test_hidden_players_are_still_counted_and_in_query(daemon, folder):
@@ -67,7 +68,7 @@ def test_hidden_players_are_still_counted_and_in_query(daemon, folder):
 def test_status_can_be_off_while_query_is_on(daemon, folder):
     write(folder, "enable-status=false\nenable-query=true")
     server = daemon("serve", folder, *LOOPBACK)
-    assert pingstone.check(server.address).error.kind == "closed"
+    assert pingstone.check(server.address, edition="java").error.kind == "closed"
     assert pingstone.query(server.address).map == "world"
 
 

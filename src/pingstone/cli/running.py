@@ -17,17 +17,17 @@ def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
 
-    async def supervised() -> None:
+    async def with_signals() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
-            with suppress(NotImplementedError):  # on Windows, Ctrl-C raises instead
+            with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels `main` instead.
                 loop.add_signal_handler(number, stop.set)
         await main(stop)
 
     with suppress(KeyboardInterrupt):
         if sys.platform == "win32":
-            asyncio.run(supervised())
+            asyncio.run(with_signals())
         else:
             import uvloop
 
-            uvloop.run(supervised())
+            uvloop.run(with_signals())

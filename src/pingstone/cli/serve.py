@@ -35,21 +35,24 @@ def _text(value: str) -> str:
 @click.command()
 @click.argument("directory", type=Path, required=False)
 @option("--host", metavar="IP", help="The address to listen on.  [default: all]")
-@option("--port", type=PORT, metavar="PORT", help="[default: 25565]")
+@option("--port", type=PORT, metavar="PORT", help="The port to listen on.  [default: 25565]")
 @option("--query/--no-query", default=None, help="Answer Query.  [default: no]")
 @option("--query-port", type=PORT, metavar="PORT", help="Answer Query on this UDP port.")
 @switch("--bedrock", help="Answer Bedrock's list too.")
 @option(
-    "--bedrock-port", type=PORT, metavar="PORT", help="Answer it on this port.  [default: 19132]"
+    "--bedrock-port",
+    type=PORT,
+    metavar="PORT",
+    help="Answer Bedrock on this UDP and TCP port.  [default: 19132]",
 )
 @option("--status/--no-status", default=None, help="Answer Status.  [default: yes]")
-@option("--motd", type=_text, metavar="TEXT", help="With § codes; \\n ends a line.")
-@option("--icon", type=Path, metavar="FILE", help="An image of any size.")
-@option("--player", "players", multiple=True, metavar="NAME", help="One to list; repeatable.")
+@option("--motd", type=_text, metavar="TEXT", help="The MOTD. § codes work; \\n ends a line.")
+@option("--icon", type=Path, metavar="FILE", help="The icon, as an image of any size.")
+@option("--player", "players", multiple=True, metavar="NAME", help="List a player; repeatable.")
 @option("--players-online", type=int, metavar="N", help="The player count.")
 @option("--players-max", "--max-players", type=int, metavar="N", help="The player limit.")
 @option("--version", metavar="NAME", help="The version's name.")
-@option("--protocol", type=int, metavar="N", help="Report this, not each client's own.")
+@option("--protocol", type=int, metavar="N", help="The protocol number.  [default: each client's]")
 @option("--map", metavar="NAME", help="The map that Query names.")
 @option(
     "--condition",
@@ -63,13 +66,28 @@ def _text(value: str) -> str:
     help=f"When someone whom the game would admit joins, exit with status {SOMEONE_JOINED}.",
 )
 @option("--mirror", metavar="ADDRESS", help="Repeat this server's status.")
-@seconds("--mirror-interval", type=click.FloatRange(min=0.1), default=5.0, help="How often to ask.")
+@seconds(
+    "--mirror-interval",
+    type=click.FloatRange(min=0.1),
+    default=5.0,
+    help="How often to ask the mirrored server.",
+)
 @flags.shared("dns")
-@switch("--proxy-protocol", help="Require a PROXY header, v1 or v2.")
+@switch("--proxy-protocol", "--require-proxy-protocol", help="Require a PROXY header, v1 or v2.")
 @seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each connection.")
-@option("--max-connections", type=POSITIVE, metavar="N", default=MAX_CONNECTIONS, help="The cap.")
 @option(
-    "--max-per-address", type=POSITIVE, metavar="N", default=MAX_PER_ADDRESS, help="For one IP."
+    "--max-connections",
+    type=POSITIVE,
+    metavar="N",
+    default=MAX_CONNECTIONS,
+    help="The most connections to keep open.",
+)
+@option(
+    "--max-per-address",
+    type=POSITIVE,
+    metavar="N",
+    default=MAX_PER_ADDRESS,
+    help="The most connections from one IP address.",
 )
 def serve(
     directory: Path | None,

@@ -26,7 +26,7 @@ from pingstone.responder.connection import JavaConnection
 from pingstone.responder.joins import Detach, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import as_text
-from pingstone.responder.request import Request, plain_endpoint
+from pingstone.responder.request import Request, Via, plain_endpoint
 from pingstone.responder.state import ResponderState
 from pingstone.responder.udp import Reply
 
@@ -113,7 +113,7 @@ class NetherNetConnection(asyncio.Protocol):
     def abort(self) -> None:
         self._transport.abort()
 
-    def _request(self, via: Any, host: str) -> Request:
+    def _request(self, via: Via, host: str) -> Request:
         return Request(via=via, peer=self._peer, virtual_host=virtual_host(host), edition="bedrock")
 
     def _send_listing(self, listing: Listing | None) -> None:

@@ -50,7 +50,7 @@ from pingstone.protocol.status import encode_ping
 from pingstone.responder.joins import Detach, DetachedConnection, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import encode_disconnect
-from pingstone.responder.request import Request, plain_endpoint
+from pingstone.responder.request import Request, Via, plain_endpoint
 from pingstone.responder.state import ResponderState
 
 # Old clients write a ping in one piece, so this much silence shows that it is whole.
@@ -58,14 +58,23 @@ _LEGACY_PAUSE = 0.2
 # A player's name is a packet of its own, which a slow machine or a lost segment can delay for
 # seconds. We wait for it for this share of the deadline, and keep the rest for the answer.
 _SHARE_OF_DEADLINE_FOR_NAME = 0.8
+# Long enough for uvloop, which counts in milliseconds, to read its sockets first.
+_ONE_MORE_TURN = 0.002
 
 
 class JavaConnection(asyncio.Protocol):
     """Answers one client. `busy` and `_done` hold the state that is described above."""
 
     __slots__ = (
-        *("_done", "_input_ended", "_parser", "_peer", "_quiet_timer", "_state", "_transport"),
-        *("busy", "opened_at"),
+        "_done",
+        "_input_ended",
+        "_parser",
+        "_peer",
+        "_quiet_timer",
+        "_state",
+        "_transport",
+        "busy",
+        "opened_at",
     )
 
     def __init__(self, state: ResponderState) -> None:
@@ -142,7 +151,8 @@ class JavaConnection(asyncio.Protocol):
     def _on_quiet_timer(self) -> None:
         # If our own process was held up, the client's bytes may be waiting unread, and uvloop runs
         # timers first. One more turn of the loop reads them, which cancels this second timer.
-        self._quiet_timer = asyncio.get_running_loop().call_later(0.002, self._answer_quiet_client)
+        loop = asyncio.get_running_loop()
+        self._quiet_timer = loop.call_later(_ONE_MORE_TURN, self._answer_quiet_client)
 
     def _answer_quiet_client(self) -> None:
         if self._done or self.busy:
@@ -161,7 +171,7 @@ class JavaConnection(asyncio.Protocol):
             self._answer_legacy_ping(event)
         elif isinstance(event, Join):
             self._answer_join(event)
-        else:
+        else:  # Proxied
             self._peer = event.peer
             self._state.limiter.count_address(self, self._peer[0])
 
@@ -201,7 +211,7 @@ class JavaConnection(asyncio.Protocol):
         self._wait_for(partial(self._state.ask_about_join, attempt), carry_out)
 
     def _request(
-        self, via: Any, host: str, protocol: int | None, player: str | None = None
+        self, via: Via, host: str, protocol: int | None, player: str | None = None
     ) -> Request:
         return Request(
             via=via,
@@ -227,7 +237,11 @@ class JavaConnection(asyncio.Protocol):
     def _wait_for(
         self, ask: Callable[[Callable[[Any], None]], None], use: Callable[[Any], None]
     ) -> None:
-        """Call `ask`, and stay busy until it gives the answer, which goes to `use`."""
+        """Call `ask`, and stay busy until it gives the answer, which goes to `use`.
+
+        `ask` takes a callback, and calls it either before it returns or on a later turn of the
+        loop. Only in the second case is reading paused, and parsing taken up again afterwards.
+        """
         paused = False
 
         def on_answer(answer: Any) -> None:

@@ -39,6 +39,8 @@ class ServerProperties(msgspec.Struct, frozen=True, kw_only=True):
     whitelist: bool
     accepts_transfers: bool
     enforces_secure_chat: bool
+    contact: str
+    """What 26.4 puts in its status for those who want to reach the operator."""
     connection_ids: frozenset[str]
     """The ids with which one may join 26.4. Empty admits everyone."""
     values: Mapping[str, str]
@@ -89,6 +91,7 @@ def parse_properties(data: bytes) -> ServerProperties:
         whitelist=values.flag("white-list", False),
         accepts_transfers=values.flag("accepts-transfers", False),
         enforces_secure_chat=values.flag("enforce-secure-profile", True) and online_mode,
+        contact=values.texts.get("status-contact-details", ""),
         connection_ids=frozenset(filter(None, map(str.strip, ids))),
         values=values.texts,
         warnings=tuple(warnings),

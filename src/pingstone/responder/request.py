@@ -6,11 +6,13 @@ import msgspec
 
 from pingstone.results import Edition
 
+Via = Literal["status", "legacy", "query", "raknet", "nethernet", "join"]
+
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
     """One client's request. All but `via`, `peer` and `edition` is the client's own word."""
 
-    via: Literal["status", "legacy", "query", "raknet", "nethernet", "join"]
+    via: Via
     peer: tuple[str, int]
     """The client's IP address and port; behind a PROXY header, those in the header."""
     virtual_host: str = ""

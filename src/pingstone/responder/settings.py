@@ -16,6 +16,7 @@ from pingstone.responder.properties import (
     parse_properties,
     read_properties,
 )
+from pingstone.text import well_formed
 
 _SERVER_ICON, _WORLD_ICON = "server-icon.png", "icon.png"
 _LISTING_FLAGS = (
@@ -23,7 +24,7 @@ _LISTING_FLAGS = (
     *("map", "condition"),
 )
 # Far more than the list shows, and short enough to fit in a status however it is styled.
-_CUT_MOTD_LENGTH = 256
+_CUT_LENGTH = 256
 
 
 class Ports(msgspec.Struct, frozen=True):
@@ -105,6 +106,8 @@ class Source(msgspec.Struct, frozen=True):
             "map": properties.level_name,
             "enforces_secure_chat": bool(self.directory) and properties.enforces_secure_chat,
         }
+        if properties.contact:
+            from_folder["extra"] = {"contact": well_formed(properties.contact[:_CUT_LENGTH])}
         from_flags = {name: self.flags[name] for name in _LISTING_FLAGS if name in self.flags}
         listing = Listing(**(from_folder | from_flags), icon=icon)
         if "motd" in from_flags:
@@ -113,7 +116,7 @@ class Source(msgspec.Struct, frozen=True):
             return replace(listing, motd=properties.motd)
         except ValueError as error:
             warnings.append(f"{self.files()[0]}: {error}; using the start of the MOTD")
-            return replace(listing, motd=properties.motd[:_CUT_MOTD_LENGTH])
+            return replace(listing, motd=properties.motd[:_CUT_LENGTH])
 
     def _folder_icon(self, properties: ServerProperties, warnings: list[str]) -> bytes | None:
         """As in the game: `server-icon.png`, or else the world's icon, and none if it is broken."""
