@@ -9,7 +9,7 @@ from typing import Unpack
 from pingstone._common.options import CheckOptions, Options
 from pingstone.bulk.blocking import LONGEST_WAIT, refuse_string
 from pingstone.bulk.limits import Limits
-from pingstone.bulk.list_run import ListRun
+from pingstone.bulk.list_run import ListRun, whole
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -45,7 +45,7 @@ async def _reports(
     if isinstance(addresses, AsyncIterable):
         addresses = async_input = _AsyncInput(addresses)
     try:
-        run = ListRun(addresses, options, limits, on_news)
+        run = ListRun(addresses, options, limits, on_news, whole)
         try:
             while (batch := run.take()) is not None:
                 for report in batch:

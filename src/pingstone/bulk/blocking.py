@@ -1,14 +1,14 @@
 """The blocking `check_many`."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from time import sleep
-from typing import Unpack
+from typing import Generic, Unpack
 
 from pingstone._common.options import CheckOptions, Options
 from pingstone.bulk.limits import Limits
-from pingstone.bulk.list_run import ListRun
+from pingstone.bulk.list_run import ListRun, Result, whole
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -16,14 +16,20 @@ LONGEST_WAIT = 0.25
 """A consumer looks again this often, to notice Ctrl-C on Windows, a stop, or a failed engine."""
 
 
-class Batches:
-    """Iterates over a list's reports, in the batches in which they become ready."""
+class Batches(Generic[Result]):
+    """Iterates over a list's results, in the batches in which they become ready."""
 
-    def __init__(self, servers: Iterable[str | Server], options: Options, limits: Limits) -> None:
+    def __init__(
+        self,
+        servers: Iterable[str | Server],
+        options: Options,
+        limits: Limits,
+        digest: Callable[[Report], Result],
+    ) -> None:
         self._news = threading.Event()
-        self.run = ListRun(servers, options, limits, self._news.set)
+        self.run = ListRun(servers, options, limits, self._news.set, digest)
 
-    def __iter__(self) -> Iterator[list[Report]]:
+    def __iter__(self) -> Iterator[list[Result]]:
         while (batch := self.run.take()) is not None:
             if batch:
                 yield batch
@@ -54,7 +60,7 @@ def check_many(
 def _reports(
     addresses: Iterable[str | Server], options: Options, limits: Limits
 ) -> Generator[Report, None, None]:
-    batches = Batches(addresses, options, limits)
+    batches = Batches(addresses, options, limits, whole)
     with closing(batches.run):
         for batch in batches:
             for report in batch:

@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter as now
+from typing import Generic, TypeVar
 
 from pingstone._common.options import Options
 from pingstone.bulk.engine import Engine
@@ -17,22 +18,28 @@ from pingstone.bulk.limits import Limits
 from pingstone.report import Report
 from pingstone.server import Server
 
+Result = TypeVar("Result")
+
 # The reader pauses at any of these, and goes on when the queue is down to half.
-_MOST_QUEUED = 512
-_MOST_UNTAKEN = 256
+_MOST_QUEUED = 1024
+_MOST_UNTAKEN = 512
 # Rows that wait for their server's turn leave the queue. This is how far we read past them.
 _MOST_HELD_BACK = 20_000
 _READER_POLL = 0.05
 
-# Switching threads costs as much as a check does, so reports are taken in batches.
-_BATCH_INTERVAL = 0.01
+# Switching threads costs as much as several checks do, so results are taken in batches.
+_BATCH_INTERVAL = 0.04
 # A consumer that has been away for this long lets the engine catch up before its next report.
 _CONSUMER_TURN = 0.003
 _CATCH_UP_PAUSE, _MOST_CATCH_UP_PAUSES = 0.001, 100
 
 
-class ListRun:
-    """Checks `servers`. After `take` has given nothing, `on_news` is called when that changes."""
+class ListRun(Generic[Result]):
+    """Checks `servers`. After `take` has given nothing, `on_news` is called when that changes.
+
+    `digest` turns each report into the result that the consumer takes. It runs on the engine's
+    thread, where the report is still in the processor's cache, so it must never wait.
+    """
 
     def __init__(
         self,
@@ -40,11 +47,13 @@ class ListRun:
         options: Options,
         limits: Limits,
         on_news: Callable[[], object],
+        digest: Callable[[Report], Result],
     ) -> None:
         self._options = options
         self._on_news = on_news
+        self._digest = digest
         self._engine = Engine(limits, options)
-        self._reports: deque[Report] = deque()
+        self._results: deque[Result] = deque()
         self._submitted = self._taken = 0
         self._taken_at = self._consumer_turn_ends = 0.0
         self._reader_may_go_on = threading.Event()
@@ -56,20 +65,20 @@ class ListRun:
 
     # The consumer's side
 
-    def take(self) -> list[Report] | None:
-        """The reports that are ready, or None after the last. Raises what the input raised."""
+    def take(self) -> list[Result] | None:
+        """The results that are ready, or None after the last. Raises what the input raised."""
         # The flag is set before we look. So a report that comes meanwhile is either taken now, or
         # announced.
         self._consumer_is_waiting = True
         self._taken_at = now()
         input_ended = self._input_ended
-        reports = [self._reports.popleft() for _ in range(len(self._reports))]
-        self._taken += len(reports)
+        results = [self._results.popleft() for _ in range(len(self._results))]
+        self._taken += len(results)
         if self._reader_has_room(_MOST_QUEUED // 2):
             self._reader_may_go_on.set()
-        if reports:
+        if results:
             self._consumer_is_waiting = False
-            return reports
+            return results
         if self._engine.failure:
             raise self._engine.failure
         if self._is_stopping:
@@ -82,7 +91,7 @@ class ListRun:
 
     def time_to_next_batch(self) -> float:
         """How long to sleep after a batch, so that the next one is worth taking."""
-        if self._input_ended and self._taken + len(self._reports) == self._submitted:
+        if self._input_ended and self._taken + len(self._results) == self._submitted:
             return 0.0
         return max(0.0, self._taken_at + _BATCH_INTERVAL - now())
 
@@ -112,7 +121,7 @@ class ListRun:
 
     def _add_report(self, report: Report) -> None:
         if not self._is_stopping:
-            self._reports.append(report)
+            self._results.append(self._digest(report))
         if self._consumer_is_waiting:
             self._consumer_is_waiting = False
             self._on_news()
@@ -137,7 +146,7 @@ class ListRun:
     def _reader_has_room(self, most_queued: int) -> bool:
         return (
             self._engine.queued < most_queued
-            and len(self._reports) < _MOST_UNTAKEN
+            and len(self._results) < _MOST_UNTAKEN
             and self._submitted - self._taken < self._engine.concurrency + _MOST_HELD_BACK
         )
 
@@ -146,6 +155,11 @@ class ListRun:
             # The consumer wakes us. We also poll, because the queue can empty without a report.
             self._reader_may_go_on.wait(_READER_POLL)
             self._reader_may_go_on.clear()
+
+
+def whole(report: Report) -> Report:
+    """The `digest` for a consumer that wants the reports themselves."""
+    return report
 
 
 def _refuse_wrong_type(row: object) -> None:

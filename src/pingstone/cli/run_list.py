@@ -19,6 +19,9 @@ from pingstone.lists import ListError
 from pingstone.report import Report
 from pingstone.server import Server
 
+_Row = tuple[str, bool | None, str]
+"""A report's state in one word, its `online`, and its line of output."""
+
 _BAR_WIDTH = 24
 _READER_LEFT = 141  # This is what a shell reports for SIGPIPE.
 
@@ -40,9 +43,9 @@ class Tally:
             yield server
         self._read_all = True
 
-    def add(self, reports: Sequence[Report]) -> None:
-        self.outcomes.update(map(formats.state_of, reports))
-        self.online += [report.online for report in reports].count(True)
+    def add(self, rows: Sequence[_Row]) -> None:
+        self.outcomes.update([state for state, _, _ in rows])
+        self.online += [online for _, online, _ in rows].count(True)
 
     def draw(self, expected: int | None) -> None:
         if not self._is_live:
@@ -76,9 +79,13 @@ def check_list(
     quiet: bool = False,
 ) -> int:
     """Check every row, write its report unless `quiet`, and give the exit status."""
-    tally = Tally()
+    tally, format = Tally(), _choose_format(format_name, fields)
+
+    def to_row(report: Report) -> _Row:
+        return formats.state_of(report), report.online, "" if quiet else format.rows([report])
+
     try:
-        batches = Batches(tally.counted(servers), options, limits)
+        batches = Batches(tally.counted(servers), options, limits, to_row)
     except LocalError as error:
         output.fail(error)
     interrupted = False
@@ -96,7 +103,7 @@ def check_list(
             for batch in batches:
                 tally.add(batch)
         else:
-            _write_reports(batches, _choose_format(format_name, fields), tally, expected)
+            _write_rows(batches, format.header(), tally, expected)
             print(("Interrupted. " if interrupted else "") + tally.summary(), file=sys.stderr)
     except BrokenPipeError:
         return _READER_LEFT
@@ -111,16 +118,13 @@ def check_list(
     return 0 if tally.online == tally.outcomes.total() else output.NOT_ONLINE
 
 
-def _write_reports(
-    batches: Batches, format: formats.Format, tally: Tally, expected: int | None
-) -> None:
+def _write_rows(batches: Batches[_Row], header: str, tally: Tally, expected: int | None) -> None:
     # The header waits for the first rows, so that a list that cannot be read prints nothing.
-    header = format.header()
     try:
         for batch in batches:
             tally.erase()
             tally.add(batch)
-            print(header + format.rows(batch), end="", flush=True)
+            print(header + "".join([line for _, _, line in batch]), end="", flush=True)
             header = ""
             tally.draw(expected)
         print(header, end="", flush=True)
