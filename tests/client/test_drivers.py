@@ -35,7 +35,7 @@ def test_one_deadline_covers_everything(api, start, what):
 def test_a_hanging_system_resolver_does_not_hold_up_exit(call):
     code = "import asyncio, pingstone, socket, time"
     code += "; socket.getaddrinfo = lambda *a, **k: time.sleep(600)"
-    code += "; pingstone.net.resolver.Resolver._ask_name_servers = lambda *a: None"
+    code += "; pingstone.net.name_servers.NameServers.ask = lambda *a: None"
     code += f"; a, k = ['box.local:1'], dict(timeout=0.2); print({call}.error.step)"
     assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"dns\n"
 
@@ -75,6 +75,20 @@ def test_any_loop_and_none_is_blocked(run, start, name_server):
         return await check
 
     assert run(main()).map == "world"
+
+
+def test_a_caller_that_blocks_its_loop_does_not_make_the_server_down(start, name_server):
+    port = start(servers.java(delay=0.05)).port
+    dns = name_server({"mc.test A": ["127.0.0.1"]}).address
+
+    async def main():
+        check = asyncio.create_task(pingstone.aio.check(f"mc.test:{port}", dns=dns, timeout=0.3))
+        for _ in range(2):
+            await asyncio.sleep(0)
+        time.sleep(0.6)
+        return await check
+
+    assert asyncio.run(main()).online is not False
 
 
 def open_descriptors():

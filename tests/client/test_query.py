@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -95,15 +96,21 @@ def test_many_at_once_at_a_proxy_with_one_token_for_each_ip(start, through):
     def proxy(datagram):
         if datagram[2] == 9:
             tokens.append(len(tokens) + 1000)
-            yield datagram[2:7] + b"%d\0" % tokens[-1]
+            reply = b"%d\0" % tokens[-1]
         elif int.from_bytes(datagram[7:11]) == tokens[-1]:
-            yield datagram[2:7] + wire.full_stat()
+            reply = wire.full_stat()
+        else:
+            return
+        # The replies take different times, and so overtake each other.
+        sending = datagram[2:7] + reply, server.sender
+        threading.Timer(0.02 * (1 + len(tokens) % 5), server.udp.sendto, sending).start()
 
     async def with_aio():
         return await asyncio.gather(*map(pingstone.aio.query, addresses))
 
     tokens = []
-    addresses = [start(servers.java(), proxy).address] * 20
+    server = start(servers.java(), proxy)
+    addresses = [server.address] * 20
     if through == "threads":
         with ThreadPoolExecutor(20) as pool:
             results = list(pool.map(pingstone.query, addresses))

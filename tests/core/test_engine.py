@@ -1,5 +1,7 @@
 """The engine's limits and retries, on a fake clock and loop."""
 
+from functools import cache
+
 import pytest
 
 from pingstone import Server
@@ -7,7 +9,7 @@ from pingstone._common.options import Options
 from pingstone.bulk.dispatcher import Dispatcher
 from pingstone.bulk.retries import RetryingChecker
 from pingstone.net.task import Scheduler
-from tests.support.simulation import HangsUp, Java, Silent, Throttled
+from tests.support.simulation import HangsUp, Java, Router, Silent, Throttled
 
 ONE, OTHER = "192.0.2.1", "192.0.2.2"
 
@@ -16,9 +18,13 @@ ONE, OTHER = "192.0.2.1", "192.0.2.2"
 def check_all(loop):
     """Gives (time, report) for each row, in the order in which they finish."""
 
-    def check_all(rows, concurrency=1000, per_server=None, rate=None, **options):
+    @cache
+    def engine(concurrency, per_server, rate):
         dispatcher = Dispatcher(Scheduler(loop, None, loop.clock), concurrency, rate)
-        checker = RetryingChecker(dispatcher, per_server, lambda: loop.stalled)
+        return dispatcher, RetryingChecker(dispatcher, per_server, lambda: loop.stalled)
+
+    def check_all(rows, concurrency=1000, per_server=None, rate=None, **options):
+        dispatcher, checker = engine(concurrency, per_server, rate)
         options, finished = Options(edition="java", **options), []
 
         def on_done(task):
@@ -76,6 +82,27 @@ def test_a_server_that_always_hangs_up_is_tried_once_more_and_then_believed(loop
     loop.servers[ONE] = HangsUp()
     assert outcomes(check_all([ONE] * 200)) == ["closed"] * 200
     assert loop.time < 5
+
+
+def test_a_longer_throttle_is_waited_out_too(loop, check_all):
+    loop.servers[ONE] = Throttled(seconds=8)
+    assert outcomes(check_all([ONE] * 30, per_server=10)) == ["online"] * 30
+
+
+def test_names_that_a_router_refuses_are_not_a_throttle(loop, check_all):
+    loop.servers[ONE] = Router()
+    unknown = f"{ONE}?unknown=1"
+    finished = check_all([unknown, ONE, ONE] * 30, per_server=3)
+    assert sorted(outcomes(finished)) == ["closed"] * 30 + ["online"] * 60
+    assert loop.time < 20
+
+
+def test_a_proxy_that_was_starting_may_still_have_a_throttle(loop, check_all):
+    loop.servers[ONE] = Throttled(up_at=5)
+    assert outcomes(check_all([ONE] * 3)) == ["closed"] * 3
+    loop.time = 12
+    assert outcomes(check_all([ONE])) == ["online"]
+    assert outcomes(check_all([ONE] * 30)) == ["online"] * 30
 
 
 def test_a_lone_hang_up_is_believed_at_once(loop, check_all):

@@ -156,15 +156,26 @@ class HangsUp(Java):
         sock.reply(b"")
 
 
+class Router(Java):
+    """Hangs up on the host name `unknown`."""
+
+    def receive(self, sock, data):
+        if b"unknown" in data or data[0] == 0xFE:
+            sock.reply(b"")
+        else:
+            super().receive(sock, data)
+
+
 class Throttled(Java):
     """BungeeCord's rule: `limit` connections in four seconds, less those that ended with a ping.
 
-    In its older form, `renews`, each connection starts the four seconds again.
+    In its older form, `renews`, each connection starts the four seconds again. Until `up_at` it is
+    starting, and hangs up on everyone.
     """
 
-    def __init__(self, limit=3, renews=False):
+    def __init__(self, limit=3, renews=False, seconds=4, up_at=0):
         super().__init__()
-        self.limit, self.renews = limit, renews
+        self.limit, self.renews, self.seconds, self.up_at = limit, renews, seconds, up_at
         self.count, self.expires_at, self.dropped = 0, 0, set()
 
     def accept(self, sock):
@@ -172,9 +183,9 @@ class Throttled(Java):
         if sock.loop.time >= self.expires_at:
             self.count = 0
         if self.renews or sock.loop.time >= self.expires_at:
-            self.expires_at = sock.loop.time + 4
+            self.expires_at = sock.loop.time + self.seconds
         self.count += 1
-        if self.count > self.limit:
+        if self.count > self.limit or sock.loop.time < self.up_at:
             self.dropped.add(sock)
 
     def receive(self, sock, data):

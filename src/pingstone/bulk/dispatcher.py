@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 from math import inf
 from typing import Any
 
@@ -19,6 +18,13 @@ _BATCH_SIZE = 20
 _CATCH_UP = 0.005
 
 
+class _Waiter:
+    """A check that has given up its place, and the function that makes it go on."""
+
+    def park(self, resume: Callable[[object], None]) -> None:
+        self.resume = resume
+
+
 class Dispatcher:
     """The engine's queue. Only `queue` may be touched from another thread."""
 
@@ -31,13 +37,13 @@ class Dispatcher:
         self._interval = 1 / rate if rate else 0.0
         self._next_start = -inf
         self._running: dict[Task[Any], OnDone] = {}
-        self._returning: deque[Callable[[], None]] = deque()
+        self._returning: deque[_Waiter] = deque()
 
     def start_next(self) -> float:
         """Start a batch, and give the seconds until more can start without any other event."""
         while self._returning and self._free_places:
             self._free_places -= 1
-            self._returning.popleft()()
+            self._returning.popleft().resume(None)
         if self.waiting_for_descriptors:
             return inf
         now = self._scheduler.clock()
@@ -58,11 +64,10 @@ class Dispatcher:
         The check then goes on ahead of the queue, as soon as there is a place for it.
         """
         self._free_places += 1
-        # We enlist now, because other tasks run before our step is performed. It has been by the
-        # time that `start_next` can call us back.
-        resume: list[Callable[[object], None]] = []
-        enlist(partial(self._returning.append, lambda: resume[0](None)))
-        yield Park(resume.append)
+        waiter = _Waiter()
+        # We enlist now, because other tasks run before our step is performed.
+        enlist(lambda: self._returning.append(waiter))
+        yield Park(waiter.park)
 
     def cancel_all(self) -> None:
         for task in self._running:

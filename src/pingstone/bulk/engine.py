@@ -7,13 +7,15 @@ that is in flight. A submitted server passes through these parts:
     Engine.submit     puts it in the queue, from any thread.
     Dispatcher        starts it as a `Task` once `concurrency` and `rate` allow.
     RetryingChecker   runs the check, and runs it again if a failure was ours.
-    ServerTurns       holds it back, after DNS, while `per_server` or a throttle demands.
+    ServerQueues      holds it back, after DNS, while `per_server` or a throttle demands.
                       Meanwhile its place goes to another check.
     on_report         is called with the result, on the engine's thread.
 
-Only this module has a thread. The other three read no clock of their own and open no socket, so
-they are tested on a fake loop.
+Only this module has a thread. The other three take the time from the scheduler and open no
+socket, so they are tested on a fake loop.
 """
+
+from __future__ import annotations
 
 import logging
 import threading

@@ -2,30 +2,33 @@
 
 | The check failed because                 | So we                                            |
 |------------------------------------------|--------------------------------------------------|
-| we tripped the server's throttle         | wait the throttle out; see `turns.py`            |
+| we tripped the server's throttle         | wait the throttle out; see `throttles.py`        |
 | we are out of descriptors or ports       | wait for other checks to release some            |
 | this process was held up during a wait   | try again up to three times, then report `local` |
 | our resolver failed, or our code raised  | try again once, then report `local`              |
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec.structs import replace
 
 from pingstone._common.options import Options
 from pingstone.bulk.dispatcher import Dispatcher
-from pingstone.bulk.turns import ServerTurns, Turn
+from pingstone.bulk.turns import ServerQueues, Turn
 from pingstone.conversations.check import check
+from pingstone.conversations.failures import HELD_UP
 from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.errors import AddressError, LocalError
-from pingstone.report import Report, report_of_failure
+from pingstone.report import Failure, Report, report_of_failure
 from pingstone.server import BadRow, Server, options_for, problems_of
 
+_Cause = Literal["none", "shortage", "stall", "other"]
+
 _RETRY_PAUSE = 0.1
-_RETRIES_AFTER_STALL, _RETRIES_AFTER_LOCAL_FAILURE = 3, 1
+_RETRIES: dict[_Cause, int] = {"none": 0, "stall": 3, "other": 1}
 # A timeout is in doubt if we were held up for more than this share of it.
 _HARMLESS_STALL = 0.25
-_OVERLOADED = "this process was too busy to give the server time to answer"
 
 
 class RetryingChecker:
@@ -38,7 +41,7 @@ class RetryingChecker:
         self, dispatcher: Dispatcher, per_server: int | None, stalled: Callable[[], float]
     ) -> None:
         self._dispatcher = dispatcher
-        self._turns = ServerTurns(dispatcher, per_server)
+        self._queues = ServerQueues(dispatcher, per_server)
         self._stalled = stalled
         self._last_finished = 0.0
 
@@ -58,10 +61,9 @@ class RetryingChecker:
 
     def _check_with_retries(self, address: str, options: Options) -> Conversation[Report]:
         started = yield NOW
-        retries, was_throttled = 0, False
+        turn, retries = Turn(self._queues), 0
         while True:
             stalled_before = self._stalled()
-            turn = Turn(self._turns, is_retry=was_throttled)
             try:
                 report = yield from check(address, options, turn)
             except Exception as bug:
@@ -69,38 +71,39 @@ class RetryingChecker:
                 problem = f"pingstone failed on this server: {bug!r}"
                 report = report_of_failure(address, LocalError(problem, "internal"))
             now = yield NOW
-            was_throttled = turn.end(report, now)
-            error = report.error
-            if was_throttled:
+            if turn.end(report, now):
                 yield CloseAll()
                 continue
-            if error is None or error.step == "limit":
+            if report.error is None:
                 break
 
-            if error.kind == "local" and error.step not in ("dns", "internal"):
-                # We are out of descriptors or ports. A finishing check releases some, so wait for
-                # one, and give up if none has finished for a whole timeout.
+            cause = _our_part_in(report.error, (self._stalled() - stalled_before) / options.timeout)
+            if cause == "shortage":
+                # A finishing check releases descriptors and ports, so wait for one, and give up if
+                # none has finished for a whole timeout.
                 if now - max(started, self._last_finished) > options.timeout + options.wait + 1:
                     return report
                 self._dispatcher.waiting_for_descriptors += 1
                 yield from _pause()
                 self._dispatcher.waiting_for_descriptors -= 1
-                continue
-            if error.kind == "local":
-                if retries >= _RETRIES_AFTER_LOCAL_FAILURE:
-                    break
-            elif error.kind != "timeout" or not self._was_held_up(stalled_before, options):
+            elif retries < _RETRIES[cause]:
+                retries += 1
+                yield from _pause()
+            else:
+                if cause == "stall":
+                    report = report_of_failure(address, LocalError(HELD_UP, "connect"))
                 break
-            elif retries >= _RETRIES_AFTER_STALL:
-                report = report_of_failure(address, LocalError(_OVERLOADED, "connect"))
-                break
-            retries += 1
-            yield from _pause()
         self._last_finished = now
         return report
 
-    def _was_held_up(self, stalled_before: float, options: Options) -> bool:
-        return self._stalled() - stalled_before >= options.timeout * _HARMLESS_STALL
+
+def _our_part_in(error: Failure, stalled_share: float) -> _Cause:
+    """Which trouble of ours caused a failure, given the share of its timeout that we lost."""
+    if error.message == HELD_UP or (error.kind == "timeout" and stalled_share >= _HARMLESS_STALL):
+        return "stall"
+    if error.kind != "local" or error.step == "limit":
+        return "none"
+    return "other" if error.step in ("dns", "internal") else "shortage"
 
 
 def _pause() -> Conversation[None]:

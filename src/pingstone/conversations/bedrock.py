@@ -1,5 +1,7 @@
 """Asks a Bedrock server, on both its transports, since a current one may answer only one."""
 
+from __future__ import annotations
+
 import random
 
 from msgspec.structs import replace

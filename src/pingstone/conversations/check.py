@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from pingstone._common.options import Options
 from pingstone.address import JAVA_PORT, Address, parse_address
-from pingstone.conversations.editions import Turn, find_status
+from pingstone.conversations.editions import DialPermit, find_status
 from pingstone.conversations.route import Trail
 from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.errors import Error, ForbiddenError
@@ -14,7 +14,7 @@ from pingstone.results import ONLINE_CONDITIONS, Status
 _RETRY_PAUSE = 0.5
 
 
-def check(typed: str, options: Options, turn: Turn | None = None) -> Conversation[Report]:
+def check(typed: str, options: Options, turn: DialPermit | None = None) -> Conversation[Report]:
     """Every failure of the server or the network ends in a report, and is not raised."""
     trail = Trail()
     find = _wait_until_up if options.wait else find_status
@@ -22,12 +22,12 @@ def check(typed: str, options: Options, turn: Turn | None = None) -> Conversatio
         status = yield from find(parse_address(typed), options, trail, turn)
         report = report_of(typed, status)
     except Error as error:
-        report = report_of_failure(typed, error)
+        report = report_of_failure(typed, error.with_traceback(None))
     return replace(report, srv=trail.srv, tried=tuple(trail.tried))
 
 
 def _wait_until_up(
-    address: Address, options: Options, trail: Trail, turn: Turn | None
+    address: Address, options: Options, trail: Trail, turn: DialPermit | None
 ) -> Conversation[Status]:
     """Ask again and again. When the time is up, the last answer or failure stands."""
     give_up_at = (yield NOW) + options.wait

@@ -1,5 +1,7 @@
 """Opens a stream to a server: on any of its addresses, through SOCKS, behind a PROXY header."""
 
+from __future__ import annotations
+
 from pingstone.address import join_address
 from pingstone.conversations.route import Route, on_any_address
 from pingstone.conversations.steps import Conversation, LocalEndpoint

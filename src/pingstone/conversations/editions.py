@@ -31,10 +31,11 @@ _JAVA_HEAD_START = 1.0
 # Once a fallback has answered, the protocol that we prefer has this much longer to answer too.
 _GRACE = 1.0
 _QUERY_PATIENCE = 1.0
+_NO_SRV_ANSWER = "the SRV look-up was not answered in time, so the game may reach another server"
 _ONLY_LEGACY = "only the legacy ping was answered in time"
 
 
-class Turn(Protocol):
+class DialPermit(Protocol):
     """How the list engine holds a check back until its server may be contacted."""
 
     must_ping: bool
@@ -45,10 +46,10 @@ class Turn(Protocol):
 
 
 def find_status(
-    address: Address, options: Options, trail: Trail, turn: Turn | None = None
+    address: Address, options: Options, trail: Trail, turn: DialPermit | None = None
 ) -> Conversation[Status]:
     deadline = (yield NOW) + options.timeout
-    trail.java_failure = None
+    trail.java_failure, trail.srv_was_unanswered = None, False
     ask = _ASK_BY_EDITION[options.edition]
     try:
         default_port = BEDROCK_PORT if options.edition == "bedrock" else JAVA_PORT
@@ -66,6 +67,8 @@ def find_status(
         deadline += yield from turn.take(route)
 
     status, stream = yield from on_route(route, ask, deadline)
+    if trail.srv_was_unanswered:
+        status = with_warning(status, _NO_SRV_ANSWER)
     if trail.java_failure:
         status = with_warning(status, f"Bedrock answered, but Java did not: {trail.java_failure}")
     if stream and (options.ping or (turn and turn.must_ping)):

@@ -18,6 +18,16 @@ _MOST_TELLING_FIRST = (
 )
 
 
+HELD_UP = "this process was too busy to give the server time to answer"
+# Timers are not exact, so only a request that is later than this shows that we were held up.
+_HARMLESS_LATENESS = 0.05
+
+
+def held_up(asked_at: float, deadline: float) -> LocalError | None:
+    """The error for a request that we could not even make before its deadline, if it was one."""
+    return LocalError(HELD_UP, "connect") if asked_at > deadline + _HARMLESS_LATENESS else None
+
+
 def local_failure(error: OSError, step: str) -> LocalError:
     return LocalError(f"this machine could not make the check: {error.strerror or error}", step)
 

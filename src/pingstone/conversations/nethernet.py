@@ -3,6 +3,8 @@
 That is one HTTP request. A reverse proxy may require TLS, so we try that if plain HTTP fails.
 """
 
+from __future__ import annotations
+
 from msgspec.structs import replace
 
 from pingstone.address import join_address

@@ -1,22 +1,22 @@
 """Asks through Query: fetches a token, and then asks for the stat with it.
 
 Datagrams get lost, doubled and delayed, and a server answers a bad token with silence. So whenever
-a reply does not come, we start again from the handshake.
-
-Proxies keep only one token for each client IP address, so Queries that run at the same time replace
-each other's. The sessions in this process therefore tell each other the newest token that they
-have seen, and each waits a random time before it starts again, for the sake of other processes.
+a reply does not come, we start again from the handshake. Proxies keep only one token for each
+client IP address, which `query_tokens.py` deals with.
 """
+
+from __future__ import annotations
 
 import random
 
-import msgspec
 from msgspec.structs import replace
 
+from pingstone.conversations import query_tokens
 from pingstone.conversations.datagrams import FIRST_RESEND, Datagrams, back_off, open_datagrams
+from pingstone.conversations.query_tokens import Challenge
 from pingstone.conversations.route import Route, on_any_address
 from pingstone.conversations.status import milliseconds
-from pingstone.conversations.steps import NOW, Conversation
+from pingstone.conversations.steps import NOW, Conversation, Wait
 from pingstone.errors import Error, ProtocolError, TimedOutError
 from pingstone.protocol import query as wire
 from pingstone.protocol.query_reply import decode_stat
@@ -26,25 +26,11 @@ ADVICE = (
     "check enable-query=true and query.port in server.properties, and that no firewall blocks UDP"
 )
 
-Challenge = tuple[bytes, bytes]
-"""A token, and the padding that asks this server for a full stat."""
-
-# A proxy's token lasts for 30 seconds.
-_TOKEN_REUSE = 20.0
-_MOST_REMEMBERED = 4096
 _PROBE_PATIENCE = 0.5
-
-
-class _NewestToken(msgspec.Struct, frozen=True, gc=False):
-    """The last token that any session in this process received from one server."""
-
-    challenge: Challenge
-    received_at: float
-    is_shared: bool
-    """Whether this server has accepted one session's token from another."""
-
-
-_newest_tokens: dict[tuple[str, int], _NewestToken] = {}
+# How often a session looks whether another has renewed the token.
+_RENEWAL_POLL = 0.01
+# After this many tokens from other sessions have failed, a session fetches its own.
+_MOST_BORROWED = 2
 
 
 class QuerySession:
@@ -61,62 +47,56 @@ class QuerySession:
         self._server = peer.ip, peer.port
 
     def stat(self, full: bool, deadline: float, round_trip: float = 0) -> Conversation[Status]:
-        peer = self.peer
         now = asked_at = yield NOW
         # A handshake that is resent too soon replaces the token that is on its way.
         interval = max(min(FIRST_RESEND, (deadline - now) / 4), 1.5 * round_trip)
         failure: Error | None = None
-        newest = _newest_tokens.get(self._server)
-        if newest and newest.is_shared and now - newest.received_at < _TOKEN_REUSE:
-            self.challenge = newest.challenge  # A handshake would spoil it for the others.
-        is_borrowed = False
+        shared = query_tokens.find(self._server)
+        borrowed: list[Challenge] = []
+        has_failed = is_renewing = False
         while now < deadline:
-            if self.challenge is None:
-                yield from peer.send(wire.encode_handshake(self.id))
-            else:
-                token, padding = self.challenge
-                yield from peer.send(wire.encode_stat_request(self.id, token, padding * full))
+            if self.challenge is None and shared and not is_renewing:
+                if len(borrowed) < _MOST_BORROWED:
+                    self.challenge = yield from _borrow(shared, asked_at, deadline)
+                    now = yield NOW
+                if self.challenge:
+                    borrowed.append(self.challenge)
+                elif has_failed or shared.works_for_all:
+                    is_renewing, shared.renewing_until = True, now + 2 * interval
+
+            yield from self.peer.send(self._request(full))
+            if self.challenge:
                 asked_at = yield NOW
             try:
                 reply = yield from self._listen(min(deadline, now + interval))
             except ProtocolError as error:
                 reply, failure = None, error
             now = yield NOW
+
+            if shared and self.challenge in borrowed:
+                shared.works_for_all = isinstance(reply, Status)
             if isinstance(reply, Status):
-                if is_borrowed:
-                    self._note_that_tokens_are_shared()
                 latency = milliseconds(now - asked_at)
-                return replace(reply, ip=peer.ip, port=peer.port, latency_ms=latency)
-            if reply is not None:
-                self._accept(reply, now)
-                is_borrowed = False
-            elif not is_borrowed and self._borrow_newer_token():
-                is_borrowed = True
+                return replace(reply, ip=self.peer.ip, port=self.peer.port, latency_ms=latency)
+            if reply:
+                self.was_challenged = True
+                if shared and is_renewing:
+                    shared.renew(reply, now)
+                is_renewing = False
             else:
-                self.challenge, is_borrowed = None, False
+                if self.challenge:
+                    shared, has_failed = query_tokens.start_sharing(self._server), True
+                # The pause is random, so that other processes do not keep in step with us.
                 interval = back_off(interval * random.uniform(0.7, 1.1))
-        raise failure or TimedOutError(f"no answer to Query on {peer.where}; {ADVICE}", "query")
+            self.challenge = reply
+        problem = f"no answer to Query on {self.peer.where}; {ADVICE}"
+        raise failure or TimedOutError(problem, "query")
 
-    def _accept(self, challenge: Challenge, now: float) -> None:
-        self.challenge, self.was_challenged = challenge, True
-        previous = _newest_tokens.get(self._server)
-        if len(_newest_tokens) >= _MOST_REMEMBERED:
-            _newest_tokens.clear()
-        is_shared = previous is not None and previous.is_shared
-        _newest_tokens[self._server] = _NewestToken(challenge, now, is_shared)
-
-    def _borrow_newer_token(self) -> bool:
-        """Take up the token that another session has received since ours, if there is one."""
-        newest = _newest_tokens.get(self._server)
-        if newest is None or self.challenge in (None, newest.challenge):
-            return False
-        self.challenge = newest.challenge
-        return True
-
-    def _note_that_tokens_are_shared(self) -> None:
-        newest = _newest_tokens.get(self._server)
-        if newest:
-            _newest_tokens[self._server] = replace(newest, is_shared=True)
+    def _request(self, full: bool) -> bytes:
+        if self.challenge is None:
+            return wire.encode_handshake(self.id)
+        token, padding = self.challenge
+        return wire.encode_stat_request(self.id, token, padding if full else b"")
 
     def _listen(self, until: float) -> Conversation[Status | Challenge | None]:
         """The stat or a new challenge, whichever comes first."""
@@ -140,6 +120,17 @@ class QuerySession:
         if malformed:
             raise malformed
         return None
+
+
+def _borrow(
+    shared: query_tokens.SharedToken, needed_since: float, deadline: float
+) -> Conversation[Challenge | None]:
+    """Another session's token that is worth a try. If one is being fetched, this waits for it."""
+    now = yield NOW
+    while now < min(shared.renewing_until, deadline):
+        yield Wait((), min(now + _RENEWAL_POLL, deadline))
+        now = yield NOW
+    return shared.worth_trying(needed_since, now)
 
 
 def open_session(

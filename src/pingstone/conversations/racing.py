@@ -79,5 +79,6 @@ def failure_of(child: Child[object]) -> Error | None:
     try:
         child.result()
     except Error as error:
-        return error
+        # The traceback refers to the child, and that cycle would be left for the garbage collector.
+        return error.with_traceback(None)
     return None

@@ -11,7 +11,17 @@ from pingstone._common.options import Options, parse_socks_url
 from pingstone.address import JAVA_PORT, Address, is_ip, is_public, join_address
 from pingstone.conversations.failures import local_failure
 from pingstone.conversations.racing import failure_of, race
-from pingstone.conversations.steps import NOW, Child, Conversation, LookUp, Records, Start, T, Wait
+from pingstone.conversations.steps import (
+    NOW,
+    Cancel,
+    Child,
+    Conversation,
+    LookUp,
+    Records,
+    Start,
+    T,
+    Wait,
+)
 from pingstone.errors import DNSError, Error, ForbiddenError, LocalError, ResolverTimeoutError
 
 _MOST_ADDRESSES = 8
@@ -30,6 +40,7 @@ class Trail(msgspec.Struct):
     """What one check has done so far. All its routes share it, and it outlasts a failure."""
 
     srv: str | None = None
+    srv_was_unanswered: bool = False
     tried: dict[str, None] = {}
     """Each `ip:port` that was dialled, in order and once."""
     java_took_connection: bool = False
@@ -146,14 +157,16 @@ def _ask_ahead_of_srv(
     ask: Callable[[Route, float], Conversation[T]],
     deadline: float,
 ) -> Conversation[T]:
-    try:
-        return (yield from ask(route, deadline))
-    except Error:
-        # We may have dialled the wrong place, so this is the server's failure only if the name
-        # turns out to have no SRV record.
-        srv = yield from _result_of(late_srv)
-        if srv is not None and not srv.found:
-            raise
+    attempt: Child[T] = yield Start(ask(route, deadline))
+    if (yield Wait([late_srv, attempt], inf)) is attempt and not failure_of(attempt):
+        route.trail.srv_was_unanswered = True
+        return attempt.result()
+    # We may have dialled the wrong place, so a failure is the server's only if the name turns out
+    # to have no SRV record.
+    srv = yield from _result_of(late_srv)
+    if srv is not None and not srv.found:
+        return (yield from _result_of(attempt))
+    yield Cancel(attempt)
     srv = _raise_if_unanswered(srv, f"the SRV record of {route.address.host}")
     if (yield NOW) >= deadline:
         raise ResolverTimeoutError(f"the SRV record of {route.address.host} came too late", "dns")

@@ -27,6 +27,8 @@ Conversation = Generator[Step, Any, T]
 class Child(Protocol[T_co]):
     """A conversation that runs beside the one that started it."""
 
+    done: bool
+
     def result(self) -> T_co:
         """What it returned or raised, once it has finished."""
 

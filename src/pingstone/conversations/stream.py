@@ -1,7 +1,7 @@
 """A TCP connection, as a conversation sees it."""
 
 from pingstone.address import is_ip, join_address
-from pingstone.conversations.failures import socket_failure
+from pingstone.conversations.failures import held_up, socket_failure
 from pingstone.conversations.steps import NOW, Connect, Conversation, Link, Receive, Send
 from pingstone.errors import ClosedError, Error, TimedOutError
 
@@ -17,7 +17,7 @@ class UnfinishedError(TimedOutError):
 class Stream:
     """A connection, and the bytes that have been received but not yet taken."""
 
-    __slots__ = ("buffer", "ended", "heard", "host", "link", "port", "preamble", "sent_at")
+    __slots__ = ("_late", "buffer", "ended", "heard", "host", "link", "port", "preamble", "sent_at")
 
     def __init__(self, link: Link, host: str, port: int) -> None:
         self.link = link
@@ -32,6 +32,7 @@ class Stream:
         """Whether the peer has hung up."""
         self.sent_at = 0.0
         """When the last request was sent."""
+        self._late: Error | None = None
 
     @property
     def ip(self) -> str | None:
@@ -56,6 +57,7 @@ class Stream:
             self.heard = True
             return True
         self.ended = data is not None
+        self._late = held_up(self.sent_at, until)
         return False
 
     def fill(self, size: int, until: float) -> Conversation[bool]:
@@ -77,6 +79,8 @@ class Stream:
             return CutShortError(f"{where} hung up in the middle of its reply", step)
         if self.ended:
             return ClosedError(f"{where} hung up without a word{advice}", step)
+        if self._late:
+            return self._late
         if self.heard:
             return UnfinishedError(f"{where} did not finish its reply in time", step)
         advice = "it may be overloaded, or not a Minecraft server"
@@ -90,6 +94,7 @@ def open_stream(
     where = join_address(ip, port)
     if tried is not None:
         tried[where] = None
+    started = yield NOW
     try:
         link = yield Connect(ip, port, deadline)
     except OSError as error:
@@ -97,5 +102,6 @@ def open_stream(
         raise socket_failure(error, where, "connect", advice) from None
     if link is None:
         advice = "the machine may be off, or a firewall may drop the port"
-        raise TimedOutError(f"no answer from {where} in time; {advice}", "connect")
+        silence = TimedOutError(f"no answer from {where} in time; {advice}", "connect")
+        raise held_up(started, deadline) or silence
     return Stream(link, ip, port)

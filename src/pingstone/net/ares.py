@@ -1,9 +1,9 @@
-"""Asks name servers through c-ares, on the loop that the tasks run on. `Resolver` uses this.
+"""Asks name servers through c-ares, on the loop that the tasks run on. `NameServers` uses this.
 
 These habits of c-ares shape the code:
 
-- It replaces the timeout that we give it with one fitted to the name server's recent speed, which
-  can be as low as 250 ms. It doubles that for each try, and takes up to half off at random.
+- After three answers it replaces the timeout that we give it with five times the name server's
+  average, between 250 ms and 5 s. It doubles that for each try, and takes up to half off at random.
 - It asks for IPv4 and IPv6 addresses together, and reports how the later of the two ended. So one
   family's "no data" can hide the other's failure, and we believe it only from each family alone.
 - When it gives up waiting, it may report "no such name".
@@ -24,11 +24,9 @@ from pingstone._common.options import parse_name_server
 from pingstone.address import join_address
 from pingstone.conversations.steps import LookUp, Records
 from pingstone.net.loop import Loop, Timer
+from pingstone.net.name_servers import OnAnswer
 
-OnAnswer = Callable[[Records | None, float], None]
-"""Takes the records, or None for silence, and the seconds for which they may be kept."""
-
-_FIRST_RESEND = 0.4
+_FIRST_RESEND, _PATIENT_RESEND = 0.4, 5.0
 _TRIES = 8
 # The least time for which c-ares waits with that many tries. A "no" that comes sooner is real.
 _LEAST_PATIENCE = 30
@@ -51,11 +49,15 @@ if hasattr(os, "register_at_fork"):
 
 
 class Channel:
-    """One c-ares channel: it asks `name_server`, or else the system's name servers."""
+    """One c-ares channel: it asks `name_server`, or else the system's name servers.
 
-    def __init__(self, loop: Loop, name_server: str | None) -> None:
+    A patient one waits for as long as c-ares allows before it sends a question again.
+    """
+
+    def __init__(self, loop: Loop, name_server: str | None, is_patient: bool) -> None:
         self.is_closed = False
         self._loop = loop
+        self._is_patient = is_patient
         self._replace_at = now() + _LONGEST_LIFE
         self._asked = self._unanswered = 0
         self._wanted_until = 0.0
@@ -72,7 +74,7 @@ class Channel:
             self._ares = pycares.Channel(
                 servers=servers,
                 flags=flags,
-                timeout=_FIRST_RESEND,
+                timeout=_PATIENT_RESEND if is_patient else _FIRST_RESEND,
                 tries=_TRIES,
                 sock_state_cb=self._watch,
             )
@@ -121,6 +123,8 @@ class Channel:
     ) -> None:
         # This runs inside c-ares, which must not be entered again, so we pass the answer on later.
         self._unanswered -= 1
+        if self._is_patient and now() - asked_at < _PATIENT_RESEND / 5:
+            self._replace_at = 0  # Quick answers make c-ares impatient.
         if step.kind == "host" and code == _codes.ARES_ENODATA and family in _FAMILY_AFTER_NO_DATA:
             self._answers.append(partial(self.ask, step, on_answer, _FAMILY_AFTER_NO_DATA[family]))
             return

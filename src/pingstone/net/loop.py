@@ -27,6 +27,8 @@ _SPARE_TIMERS = 256
 
 
 class Timer(Protocol):
+    """What `call_later` gives."""
+
     def cancel(self) -> None: ...
 
 
@@ -43,6 +45,8 @@ class Loop(Protocol):
 
 
 class _Timer:
+    """Stays in the heap after it is cancelled, but without its callback."""
+
     __slots__ = ("callback",)
 
     def __init__(self, callback: Callback | None) -> None:

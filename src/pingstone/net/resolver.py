@@ -9,17 +9,15 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter as now
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
 from pingstone.address import is_public
 from pingstone.conversations.steps import LookUp, Records
 from pingstone.net.loop import Loop
+from pingstone.net.name_servers import NameServers
 from pingstone.net.system_resolver import CombinedLookUp, is_local_name
-
-if TYPE_CHECKING:
-    from pingstone.net.ares import Channel, OnAnswer
 
 RESOLV_CONF = "/etc/resolv.conf"
 
@@ -63,8 +61,7 @@ class Resolver:
         self._cache_size = cache_size
         self._cache: OrderedDict[_Key, tuple[float, Records]] = OrderedDict()
         self._questions: dict[_Key, _Question] = {}
-        self._channels: dict[str | None, Channel] = {}
-        self._retired: list[Channel] = []
+        self._name_servers = NameServers(loop)
         self._configuration: object = None
         self._configuration_is_current = False
 
@@ -93,19 +90,16 @@ class Resolver:
             if question.combined:
                 question.combined.cancel()
         self._questions.clear()
-        for channel in (*self._channels.values(), *self._retired):
-            channel.close()
-        self._channels.clear()
-        self._retired.clear()
+        self._name_servers.close()
 
     def _ask(self, question: _Question, step: LookUp) -> None:
         question.asked_at = now()
         on_answer = partial(self._on_answer, question, step)
         system_use = self._system_use_for(step)
         if system_use == "never" or question.combined:
-            self._ask_name_servers(step, on_answer)
+            self._name_servers.ask(step, on_answer)
         else:
-            question.combined = CombinedLookUp(step, self._loop, self._ask_name_servers, on_answer)
+            question.combined = CombinedLookUp(step, self._loop, self._name_servers, on_answer)
             question.combined.start(system_first=system_use == "first")
 
     def _system_use_for(self, step: LookUp) -> SystemUse:
@@ -148,28 +142,6 @@ class Resolver:
         for _, deliver in question.callers:
             deliver(records)
 
-    def _ask_name_servers(self, step: LookUp, on_answer: "OnAnswer") -> None:
-        channel = self._channels.get(step.name_server)
-        if channel is None or channel.needs_replacing:
-            # c-ares is imported on first use, since a check of an IP address never needs it.
-            from pingstone.net.ares import Channel
-
-            self._retire_channel(step.name_server)
-            try:
-                channel = Channel(self._loop, step.name_server)
-            except OSError as error:
-                failure = Records("unavailable", detail=str(error.strerror))
-                self._loop.call_soon(partial(on_answer, failure, 0))
-                return
-            self._channels[step.name_server] = channel
-        channel.ask(step, on_answer)
-
-    def _retire_channel(self, name_server: str | None) -> None:
-        channel = self._channels.pop(name_server, None)
-        if channel:
-            channel.retire()
-            self._retired = [old for old in self._retired if not old.is_closed] + [channel]
-
     def _notice_new_configuration(self) -> None:
         """Start afresh if the name servers have changed. We look once in each turn of the loop."""
         self._configuration_is_current = True
@@ -182,7 +154,7 @@ class Resolver:
         if configuration != self._configuration:
             self._configuration = configuration
             self._cache.clear()
-            self._retire_channel(None)
+            self._name_servers.read_configuration_again()
 
     def _expire_configuration(self) -> None:
         self._configuration_is_current = False

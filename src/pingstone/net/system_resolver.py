@@ -8,14 +8,11 @@ So either source may find a name, and only the name servers say why one was not 
 import socket
 from collections.abc import Callable
 from time import perf_counter as now
-from typing import TYPE_CHECKING
 
 from pingstone.conversations.steps import LookUp, Records
 from pingstone.net import threads
 from pingstone.net.loop import Loop, Timer
-
-if TYPE_CHECKING:
-    from pingstone.net.ares import OnAnswer
+from pingstone.net.name_servers import NameServers, OnAnswer
 
 # How long one source has to itself, and how long the system has once the name servers say no.
 _LONGEST_TURN = 1.0
@@ -36,12 +33,12 @@ class CombinedLookUp:
         self,
         step: LookUp,
         loop: Loop,
-        ask_name_servers: Callable[[LookUp, "OnAnswer"], None],
-        on_answer: "OnAnswer",
+        name_servers: NameServers,
+        on_answer: OnAnswer,
     ) -> None:
         self._step = step
         self._loop = loop
-        self._ask_name_servers = ask_name_servers
+        self._name_servers = name_servers
         self._on_answer = on_answer
         self._timer: Timer | None = None
         self._asked_system = self._asked_name_servers = self._system_failed = self._is_over = False
@@ -74,7 +71,7 @@ class CombinedLookUp:
 
     def _start_name_servers(self) -> None:
         self._asked_name_servers = True
-        self._ask_name_servers(self._step, self._on_name_servers)
+        self._name_servers.ask(self._step, self._on_name_servers)
 
     def _start_system(self) -> None:
         self._asked_system = True

@@ -21,7 +21,7 @@ it ends. The one exception is a child that returns a result: its sockets pass to
 from collections.abc import Callable, Sequence
 from math import inf
 from time import perf_counter
-from typing import Any, Final, Generic
+from typing import Any, Final, Generic, cast
 
 from pingstone.conversations import steps
 from pingstone.conversations.steps import NOW, Conversation, T
@@ -301,13 +301,14 @@ class Task(Generic[T]):
     def _receive_from(self, step: steps.ReceiveFrom) -> object:
         return self._wait_for_socket(step.link, False, sockets.receive_from, step.until)
 
-    def _keep(self, step: Any) -> None:
-        self._sockets.remove(step.link)
+    def _keep(self, step: steps.Keep) -> None:
+        self._sockets.remove(cast(Socket, step.link))
 
-    def _close(self, step: Any) -> None:
-        if step.link is self._watched:
+    def _close(self, step: steps.Close) -> None:
+        sock = cast(Socket, step.link)
+        if sock is self._watched:
             self._unwatch()
-        step.link.close()
+        sock.close()
 
     def _close_all(self, _step: object = None) -> None:
         self._unwatch()
@@ -339,7 +340,7 @@ class Task(Generic[T]):
         self._children += (child,)
         return child
 
-    def _wait(self, step: Any) -> object:
+    def _wait(self, step: steps.Wait) -> object:
         for child in step.children:
             if child.done:
                 return child

@@ -49,8 +49,14 @@ class _Pool:
 
 
 _pool = _Pool()
+_trust_lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)
+    os.register_at_fork(
+        before=_trust_lock.acquire,
+        after_in_parent=_trust_lock.release,
+        after_in_child=_trust_lock.release,
+    )
 
 
 def has_spare() -> bool:
@@ -74,7 +80,8 @@ def run(call: Callable[[], object], loop: Loop, deliver: Callable[[object], None
 
 def load_trust() -> object:
     """An `ssl.SSLContext` with the system's certificates."""
-    return _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    with _trust_lock:  # Otherwise each check that is waiting for it would make its own.
+        return _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
 
 
 @cache
