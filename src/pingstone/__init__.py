@@ -7,6 +7,7 @@ Every other module is internal.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from pingstone._common.version import __version__ as __version__
 from pingstone.address import Address, parse_address
 from pingstone.bulk.blocking import check_many
 from pingstone.conversations import calls as _calls
@@ -30,8 +31,6 @@ from pingstone.report import Failure, Report
 from pingstone.results import Mod, Player, Players, Plugin, Status
 from pingstone.server import Server
 from pingstone.text import Span, Style, Text
-
-__version__ = "1.1.0"
 
 __all__ = [
     "Address",

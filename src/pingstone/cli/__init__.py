@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from pingstone import __version__
+from pingstone._common.version import __version__
 from pingstone.cli.variables import read_flags_from_variables
 
 _COMMANDS = (

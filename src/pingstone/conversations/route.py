@@ -158,7 +158,8 @@ def _ask_ahead_of_srv(
     deadline: float,
 ) -> Conversation[T]:
     attempt: Child[T] = yield Start(ask(route, deadline))
-    if (yield Wait([late_srv, attempt], inf)) is attempt and not failure_of(attempt):
+    attempt_was_first = (yield Wait([late_srv, attempt], inf)) is attempt
+    if attempt_was_first and not failure_of(attempt):
         route.trail.srv_was_unanswered = True
         return attempt.result()
     # We may have dialled the wrong place, so a failure is the server's only if the name turns out

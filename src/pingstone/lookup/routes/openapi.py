@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pingstone import __version__
 from pingstone._common.options import EDITIONS
+from pingstone._common.version import __version__
 from pingstone.doctor import Diagnosis
 from pingstone.drawing.cards import MAX_SCALE
 from pingstone.lookup.questions import LONGEST_ADDRESS

@@ -15,7 +15,7 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 import msgspec
 
-from pingstone import __version__
+from pingstone._common.version import __version__
 
 PICTURE_NAME = "status.png"
 
