@@ -106,7 +106,7 @@ def test_others_are_held_too_up_to_the_limit(relay, supervise):
         first, leaver = relay.join("first").expect_hold(), relay.join("leaver").expect_hold()
         assert "too many are waiting" in relay.join("third").outcome()
         leaver.sock.shutdown(socket.SHUT_WR)
-        assert leaver.outcome() == ""
+        assert all(frame.startswith(b"\4") for frame in iter(leaver.read_frame, b""))
         fourth = relay.join("fourth", protocol=393).expect_hold()
     first.expect_play()
     fourth.expect_play()

@@ -51,6 +51,7 @@ def kill_with_children(process: Process) -> None:
     if sys.platform == "win32":
         command = ["taskkill", "/f", "/t", "/pid", str(process.pid)]
         subprocess.run(command, capture_output=True, check=False)
+        process.kill()  # `taskkill` may have failed, and this at least ends the process itself.
     else:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
