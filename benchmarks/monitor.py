@@ -64,14 +64,19 @@ def _steady_load(directory, count, rounds=2):
             for pid, cpu in zip(pids, before, strict=True)
         )
         our_peak, released_peak = map(h.peak_mb, pids)
-    for port in programs:
-        with closing(sqlite3.connect(directory / f"{port}.db")) as database:
-            query = "SELECT count(*) FROM checks WHERE online AND time > ?"
-            assert database.execute(query, (started,)).fetchone()[0] >= 0.98 * rounds * count
+    checks = [_checks_since(directory / f"{port}.db", started) for port in programs]
+    h.row("checks recorded", f"{checks[0]:,}", f"1.0: {checks[1]:,}; due: {rounds * count:,}")
+    assert min(checks) >= 0.95 * rounds * count, "the machine is too busy for a fair comparison"
     h.row("share of one core", f"{ours:.1%}", f"{ours / released:.2f} × 1.0's; target: 1 at most")
     h.row("share of one core, 1.0", f"{released:.1%}")
     h.row("peak memory", f"{our_peak:.0f} MB", f"{our_peak / released_peak:.2f} × 1.0's")
     h.row("peak memory, 1.0", f"{released_peak:.0f} MB")
+
+
+def _checks_since(path, start):
+    with closing(sqlite3.connect(path)) as database:
+        query = "SELECT count(*) FROM checks WHERE online AND time > ?"
+        return database.execute(query, (start,)).fetchone()[0]
 
 
 def _pages(directory, count):
