@@ -58,6 +58,10 @@ def running(command, port):
 
 
 def responder(directory, port=PORT, program=(PINGSTONE,)):
+    return running(responder_command(directory, port, program), port)
+
+
+def responder_command(directory, port=PORT, program=(PINGSTONE,)):
     """`pingstone serve` with a 10 KB status: an icon, twelve players and a gradient MOTD."""
     noise = random.Random(1).randbytes(64 * 64)
     icon = Image.frombytes("P", (64, 64), noise)
@@ -70,7 +74,7 @@ def responder(directory, port=PORT, program=(PINGSTONE,)):
     )
     flags = ["--port", str(port), "--query", "--motd", motd, "--icon", directory / "icon.png"]
     flags += ["--players-online", "12", "--players-max", "100", "--version", "26.2"]
-    return running([*program, "serve", *flags, *(f"--player={name}" for name in NAMES)], port)
+    return [*program, "serve", *flags, *(f"--player={name}" for name in NAMES)]
 
 
 def name_server():
@@ -95,7 +99,7 @@ class Usage:
     peak_mb: float
 
 
-def measure(command, output):
+def measure(command, output, time_limit=TIME_LIMIT):
     """Run a program to its end, with its standard output in a file."""
     started, peak = time.perf_counter(), 0.0
     with output.open("wb") as file:
@@ -103,7 +107,7 @@ def measure(command, output):
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         peak = max(peak, peak_mb(process.pid))
         elapsed = time.perf_counter() - started
-        if elapsed > TIME_LIMIT:
+        if elapsed > time_limit:
             process.kill()
         time.sleep(0.001 if elapsed < 0.5 else 0.02)
     process.returncode = ended[1]

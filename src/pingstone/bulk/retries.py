@@ -103,7 +103,7 @@ def _our_part_in(error: Failure, stalled_share: float) -> _Cause:
         return "stall"
     if error.kind != "local" or error.step == "limit":
         return "none"
-    return "other" if error.step in ("dns", "internal") else "shortage"
+    return "other" if error.step in ("dns", "tls", "internal") else "shortage"
 
 
 def _pause() -> Conversation[None]:
