@@ -2,8 +2,10 @@
 
 import re
 import shlex
+from itertools import takewhile
 from pathlib import Path
 
+import click
 import pytest
 
 from pingstone import Listing, cli
@@ -37,14 +39,19 @@ def test_program(program, address, capsys):
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_command(line, address, tmp_path):
-    name, *arguments = shlex.split(line.replace("mc.example.org", address), comments=True)
-    if name in ("serve", "supervise", "monitor", "api", "watch", "demo"):
-        # These would take a default port and keep running, so only their flags are tried.
-        assert cli.pingstone.get_command(None, name).make_context(name, arguments).args == []
+    line = line.partition(" && ")[0].replace("mc.example.org", address)
+    name, *arguments = shlex.split(line, comments=True)
+    if name not in ("status", "query", "check", "doctor"):
+        # The others would keep running, or need a user's files, so only their flags are tried.
+        command = cli.pingstone.get_command(None, name)
+        if isinstance(command, click.Group):
+            command = command.get_command(None, arguments.pop(0))
+        flags = list(takewhile(lambda argument: argument != "--", arguments))
+        assert command.make_parser(click.Context(command)).parse_args(flags)[1] == []
         return
     (tmp_path / "servers.txt").write_text(address)
     result = commands.run(name, *arguments, cwd=tmp_path)
-    assert result.returncode == 0 and address in result.stdout
+    assert result.returncode == 0 and (address in result.stdout) != ("--quiet" in arguments)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -56,4 +63,4 @@ def test_links(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

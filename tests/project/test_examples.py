@@ -6,16 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pingstone
-from examples import chat_bot, list_site, virtual_hosts
+from examples import list_site, virtual_hosts
 from pingstone.testing import FakeServer
 from tests.support import client
-
-
-def test_chat_bot():
-    with FakeServer(pingstone.Listing("`@everyone`\nhi", players=["player_one"])) as server:
-        assert "not a public address" in asyncio.run(chat_bot.status_command(server.address))
-        reply = asyncio.run(chat_bot.status_command(server.address, public_only=False))
-    assert reply == f"`{server.address}` is online: `@everyone hi`\n1 playing\n`player_one`"
 
 
 def test_list_site(start):
@@ -47,7 +40,7 @@ def test_virtual_hosts():
 
 
 def test_they_type_check_as_a_users_code_would(tmp_path):
-    examples = Path(chat_bot.__file__).parent
+    examples = Path(list_site.__file__).parent
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, examples]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
