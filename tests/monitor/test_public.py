@@ -41,7 +41,7 @@ def crawled(tmp_path_factory):
         chatty = start(
             servers.java(
                 description=f"Join play.example.org, {gradient} or [2001:db8::7]. Hi Notch_99!",
-                version={"name": "via 203.0.113.9 backend.test, Notch_99", "protocol": 5},
+                version={"name": "via 203.0.113.9 backend.test, Notch_99 1.21.4", "protocol": 5},
                 players={"online": 1, "max": 9, "sample": [{"name": "Notch_99", "id": wire.UUID}]},
             )
         )
@@ -170,7 +170,8 @@ def test_public_metrics_keep_each_server_apart(crawled):
     metrics = crawled.running.text("/metrics")
     info = {labels["name"]: labels for labels, _ in samples(metrics, "pingstone_server_info")}
     assert info["Lobby"]["server_host"] == crawled.id_of("Lobby")
-    assert len(samples(metrics, "minecraft_status_healthy")) == 5
+    healthy = samples(metrics, "minecraft_status_healthy")
+    assert (len(healthy), healthy[0][0]["server_version"]) == (5, "1.21.4")
 
 
 @pytest.mark.parametrize("kind", TROUBLE_KINDS)

@@ -13,7 +13,8 @@ import pytest
 
 from pingstone import Listing
 from pingstone.monitor.site.charts import history_figures, sparkline
-from pingstone.monitor.site.series import series_name
+from pingstone.monitor.site.metrics import probe_metrics
+from pingstone.monitor.site.series import SeriesName, ServerSeries, series_name
 from pingstone.monitor.storage.reader import Point, Span
 from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Outage
@@ -217,6 +218,14 @@ def test_metrics_tell_conditions_names_and_groups(site):
     assert "Stopped" not in by_name("minecraft_status_players_online_count")
     released = {"server_host", "server_port", "server_edition", "server_version"}
     assert set(samples(metrics, "minecraft_status_healthy")[0][0]) == released
+
+
+@pytest.mark.parametrize("text", ['a"b', "back\\slash\\", "two\nlines\\n", 'Ü} 1\nup{a="'])
+def test_a_label_reads_back_as_it_was(text):
+    server = ServerSeries(SeriesName(text, "1", "java", text), online=True)
+    metrics = probe_metrics(server, None, 0).decode()
+    [(labels, value)] = samples(metrics, "minecraft_status_healthy")
+    assert (labels["server_host"], labels["server_version"], value) == (text, text, 1)
 
 
 def test_a_probe_follows_the_condition(site):

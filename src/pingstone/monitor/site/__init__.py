@@ -4,7 +4,7 @@
                                |
                            disclosure
 
-No route sees the database or the recorder. Each request gets a `Snapshot`, which passes all that
-it hands out through a `Disclosure`. With `--public`, that is the one that withholds secrets, so a
-new route or template cannot leak what it was never given.
+No route sees the database or the recorder. Each gets a `Snapshot` or the `MonitorView`, which pass
+all that they hand out through a `Disclosure`. With `--public`, that is the one that withholds
+secrets, so a new route or template cannot leak what it was never given.
 """

@@ -6,7 +6,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from pingstone import drawing
 from pingstone.monitor.site import parameters
 from pingstone.monitor.site.comparison import compared
 from pingstone.monitor.site.parameters import Paging
@@ -104,6 +103,9 @@ def json_response(value: object) -> Response:
 
 
 def _badge_response(label: str, condition: Condition | None, players: int | None) -> Response:
+    # This loads Pillow, which is 10 MB that a monitor whose badges nobody asks for can spare.
+    from pingstone import drawing
+
     svg = drawing.badge(label, condition, players)
     return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "max-age=30"})
 

@@ -5,6 +5,7 @@ The database's reader already leaves hidden rows out and gives the others public
 field that is added later stays private until someone allows it here.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -19,13 +20,13 @@ from pingstone.monitor.masking import mask_addresses
 from pingstone.monitor.site.series import SeriesName
 from pingstone.monitor.storage.reader import Entry
 from pingstone.monitor.target import TargetState
-from pingstone.report import Report
 from pingstone.text import Text
 
 _PUBLIC_REPORT_FIELDS = (
     *("online", "condition", "edition", "latency_ms", "protocol"),
     *("players_online", "players_max"),
 )
+_VERSION_NUMBER = re.compile(r"\d+(?:\.\d+)+", re.ASCII)
 _PUBLIC_CAUSES = {
     "timeout": "It did not answer in time.",
     "refused": "It is not accepting connections.",
@@ -61,9 +62,7 @@ class Disclosure:
     def list_notes(self, notes: Sequence[RowNote]) -> Sequence[RowNote]:
         return notes
 
-    def series_name(
-        self, name: SeriesName, address: str, shown_id: str, report: Report | None
-    ) -> SeriesName:
+    def series_name(self, name: SeriesName, address: str, shown_id: str) -> SeriesName:
         return name
 
     def error_message(self, message: str, harmless: str) -> str:
@@ -142,11 +141,9 @@ class PublicDisclosure(Disclosure):
         # They quote the list's rows, and even their number would count hidden ones.
         return ()
 
-    def series_name(
-        self, name: SeriesName, address: str, shown_id: str, report: Report | None
-    ) -> SeriesName:
-        players = (report and report.players) or ()
-        version = _masked_text(name.version, (name.host, *(player.name for player in players)))
+    def series_name(self, name: SeriesName, address: str, shown_id: str) -> SeriesName:
+        # A version may name a player, and the metrics keep no names to mask. So only numbers stay.
+        version = "-".join(_VERSION_NUMBER.findall(_masked_text(name.version, (name.host,))))
         if name.title == address:
             return replace(name, version=version)
         return replace(name, host=shown_id, port="", version=version)

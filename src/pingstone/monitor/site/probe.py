@@ -50,7 +50,7 @@ class Prober:
 
         name = series_name(report.address, report.edition or edition, version_label(report))
         # A probed server has no public id. Prometheus labels the scrape with its target anyway.
-        server = series_of(self._disclosure.series_name(name, target, "", report), report)
+        server = series_of(self._disclosure.series_name(name, target, shown_id=""), report)
         failure_kind = report.error.kind if report.error else None
         body = probe_metrics(server, failure_kind, monotonic() - started)
         return Response(body, media_type=CONTENT_TYPE)

@@ -62,9 +62,7 @@ class MonitorView:
             edition = target.memory.edition or target.edition
             version = target.memory.version
             name = series_name(target.server.address, edition, version, title, group or "")
-            name = self._disclosure.series_name(
-                name, target.server.address, shown_id, target.report
-            )
+            name = self._disclosure.series_name(name, target.server.address, shown_id)
             report = None if target.memory.state == "unknown" else target.report
             in_maintenance = target.maintenance_until(now) is not None
             figures = series_of(name, report)
@@ -101,6 +99,8 @@ class MonitorView:
             yield Snapshot(self, reader, self._disclosure)
 
     def _target(self, entry: Entry) -> Target | None:
+        if not self._is_public:
+            return self._recorder.targets.get(entry.id)
         for key, (shown_id, _, _) in self._identities().items():
             if shown_id == entry.id:
                 return self._recorder.targets.get(key)
