@@ -30,8 +30,10 @@ def listen_udp(sock: socket.socket, handle: DatagramHandler) -> Listener:
     """Take over a bound socket, and pass each datagram to `handle`."""
     sock.setblocking(False)
     if sys.platform == "win32":
-        return TaskReader(sock, handle)
-    return ReadinessReader(sock, handle)
+        reader = TaskReader(sock, handle)
+    else:
+        reader = ReadinessReader(sock, handle)
+    return reader
 
 
 def _send(sock: socket.socket, peer: Any, data: bytes) -> None:
