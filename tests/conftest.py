@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import os
+import sys
 import socket
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from hypothesis import HealthCheck, settings
 import pingstone
 from tests.support import names
 from tests.support.commands import Daemon
-from tests.support.servers import Server
+from tests.support.servers import Server, drops
 
 settings.register_profile(
     "seeded",
@@ -31,6 +32,9 @@ def start():
     started = []
 
     def start(*scripts, **options):
+        has_own_ip = options.get("host", "127.0.0.1") not in ("127.0.0.1", "::1")
+        if sys.platform == "win32" and has_own_ip and options.get("udp") not in (None, drops):
+            pytest.skip("under Wine, a UDP reply from another loopback address never arrives")
         started.append(Server(*scripts, **options))
         return started[-1]
 

@@ -37,7 +37,7 @@ def test_a_hanging_system_resolver_does_not_hold_up_exit(call):
     code += "; socket.getaddrinfo = lambda *a, **k: time.sleep(600)"
     code += "; pingstone.net.name_servers.NameServers.ask = lambda *a: None"
     code += f"; a, k = ['box.local:1'], dict(timeout=0.2); print({call}.error.step)"
-    assert subprocess.check_output([sys.executable, "-c", code], timeout=60) == b"dns\n"
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=60).strip() == b"dns"
 
 
 class LoopLikeWindows(asyncio.SelectorEventLoop):

@@ -37,8 +37,9 @@ def check_all(request):
 
 def test_one_report_for_every_row(check_all, fake, start):
     bedrock = Server(start(servers.java(), servers.raknet()).address, "Both", "bedrock", 7)
-    reports = check_all([*[fake] * 1500, start().address, "a b", bedrock], ping=False, timeout=20)
-    assert len(reports) == 1503 and sum(bool(report.online) for report in reports) == 1501
+    count = 100 if sys.platform == "win32" else 1500  # Wine's sockets are far slower.
+    reports = check_all([*[fake] * count, start().address, "a b", bedrock], ping=False, timeout=20)
+    assert (len(reports), sum(bool(report.online) for report in reports)) == (count + 3, count + 1)
     assert {report.error.kind for report in reports if report.error} == {"refused", "address"}
     assert [(r.name, r.line, r.via) for r in reports if r.name] == [("Both", 7, "raknet")]
     assert check_all([]) == []

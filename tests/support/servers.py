@@ -1,13 +1,15 @@
 """Scripted servers on loopback."""
 
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
 
 from tests.support import wire
 
-POLL = 0.02
+# Under Wine every system call goes through one process, which many idle threads would swamp.
+POLL = 0.1 if sys.platform == "win32" else 0.02
 
 
 class Peer:
