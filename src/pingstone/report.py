@@ -150,7 +150,9 @@ def _row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
     return lambda report: row_type(*get_values(report))
 
 
-def report_of(address: str, status: Status) -> Report:
+def report_of(
+    address: str, status: Status, srv: str | None = None, tried: tuple[str, ...] = ()
+) -> Report:
     """The report of a check that got a status."""
     motd = None if status.motd is NO_MOTD else status.motd
     players = status.players
@@ -187,6 +189,8 @@ def report_of(address: str, status: Status) -> Report:
         error=None if online else _failure_of(status),
         condition=status.condition,
         evidence=status.evidence,
+        srv=srv,
+        tried=tried,
         contact=status.contact,
         _bedrock_ids=_read_bedrock_ids(status) if status.via == "raknet" else (None, None),
     )

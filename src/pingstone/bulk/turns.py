@@ -21,7 +21,7 @@ class _Queue:
         self.admitted = 0
         """How many have had a turn so far, which shows whether two turns overlapped."""
         self.waiting: deque[Callable[[], None]] | None = None
-        """For each check that waits, the function that lets it go on."""
+        """For each check that waits, the function that lets it go on. None if none ever has."""
 
 
 class ServerQueues:
@@ -93,7 +93,8 @@ class Turn:
             self._queue: _Queue = yield from queues.enter(endpoint, now)
         self._endpoint, self._route, self._is_retry = endpoint, route, False
 
-        now = yield NOW
+        if self._queue.waiting is not None:
+            now = yield NOW
         throttle = queues.throttles.in_force(endpoint, now)
         self.must_ping = self._is_trial = False
         if throttle:

@@ -1,5 +1,6 @@
 """Runs a list for `pingstone check`: results on standard output, progress on standard error."""
 
+import gc
 import os
 import shutil
 import signal
@@ -23,6 +24,7 @@ _Row = tuple[str, bool | None, str]
 """A report's state in one word, its `online`, and its line of output."""
 
 _BAR_WIDTH = 24
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 _READER_LEFT = 141  # This is what a shell reports for SIGPIPE.
 
 
@@ -79,6 +81,9 @@ def check_list(
     quiet: bool = False,
 ) -> int:
     """Check every row, write its report unless `quiet`, and give the exit status."""
+    # Checks leave few cycles, but the many that are in flight would be searched again and again.
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     tally, format = Tally(), _choose_format(format_name, fields)
 
     def to_row(report: Report) -> _Row:

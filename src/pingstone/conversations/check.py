@@ -20,10 +20,10 @@ def check(typed: str, options: Options, turn: DialPermit | None = None) -> Conve
     find = _wait_until_up if options.wait else find_status
     try:
         status = yield from find(parse_address(typed), options, trail, turn)
-        report = report_of(typed, status)
     except Error as error:
         report = report_of_failure(typed, error.with_traceback(None))
-    return replace(report, srv=trail.srv, tried=tuple(trail.tried))
+        return replace(report, srv=trail.srv, tried=tuple(trail.tried))
+    return report_of(typed, status, trail.srv, tuple(trail.tried))
 
 
 def _wait_until_up(
