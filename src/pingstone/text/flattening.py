@@ -95,8 +95,12 @@ def _leaf_texts(nodes: Sequence[Any]) -> list[str] | None:
     """The text of each node, if all are strings or childless `Component`s."""
     try:
         texts = [node.text for node in nodes if not node.extra]
-    except AttributeError:  # Some are strings, which is rare enough to take the slower way.
-        texts = [getattr(node, "text", node) for node in nodes if not getattr(node, "extra", ())]
+    except AttributeError:  # Not all are components, so we take the slower way.
+        texts = [
+            node.text if type(node) is Component else node
+            for node in nodes
+            if (type(node) is Component and not node.extra) or type(node) is str
+        ]
     return texts if len(texts) == len(nodes) else None
 
 
