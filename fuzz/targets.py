@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pingstone import Error, Player, Players, Status, Text
 from pingstone._common.options import Options
-from pingstone.address import is_public, parse_address
+from pingstone.address import handshake_host, is_public, parse_address
 from pingstone.conditions import judge_message, with_condition
 from pingstone.conversations import steps
 from pingstone.conversations.check import check
@@ -160,7 +160,7 @@ def client_request(data):
 def address(data):
     with suppress(Error):
         parsed = parse_address(data.decode(errors="surrogateescape"))
-        assert parsed.handshake_host.isascii()
+        assert handshake_host(parsed).isascii()
         assert str(parse_address(str(parsed))) == str(parsed)
         if parsed.is_ip:
             is_public(parsed.host)

@@ -51,11 +51,6 @@ class Address(msgspec.Struct, frozen=True, gc=False):
     properties: str = ""
     """What `?key=value` and `id@` gave, form-encoded as the game sends it from 26.4 on."""
 
-    @property
-    def handshake_host(self) -> str:
-        """The host as a handshake carries it, with the properties."""
-        return f"{self.host}?{self.properties}" if self.properties else self.host
-
     def __str__(self) -> str:
         if ":" in self.host:
             normal = f"[{IPv6Address(self.host)}]"
@@ -102,6 +97,11 @@ def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+def handshake_host(address: Address) -> str:
+    """The host as a handshake carries it, with the properties."""
+    return f"{address.host}?{address.properties}" if address.properties else address.host
+
+
 def _parse_any_form(text: str) -> Address:
     """Raises `ValueError` with the reason, which `parse_address` puts into a sentence."""
     if len(text) > _LONGEST_ADDRESS:
@@ -114,7 +114,7 @@ def _parse_any_form(text: str) -> Address:
     connection_id, location = location.split("@", 1) if "@" in location else ("", location)
     host, port = _read_host_and_port(location)
     address = Address(host, port, is_ip(host), _read_properties(query, connection_id.strip()))
-    if len(address.handshake_host) > _LONGEST_ADDRESS:
+    if len(handshake_host(address)) > _LONGEST_ADDRESS:
         raise ValueError("it is too long")
     return address
 

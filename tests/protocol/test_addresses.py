@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 import pingstone
-from pingstone.address import is_public, parse_address
+from pingstone.address import handshake_host, is_public, parse_address
 from pingstone.errors import rejection
 
 
@@ -45,7 +45,7 @@ def test_one_normal_form(normal, spellings):
 def test_properties_go_into_the_handshake_and_not_into_the_host():
     address = parse_address("my id@Mc.test:7?next=http://a/é")
     assert (address.host, address.port) == ("Mc.test", 7)
-    assert address.handshake_host == "Mc.test?next=http%3A%2F%2Fa%2F%C3%A9&_id=my+id"
+    assert handshake_host(address) == "Mc.test?next=http%3A%2F%2Fa%2F%C3%A9&_id=my+id"
 
 
 @pytest.mark.parametrize("call", [parse_address, pingstone.check, pingstone.Server])

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from math import inf
 
+from pingstone.address import handshake_host
 from pingstone.bulk.dispatcher import Dispatcher
 from pingstone.bulk.throttles import Endpoint, Throttles
 from pingstone.conversations.route import Route
@@ -118,13 +119,13 @@ class Turn:
         if failure and failure.kind == "closed":
             was_alone = self._started_alone and self._queue.admitted == self._number
             self._is_retry = throttles.note_hang_up(
-                self._endpoint, route.address.handshake_host, was_alone, self._is_trial, now
+                self._endpoint, handshake_host(route.address), was_alone, self._is_trial, now
             )
             if self._is_retry:
                 return True
         elif report.via:
             was_pinged = route.options.ping or self.must_ping
-            throttles.note_answer(self._endpoint, route.address.handshake_host, was_pinged, now)
+            throttles.note_answer(self._endpoint, handshake_host(route.address), was_pinged, now)
         self.release(now)
         return False
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pingstone.address import JAVA_PORT
+from pingstone.address import JAVA_PORT, handshake_host
 from pingstone.conversations.dial import dial
 from pingstone.conversations.racing import race
 from pingstone.conversations.route import Route
@@ -22,7 +22,7 @@ def legacy_status(route: Route, deadline: float) -> Conversation[Status]:
     """Newest form first. A server that knows only an older one hangs up, or waits for more."""
     stream = yield from dial(route, deadline)
     route = route.via(stream.host)
-    host = route.options.virtual_host or route.address.handshake_host
+    host = route.options.virtual_host or handshake_host(route.address)
     request_1_6 = legacy.encode_request_1_6(host, route.address.port or JAVA_PORT)
     forms = [
         ask_legacy(stream, request_1_6, deadline),

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pingstone.address import JAVA_PORT
+from pingstone.address import JAVA_PORT, handshake_host
 from pingstone.conversations.dial import dial
 from pingstone.conversations.route import Route
 from pingstone.conversations.steps import NOW, Close, Conversation
@@ -58,7 +58,7 @@ def handshake(route: Route, protocol: int | None = None) -> bytes:
     options, typed = route.options, route.address
     if protocol is None:
         protocol = CURRENT_PROTOCOL if options.protocol is None else options.protocol
-    host = typed.handshake_host if options.virtual_host is None else options.virtual_host
+    host = handshake_host(typed) if options.virtual_host is None else options.virtual_host
     return encode_handshake(protocol, host, typed.port or JAVA_PORT)
 
 

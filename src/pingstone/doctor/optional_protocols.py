@@ -2,6 +2,7 @@
 
 import re
 
+from pingstone.address import handshake_host
 from pingstone.conversations.dial import dial
 from pingstone.conversations.legacy import ask_legacy
 from pingstone.conversations.query import open_session
@@ -81,7 +82,7 @@ def check_legacy(run: DoctorRun, exchange: StatusExchange) -> Conversation[Findi
     route = exchange.route
 
     def ask(until: float) -> Conversation[Status]:
-        request = encode_request_1_6(route.address.handshake_host, route.port)
+        request = encode_request_1_6(handshake_host(route.address), route.port)
         return (yield from ask_legacy((yield from dial(route, until)), request, until))
 
     if not (yield from run.stay_under_throttle()):
