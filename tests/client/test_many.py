@@ -14,6 +14,10 @@ from pingstone.testing import FakeServer
 from tests.support import servers, wire
 from tests.support.names import questions, zone
 
+needs_quick_sockets = pytest.mark.skipif(
+    sys.platform == "win32", reason="Wine's sockets alone can use up these short timeouts"
+)
+
 
 @pytest.fixture
 def fake():
@@ -120,6 +124,7 @@ def test_reports_come_while_the_input_is_still_open(fake):
         got_one.set()
 
 
+@needs_quick_sockets
 def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
     read = itertools.count()
     reports = pingstone.check_many((fake for _ in read), concurrency=20, timeout=1)
@@ -137,6 +142,7 @@ def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
     )
 
 
+@needs_quick_sockets
 def test_a_consumer_that_hogs_the_interpreter_causes_no_timeouts(daemon):
     address = daemon("serve", "--host", "127.0.0.1", "--port", 0).address
     for index, report in enumerate(pingstone.check_many([address] * 300, timeout=0.5)):
@@ -206,6 +212,7 @@ print(sum(report.online for report in pingstone.check_many(rows, concurrency=500
     assert subprocess.check_output([sys.executable, "-c", code], timeout=90) == b"100\n"
 
 
+@needs_quick_sockets
 def test_a_stall_of_ours_is_not_the_servers_timeout(start, monkeypatch):
     def stalls_once(body):
         time.sleep(next(stalls, 0))

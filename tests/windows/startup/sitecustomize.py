@@ -7,9 +7,9 @@ A process gets a Ctrl-C once the file that `CTRL_C_FILE` names exists. That is h
 command, since Windows has no SIGTERM and they have no console to type in.
 """
 
+import _thread
 import os
 import select
-import signal
 import threading
 import time
 from pathlib import Path
@@ -28,7 +28,7 @@ def limited_select(readers, writers, errors, timeout=None):
 def press_ctrl_c_when(path):
     while not path.exists():
         time.sleep(0.1)
-    signal.raise_signal(signal.SIGINT)
+    _thread.interrupt_main()
 
 
 # `selectors` stores this on a class, where a plain function would be bound as a method.
