@@ -6,7 +6,7 @@ NODE_PEERS := $(patsubst %/package.json,%/node_modules/.installed,$(wildcard tes
 PYTHON_PEERS := $(patsubst %/requirements.txt,%/.venv/.ready,$(wildcard tests/interop/*/requirements.txt))
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test lint interop windows bench fuzz clean debian-peers
+.PHONY: demo test lint interop lowest windows bench fuzz clean debian-peers
 
 demo: $(VENV)/.installed
 	@$(BIN)/pingstone demo
@@ -23,6 +23,12 @@ lint: $(VENV)/.developed
 interop: $(VENV)/.developed debian-peers $(NODE_PEERS) $(PYTHON_PEERS)
 	$(BIN)/pytest -n 2 -m interop
 
+lowest:
+	$(MAKE) VENV=.venv-lowest .venv-lowest/.developed
+	$(PYTHON) tools/lowest_versions.py > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --quiet --disable-pip-version-check -r .venv-lowest/lowest.txt
+	$(MAKE) VENV=.venv-lowest test
+
 windows: $(VENV)/.developed
 	PYTHON=$(BIN)/python tests/windows/setup.sh
 	tests/windows/run.sh
@@ -35,7 +41,7 @@ fuzz: $(VENV)/.developed
 	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(ONLY)
 
 clean:
-	rm -rf $(VENV) tests/interop/*/node_modules tests/interop/*/.venv fuzz/corpus
+	rm -rf $(VENV) .venv-lowest tests/interop/*/node_modules tests/interop/*/.venv fuzz/corpus
 
 debian-peers:
 	@sh tests/interop/install-debian-peers.sh
