@@ -5,6 +5,8 @@ import pytest
 
 import pingstone
 
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="`make windows` has no quarry")
+
 
 @pytest.fixture(scope="module")
 def quarry():

@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -54,6 +55,8 @@ def test_nukkits_raw_token(start):
 
 @pytest.mark.parametrize(("script", "kind"), [(servers.drops, "timeout"), (None, "refused")])
 def test_silence_says_what_to_try(api, start, script, kind):
+    if kind == "refused" and sys.platform == "win32":
+        pytest.skip("Wine does not report a closed UDP port")
     with pytest.raises(pingstone.Error, match=r"enable-query.*firewall.*UDP") as caught:
         api.query(start(udp=script).address, timeout=0.3)
     assert (caught.value.kind, caught.value.step) == (kind, "query")
@@ -106,14 +109,14 @@ def test_many_at_once_at_a_proxy_with_one_token_for_each_ip(start, through):
         threading.Timer(0.02 * (1 + len(tokens) % 5), server.udp.sendto, sending).start()
 
     async def with_aio():
-        return await asyncio.gather(*map(pingstone.aio.query, addresses))
+        return await asyncio.gather(*(pingstone.aio.query(a, timeout=30) for a in addresses))
 
     tokens = []
     server = start(servers.java(), proxy)
     addresses = [server.address] * 20
     if through == "threads":
         with ThreadPoolExecutor(20) as pool:
-            results = list(pool.map(pingstone.query, addresses))
+            results = list(pool.map(lambda a: pingstone.query(a, timeout=30), addresses))
     elif through == "list":
         results = list(pingstone.check_many(addresses, query=True))
     else:

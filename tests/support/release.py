@@ -1,6 +1,7 @@
 """The first release's source, for comparing against. It is read from the repository's history."""
 
 import io
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -13,6 +14,8 @@ COMMIT = "6e430b3"
 def unpack(directory):
     """The release's whole tree, in a folder of `directory`."""
     tree = Path(directory, "release")
+    if not shutil.which("git"):
+        raise SkipTest("this needs git")
     if not tree.exists():
         root = Path(__file__).parents[2]
         archive = subprocess.run(["git", "archive", COMMIT], cwd=root, capture_output=True)
