@@ -25,7 +25,7 @@ from pingstone.report import Report
 from pingstone.server import Server, options_for
 from pingstone.watching.probes import is_servfail, judge_servfail, reach_canary
 
-LARGEST_BATCH = 200
+LARGEST_BATCH = 100
 """The most checks that one `poll` starts. At a start all are due, and their reports are large."""
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.01, 0.25
