@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,7 @@ def test_case(api, start, path):
         assert {key: as_expectation(report)[key] for key in expected} == expected
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="under Wine, so many servers hold the list up")
 def test_all_cases_as_one_list(start):
     cases = [json.loads(path.read_bytes()) for path in CASES]
     # A silent server would make the list wait, and is covered above.

@@ -35,6 +35,7 @@ class Daemon:
         self._log_path = log_path
         self._ctrl_c_file = log_path.with_suffix(".ctrl-c")  # See tests/windows/startup.
         if sys.platform == "win32":
+            self._ctrl_c_file.unlink(missing_ok=True)
             ctrl_c = {"CTRL_C_FILE": str(self._ctrl_c_file)}
             options["env"] = options.get("env", os.environ) | ctrl_c
         with log_path.open("wb") as log:

@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/../.."
 if [ $# -eq 0 ]; then
-    set -- -n 2 tests/windows tests/client tests/responder tests/monitor \
+    set -- -n 2 tests/windows tests/core tests/client tests/responder tests/monitor \
         tests/supervisor/test_cycle.py
 fi
 exec tests/windows/python.sh -m pytest -p no:cacheprovider "$@"
