@@ -146,6 +146,10 @@ class LiveDatabase:
             return "partly deleted"
         if self._is_damaged or (self._inspector and self._inspector.found_damage):
             return "damaged"
+        # SQLite takes an emptied file for a new database, so the inspector finds it sound.
+        with suppress(OSError):
+            if self._file.stat().st_size == 0:
+                return "damaged"
         return None
 
     def _recover(self, fault: str) -> None:
