@@ -118,7 +118,7 @@ def test_many_at_once_at_a_proxy_with_one_token_for_each_ip(start, through):
         with ThreadPoolExecutor(20) as pool:
             results = list(pool.map(lambda a: pingstone.query(a, timeout=30), addresses))
     elif through == "list":
-        results = list(pingstone.check_many(addresses, query=True))
+        results = list(pingstone.check_many(addresses, query=True, timeout=30))
     else:
         results = asyncio.run(with_aio())
     assert [result.map for result in results] == ["world"] * 20

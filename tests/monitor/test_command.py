@@ -154,8 +154,7 @@ def test_alerts_reach_a_webhook_though_others_hang_or_fail(monitor, start, webho
     assert "is up again after" in eventually(lambda: webhook.messages[1:])[0]
     assert "number 2 did not take an alert" in running.log
     assert "s3cret" not in running.log + running.text("/") + running.text("/metrics")
-    running.process.terminate()
-    running.process.wait(20)
+    running.stop()
     assert "alerts not taken by --notify number 2: 2" in running.log
     assert "alerts not taken by --notify number 3" not in running.log
 

@@ -171,6 +171,10 @@ def overwrite(path, offset, size):
         file.write(b"\xff" * size)
 
 
+deletes_an_open_file = pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids it")
+
+
+@deletes_an_open_file
 @pytest.mark.parametrize("pattern", ["history.db", "history.db*", "history.db-wal"])
 def test_a_deleted_database_comes_back_whole(bench, path, pattern):
     bench.writer.heal()
@@ -185,6 +189,7 @@ def test_a_deleted_database_comes_back_whole(bench, path, pattern):
     assert days_kept_and_going_on(bench) == 2000
 
 
+@deletes_an_open_file
 def test_a_file_put_in_its_place_is_kept(bench, path):
     path.unlink()
     path.write_text("notes")
@@ -193,6 +198,7 @@ def test_a_file_put_in_its_place_is_kept(bench, path):
     assert days_kept_and_going_on(bench) == 2000
 
 
+@deletes_an_open_file
 def test_without_its_folder_the_monitor_says_so_and_loses_nothing(bench, path, monkeypatch):
     shutil.rmtree(path.parent)
     bench.writer.heal()
@@ -210,7 +216,10 @@ def test_damage_in_old_pages_is_found_and_costs_only_those(bench, path):
     overwrite(path, path.stat().st_size - 6 * PAGE, PAGE)
     damaged = path.read_bytes()
     text = heal(bench)
-    assert "damaged" in text and path.with_name(text.split()[-1]).read_bytes() == damaged
+    kept = path.with_name(text.split()[-1]).read_bytes()
+    assert "damaged" in text and b"\xff" * PAGE in kept
+    if sys.platform != "win32":  # There it is closed before it is renamed, and closing writes.
+        assert kept == damaged
     assert 1800 < days_kept_and_going_on(bench) < 2000
     assert sql(path, "PRAGMA integrity_check") == [("ok",)]
 

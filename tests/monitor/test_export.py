@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -76,7 +77,7 @@ def test_the_monitors_variable_names_the_database(bench, monkeypatch):
     assert "no history in other.db" in run("backup", "copy.db", status=2)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_an_export_to_a_full_disk_says_so(bench):
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run(
@@ -99,7 +100,8 @@ def test_a_backup_overwrites_nothing_and_leaves_nothing_half_done(bench):
     before = sorted(Path().iterdir())
     assert "exists" in run("backup", "copy.db", status=2)
     assert "exists" in run("backup", "pingstone.db", status=2)
-    assert "No such file" in run("backup", "nowhere/copy.db", status=2)
+    reason = "Path not found" if sys.platform == "win32" else "No such file"
+    assert reason in run("backup", "nowhere/copy.db", status=2)
     for command in (["backup", "new.db"], ["export"]):
         assert "no history in missing.db" in run(*command, "--db", "missing.db", status=2)
     assert sorted(Path().iterdir()) == before and Path("copy.db").read_text() == "notes"

@@ -1,6 +1,7 @@
 """The recorder under its own troubles, in this process, against servers on loopback."""
 
 import sqlite3
+import sys
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -14,6 +15,9 @@ from pingstone.monitor.config import MonitorConfig
 from tests.support import servers, webhook
 from tests.support.scripted import scripted
 from tests.support.servers import eventually
+
+# Under Wine, a check of a live server can itself take most of a second.
+LEAST_TIMEOUT = 1.5 if sys.platform == "win32" else 0
 
 
 @pytest.fixture
@@ -85,7 +89,8 @@ def test_many_outages_at_once_are_one_message(config, start, hook):
 
 def test_a_silent_resolver_is_said_once_and_is_nobodys_outage(config, start, name_server, hook):
     records, taker = {"a.test": None}, hook()
-    options = Options(dns=name_server(records, ttl=0).address, timeout=0.2, edition="java")
+    dns = name_server(records, ttl=0).address
+    options = Options(dns=dns, timeout=max(0.2, LEAST_TIMEOUT), edition="java")
     settings = config(f"a.test:{start(servers.java()).port}", options=options, notify=(taker.url,))
     with running(settings) as recorder:
         eventually(lambda: taker.messages)
@@ -105,7 +110,7 @@ def test_a_canary_that_answers_makes_silence_on_every_network_an_outage(config, 
         farm = [scripted(start, host=f"127.{number}.0.1") for number in (1, 2, 3)]
     except OSError:
         pytest.skip("this system has only one loopback address")
-    options = Options(timeout=0.4, edition="java")
+    options = Options(timeout=max(0.4, LEAST_TIMEOUT), edition="java")
     rows = [server.address for server in farm]
     for canaries, state in (((), "unknown"), ((start(servers.silent).address,), "down")):
         for server in farm:
