@@ -172,11 +172,13 @@ def memory():
     heading(f"Look-up service: memory over {ADDRESSES:,} distinct addresses (target: flat)")
 
     async def work(client):
-        # One in ten has a server with a 10 KB status, and the rest refuse.
+        # One in ten has a server with a 10 KB status, and the rest refuse. Some of those are
+        # asked for either edition, which leaves the most for the garbage collector.
         for index in indexes:
             is_up = index % 10 == 0
             address = f"{loopback_ip(index)}:{PORT if is_up else CLOSED_PORT}"
-            body = await client.get(f"/v1/check/{address}?edition=java")
+            edition = "auto" if index % 10 == 1 else "java"
+            body = await client.get(f"/v1/check/{address}?edition={edition}")
             assert (b'"online":true' in body) == is_up, body
 
     step = ADDRESSES // 5
@@ -184,4 +186,5 @@ def memory():
         for done in range(0, ADDRESSES, step):
             indexes = iter(range(done, done + step))
             uvloop.run(with_clients(50, work))
-            row(f"after {done + step:,}", f"{resident_mb(process.pid):.1f} MB")
+            cpu = f"{harness.cpu_seconds(process.pid):.0f} s of CPU so far"
+            row(f"after {done + step:,}", f"{resident_mb(process.pid):.1f} MB", cpu)

@@ -1,6 +1,7 @@
 """`pingstone api`: the look-up service."""
 
 import asyncio
+import gc
 import sys
 from contextlib import suppress
 from ipaddress import ip_network
@@ -93,10 +94,21 @@ def api(host: str, port: int, trusted_proxy: tuple[str, ...], **given: Any) -> N
             await run(config, listener, stop)
 
     _raise_descriptor_limit()
+    _shorten_pauses()
     try:
         run_until_stopped(main)
     except Error as error:
         output.fail(error)
+
+
+def _shorten_pauses() -> None:
+    """A full garbage collection stops every request, for longer the more checks are in flight.
+
+    So the modules that we have imported are left out of it, and it runs a fifth as often.
+    """
+    gc.freeze()
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, old * 5)
 
 
 def _raise_descriptor_limit() -> None:

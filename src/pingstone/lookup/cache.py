@@ -22,7 +22,7 @@ _BYTES_FOR_A_RENDERING = 600
 # Callers choose a card's name and size, so one answer could have any number of renderings.
 _MOST_RENDERINGS = 8
 _MOST_OF_TIMEOUT = 0.8
-_FINISHED_AT_ONCE = 8
+_FINISHED_AT_ONCE = 4
 
 
 class Rendering(msgspec.Struct, frozen=True, gc=False):
