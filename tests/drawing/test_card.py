@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageChops
 
 from pingstone import Player, Text, card, status
-from pingstone._common.favicon import to_uri
+from pingstone._common.favicon import pixels, to_uri
 from pingstone.drawing import default_icon, pixel_face, public_card
 from pingstone.drawing.direction import in_visual_order
 from pingstone.drawing.entry import entry_of
@@ -288,6 +288,17 @@ def test_a_bad_icon_costs_only_the_icon(favicon):
 def test_an_icon_fills_its_square(size):
     png = card(answering("", favicon=to_uri(png_of(Image.new("RGBA", size, "#123456")))))
     assert colors(png, (4, 4, 68, 68)) == {"#123456"}
+
+
+def test_an_icon_of_16_bit_greys_keeps_its_shade():
+    png = card(answering("", favicon=to_uri(png_of(Image.new("I;16", (64, 64), 0x4080)))))
+    assert colors(png, (4, 4, 68, 68)) == {"#404040"}
+
+
+def test_an_icon_of_16_bit_greys_keeps_its_transparent_shade():
+    file = BytesIO()
+    Image.new("I;16", (64, 64), 0x4080).save(file, "PNG", transparency=0x4080)
+    assert pixels(file.getvalue(), 1)[3] == 0
 
 
 def test_the_default_icon_is_the_one_on_a_card():

@@ -4,6 +4,10 @@ import binascii
 import string
 import struct
 from io import BytesIO
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 PREFIX = "data:image/png;base64,"
 SIDE = 64
@@ -57,12 +61,22 @@ def _is_clean(uri: str) -> bool:
 
 def pixels(png: bytes, side: int) -> bytes | None:
     """An untrusted PNG as a square of RGBA pixels, or None if it is damaged or too large."""
-    from PIL import Image, PngImagePlugin
+    from PIL.Image import Resampling
+    from PIL.PngImagePlugin import PngImageFile
 
     try:
-        with PngImagePlugin.PngImageFile(BytesIO(png)) as image:
+        with PngImageFile(BytesIO(png)) as image:
             if max(image.size) > _LARGEST_SIDE:
                 return None
-            return image.convert("RGBA").resize((side, side), Image.Resampling.BOX).tobytes()
+            return _as_rgba(image).resize((side, side), Resampling.BOX).tobytes()
     except (OSError, ValueError, SyntaxError, struct.error):
         return None
+
+
+def _as_rgba(image: "Image") -> "Image":
+    if image.mode == "I;16":
+        # Pillow's conversion would clip 16-bit greys at 255, so they are scaled to 8 bits first.
+        image = image.point(lambda grey: grey / 256).convert("L")
+        if "transparency" in image.info:
+            image.info["transparency"] //= 256
+    return image.convert("RGBA")
