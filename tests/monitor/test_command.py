@@ -101,6 +101,32 @@ def test_a_full_disk_stops_neither_checks_nor_metrics(monitor, start):
     assert running.log.count("cannot write") == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_full_disk_does_not_keep_a_row_public(monitor, start, tmp_path):
+    import resource
+
+    ports = [start(servers.java()).port for _ in range(4)]
+    stays, hides, leaves, gets_a_name = (f"localhost:{port}" for port in ports)
+    header = "address,name,hidden"
+    rows = [f"{stays},Lobby,", f"{hides},Staffroom,", f"{leaves},Attic,", f"{gets_a_name},,"]
+    running = monitor([header, *rows], "--public")
+    staffroom = checked(running, "up")[1]["id"]
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
+    eventually(lambda: "cannot write" in running.log)
+
+    edited = [header, rows[0], f"{hides},Staffroom,yes", f"{gets_a_name},Arena,", ""]
+    (tmp_path / "list").write_text("\n".join(edited))
+    eventually(lambda: "reloaded" in running.log)
+    for path in ("/", "/compare", "/api/servers", "/api/export", "/metrics"):
+        text = running.text(path)
+        assert "Lobby" in text, path
+        assert not [word for word in ("Staffroom", "Attic", "localhost") if word in text], path
+    assert running.get(f"/api/servers/{staffroom}")[0] == 404
+
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    eventually(lambda: [server["name"] for server in checked(running)] == ["Lobby", "Arena"])
+
+
 def test_probes(daemon, start, tmp_path):
     server, silent = start(servers.java()), start(servers.silent)
     strict = daemon("monitor", "--probe", "--port", 0, cwd=tmp_path)

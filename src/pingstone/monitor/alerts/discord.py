@@ -100,7 +100,12 @@ class DiscordStatus:
                 pause = self._fail(f"the message could not be made ({type(error).__name__})")
 
     def _open_reader(self) -> AbstractContextManager[HistoryReader]:
-        return HistoryReader.open(self._config.db, self._stale_before(), public=True)
+        return HistoryReader.open(
+            self._config.db,
+            self._stale_before(),
+            public=True,
+            unstored_list=self._writer.unstored_list,
+        )
 
     def _call_if_needed(self, message: StatusMessage) -> Answer | None:
         digest = message.digest()

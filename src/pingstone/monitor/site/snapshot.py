@@ -81,6 +81,7 @@ class MonitorView:
             file_format,
             server_ids=None if entries is None else [entry.id for entry in entries],
             public=self._is_public,
+            unstored_list=self._recorder.writer.unstored_list,
             between=None if range_name else (span.start, span.end),
         )
 
@@ -119,7 +120,11 @@ class MonitorView:
     def _open_reader(self) -> AbstractContextManager[HistoryReader]:
         recorder = self._recorder
         return HistoryReader.open(
-            recorder.path, recorder.stale_before(), public=self._is_public, interval=self.interval
+            recorder.path,
+            recorder.stale_before(),
+            public=self._is_public,
+            unstored_list=recorder.writer.unstored_list,
+            interval=self.interval,
         )
 
 

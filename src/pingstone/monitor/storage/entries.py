@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ import msgspec
 from pingstone.monitor.storage.schema import DAY, HOUR
 from pingstone.monitor.storage.spans import last, starts_json
 from pingstone.monitor.storage.writer import decode_memory
-from pingstone.monitor.target import State, TargetState
+from pingstone.monitor.target import State, Target, TargetState
 from pingstone.report import LIST_FIELDS, Report
 from pingstone.results import Condition
 
@@ -45,7 +45,10 @@ _LISTED = """
             iif(checked_at >= :stale_before, in_maintenance, FALSE) AS in_maintenance,
             iif(checked_at >= :stale_before, players, NULL) AS players,
             iif(checked_at >= :stale_before, latency_ms, NULL) AS latency_ms
-        FROM servers WHERE (position NOT NULL OR :unlisted) AND NOT (:public AND hidden)
+        FROM servers
+        WHERE (position NOT NULL OR :unlisted)
+            AND NOT (:public AND hidden)
+            AND NOT (:public AND :is_list_old AND is_withheld(servers.id, name))
     )
 """
 _MATCHES = """
@@ -108,13 +111,24 @@ class EntryReader:
         *,
         public: bool = False,
         unlisted: bool = False,
+        unstored_list: Sequence[Target] | None = None,
     ) -> None:
-        """`unlisted` also shows the servers that are not in the list."""
+        """`unlisted` also shows the servers that are not in the list.
+
+        `unstored_list` is the writer's. An edit that hides, removes or names a server takes
+        something from the public, and that must not wait until the edit can be stored. So in
+        public mode such a server is left out.
+        """
         self._unlisted = unlisted
         self.now = now
         self.public = public
         self._database = database
         self._stale_before = stale_before
+        self._is_list_old = unstored_list is not None
+        still_public = {
+            (target.id, target.server.name) for target in unstored_list or () if not target.hidden
+        }
+        database.create_function("is_withheld", 2, lambda *row: row not in still_public)
         database.create_function("casefold", 1, str.casefold, deterministic=True)
         database.create_function("natural_key", 1, _natural_key, deterministic=True)
 
@@ -211,6 +225,7 @@ class EntryReader:
         arguments |= {
             "public": self.public,
             "unlisted": self._unlisted,
+            "is_list_old": self._is_list_old,
             "stale_before": self._stale_before,
         }
         return self._database.execute(_LISTED + query, arguments)

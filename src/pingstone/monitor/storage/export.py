@@ -12,6 +12,7 @@ from pingstone._common.formatting import moment
 from pingstone.monitor.storage import files
 from pingstone.monitor.storage.reader import Entry, HistoryReader, Point
 from pingstone.monitor.storage.schema import DatabaseError
+from pingstone.monitor.target import Target
 from pingstone.text import one_line, safe_json
 
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
@@ -30,6 +31,7 @@ def export(
     *,
     server_ids: Sequence[str] | None = None,
     public: bool = False,
+    unstored_list: Sequence[Target] | None = None,
     between: tuple[float, float] | None = None,
 ) -> Iterator[bytes]:
     """One piece for each server, with a row for each point of the range, or of `between`.
@@ -43,7 +45,9 @@ def export(
     try:
         with closing(files.open_for_reading(path)) as database:
             # Servers that were imported, or that have left the list, have a history too.
-            reader = HistoryReader(database, 0, time(), public=public, unlisted=not public)
+            reader = HistoryReader(
+                database, 0, time(), public=public, unlisted=not public, unstored_list=unstored_list
+            )
             keys = list(reader.identities()) if server_ids is None else server_ids
             span = reader.span_between(*between) if between else range_name
             if format == "csv":

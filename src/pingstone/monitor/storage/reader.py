@@ -17,6 +17,7 @@ from pingstone.monitor.storage.entries import SORTS, Entry, EntryReader, Group
 from pingstone.monitor.storage.inspector import suspect
 from pingstone.monitor.storage.schema import DAY, HOUR, ROLLUPS_KEPT, WIDTHS, DatabaseError
 from pingstone.monitor.storage.spans import RANGES, Span
+from pingstone.monitor.target import Target
 from pingstone.results import Condition
 
 __all__ = [
@@ -111,21 +112,27 @@ class HistoryReader(EntryReader):
         *,
         public: bool = False,
         unlisted: bool = False,
+        unstored_list: Sequence[Target] | None = None,
         interval: float = 30,
     ) -> None:
-        super().__init__(database, stale_before, now, public=public, unlisted=unlisted)
+        super().__init__(
+            database,
+            stale_before,
+            now,
+            public=public,
+            unlisted=unlisted,
+            unstored_list=unstored_list,
+        )
         self._interval = interval
 
     @classmethod
     @contextmanager
-    def open(
-        cls, path: Path, stale_before: float, *, public: bool = False, interval: float = 30
-    ) -> Iterator["HistoryReader"]:
+    def open(cls, path: Path, stale_before: float, **options: Any) -> Iterator["HistoryReader"]:
         """A server that was last checked before `stale_before` is unknown."""
         try:
             with closing(files.open_for_reading(path)) as database:
                 database.execute("BEGIN")
-                yield cls(database, stale_before, time(), public=public, interval=interval)
+                yield cls(database, stale_before, time(), **options)
         except sqlite3.Error as error:
             suspect(path)
             raise DatabaseError(f"the database cannot be read: {error}") from None
