@@ -1,157 +1,163 @@
 """Writes the Prometheus metrics of `/metrics` and `/probe`.
 
 The `minecraft_status_` names and their labels are mc-monitor's, so that its dashboards work.
-
-The lines are written here rather than by prometheus_client, which checks, sorts and escapes a
-server's labels anew for each sample. With thousands of servers, that was nearly all of a
-scrape's CPU time.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
+from operator import attrgetter
 
-from prometheus_client.utils import floatToGoString
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from pingstone.events.trouble import TROUBLE_KINDS
-from pingstone.monitor.site.series import ServerSeries
+from pingstone.monitor.site.series import SeriesName, ServerSeries
 from pingstone.monitor.site.snapshot import MonitorView
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-_STATUS_GAUGES = {
-    "minecraft_status_healthy": "1 if the server was online at its last check, and 0 if not.",
-    "minecraft_status_response_time_seconds": "The round trip of the last check.",
-    "minecraft_status_players_online_count": "Players online.",
-    "minecraft_status_players_max_count": "The player limit.",
+_SERVER_LABELS = ("server_host", "server_port", "server_edition")
+_STATUS_GAUGES: dict[str, tuple[str, Callable[[ServerSeries], float | None]]] = {
+    "minecraft_status_healthy": (
+        "1 if the server was online at its last check, and 0 if not.",
+        attrgetter("online"),
+    ),
+    "minecraft_status_response_time_seconds": (
+        "The round trip of the last check.",
+        attrgetter("latency_seconds"),
+    ),
+    "minecraft_status_players_online_count": ("Players online.", attrgetter("players_online")),
+    "minecraft_status_players_max_count": ("The player limit.", attrgetter("players_max")),
 }
 
 
-class _Family:
-    """One metric with its samples, in Prometheus's text format."""
+class _Collector:
+    """Hands one metric to prometheus_client's writer, so that requests share no registry."""
 
-    def __init__(self, name: str, description: str, kind: str) -> None:
-        self._name = name
-        self.text = bytearray(f"# HELP {name} {description}\n# TYPE {name} {kind}\n".encode())
+    def __init__(self, metric: Metric) -> None:
+        self._metric = metric
 
-    def add(self, value: float, *labels: str) -> None:
-        """Each of `labels` comes from `_labels`."""
-        selector = "{" + ",".join(labels) + "}" if labels else ""
-        number = floatToGoString(value)  # type: ignore[no-untyped-call]
-        self.text += f"{self._name}{selector} {number}\n".encode()
-
-
-class _Exposition:
-    """The metrics of one response."""
-
-    def __init__(self) -> None:
-        self._families: list[_Family] = []
-
-    def family(self, name: str, description: str, kind: str = "gauge") -> _Family:
-        self._families.append(_Family(name, description, kind))
-        return self._families[-1]
-
-    def value(self, name: str, description: str, value: float) -> None:
-        self.family(name, description).add(value)
-
-    def render(self) -> bytes:
-        return b"".join(family.text for family in self._families)
+    def collect(self) -> Iterable[Metric]:
+        return [self._metric]
 
 
 def monitor_metrics(monitor: MonitorView | None) -> bytes:
-    exposition = _Exposition()
-    servers = monitor.series() if monitor else []
-    exposition.value("pingstone_monitor_servers", "Servers in the list.", len(servers))
-
-    # `host` and `host:25565` have the same labels, and Prometheus refuses a repeated series.
-    by_labels: dict[str, ServerSeries] = {}
-    for server in servers:
-        by_labels.setdefault(_server_labels(server), server)
-    _add_status(exposition, by_labels)
+    listed = monitor.series() if monitor else []
+    count = GaugeMetricFamily("pingstone_monitor_servers", "Servers in the list.", len(listed))
+    servers = _without_repeats(listed)
+    parts = [_render([count]), _render(_status_metrics(servers))]
     if monitor:
-        _add_list_entries(exposition, by_labels)
-        _add_monitor(exposition, monitor)
-    return exposition.render()
+        parts.append(_rendered_info(tuple(server.name for server in servers)))
+        parts.append(_render(_check_metrics(servers)))
+        parts.append(_render(_own_metrics(monitor)))
+    return b"".join(parts)
 
 
 def probe_metrics(server: ServerSeries, failure_kind: str | None, seconds: float) -> bytes:
-    exposition = _Exposition()
-    _add_status(exposition, {_server_labels(server): server})
-    exposition.value("probe_success", "1 if the server is online.", bool(server.online))
-    exposition.value("probe_duration_seconds", "How long the probe took.", seconds)
+    metrics = [
+        *_status_metrics([server]),
+        GaugeMetricFamily("probe_success", "1 if the server is online.", bool(server.online)),
+        GaugeMetricFamily("probe_duration_seconds", "How long the probe took.", seconds),
+    ]
     if failure_kind:
-        failure = exposition.family("pingstone_probe_failure", "Why it failed.")
-        failure.add(1, _labels(kind=failure_kind))
-    return exposition.render()
+        failure = GaugeMetricFamily("pingstone_probe_failure", "Why it failed.", labels=["kind"])
+        failure.add_metric([failure_kind], 1)
+        metrics.append(failure)
+    return _render(metrics)
 
 
-def _labels(**values: str) -> str:
-    return ",".join([f'{name}="{_escaped(value)}"' for name, value in values.items()])
+def _render(metrics: Iterable[Metric]) -> bytes:
+    """Metrics are made and written one at a time, since all their samples take much memory."""
+    return b"".join(generate_latest(_Collector(metric)) for metric in metrics)
 
 
-def _escaped(value: str) -> str:
-    """These three characters are all that the format escapes in a label's value."""
-    return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
+def _without_repeats(servers: Iterable[ServerSeries]) -> Collection[ServerSeries]:
+    """`host` and `host:25565` have the same labels, and Prometheus refuses a repeated series."""
+    by_labels: dict[tuple[str, ...], ServerSeries] = {}
+    for server in servers:
+        by_labels.setdefault(_labels(server.name), server)
+    return by_labels.values()
 
 
-def _server_labels(server: ServerSeries) -> str:
-    name = server.name
-    return _labels(server_edition=name.edition, server_host=name.host, server_port=name.port)
+def _labels(name: SeriesName, *others: str) -> tuple[str, ...]:
+    return name.host, name.port, name.edition, *others
 
 
-def _add_status(exposition: _Exposition, by_labels: Mapping[str, ServerSeries]) -> None:
-    gauges = [exposition.family(*gauge) for gauge in _STATUS_GAUGES.items()]
-    conditions = exposition.family(
-        "pingstone_server_condition", "1 for the condition that the server is in."
-    )
-    for labels, server in by_labels.items():
-        version = _labels(server_version=server.name.version)
-        seconds = None if server.latency_ms is None else server.latency_ms / 1000
-        values = server.online, seconds, server.players_online, server.players_max
-        for gauge, value in zip(gauges, values, strict=True):
+def _server_gauge(name: str, description: str, *other_labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(name, description, labels=(*_SERVER_LABELS, *other_labels))
+
+
+def _status_metrics(servers: Collection[ServerSeries]) -> Iterator[Metric]:
+    for name, (description, value_of) in _STATUS_GAUGES.items():
+        gauge = _server_gauge(name, description, "server_version")
+        for server in servers:
+            value = value_of(server)
             # What is unknown is a gap in the series, and not a zero.
             if value is not None:
-                gauge.add(value, labels, version)
-        if server.condition:
-            conditions.add(1, _labels(condition=server.condition), labels)
+                gauge.add_metric(_labels(server.name, server.name.version), value)
+        yield gauge
 
-
-def _add_list_entries(exposition: _Exposition, by_labels: Mapping[str, ServerSeries]) -> None:
-    info = exposition.family(
-        "pingstone_server_info", "Always 1. Its labels give the server's name and group."
+    conditions = _server_gauge(
+        "pingstone_server_condition", "1 for the condition that the server is in.", "condition"
     )
-    maintenance = exposition.family(
+    for server in servers:
+        if server.condition:
+            conditions.add_metric(_labels(server.name, server.condition), 1)
+    yield conditions
+
+
+@lru_cache(maxsize=1)
+def _rendered_info(names: tuple[SeriesName, ...]) -> bytes:
+    """This metric seldom changes between scrapes, so its text is kept."""
+    info = _server_gauge(
+        "pingstone_server_info",
+        "Always 1. Its labels give the server's name and group.",
+        "name",
+        "group",
+    )
+    for name in names:
+        info.add_metric(_labels(name, name.title, name.group), 1)
+    return _render([info])
+
+
+def _check_metrics(servers: Collection[ServerSeries]) -> list[Metric]:
+    maintenance = _server_gauge(
         "pingstone_server_in_maintenance_window",
         "1 while the server is inside a maintenance window of the list.",
     )
-    failures = exposition.family(
-        "pingstone_check_failures_total", "Failed checks, by cause.", "counter"
+    failures = CounterMetricFamily(
+        "pingstone_check_failures", "Failed checks, by cause.", labels=(*_SERVER_LABELS, "kind")
     )
-    for labels, server in by_labels.items():
-        info.add(1, _labels(group=server.name.group, name=server.name.title), labels)
+    for server in servers:
         if server.in_maintenance:
-            maintenance.add(1, labels)
+            maintenance.add_metric(_labels(server.name), 1)
         for kind, total in server.failures.items():
-            failures.add(total, _labels(kind=kind), labels)
+            failures.add_metric(_labels(server.name, kind), total)
+    return [maintenance, failures]
 
 
-def _add_monitor(exposition: _Exposition, monitor: MonitorView) -> None:
-    exposition.value(
+def _own_metrics(monitor: MonitorView) -> Iterator[Metric]:
+    yield GaugeMetricFamily(
         "pingstone_monitor_lag_seconds",
         "How far the most overdue check is behind its schedule.",
         monitor.lag(),
     )
-    exposition.value(
+    yield GaugeMetricFamily(
         "pingstone_monitor_storage_healthy",
         "1 if the last write to the database worked.",
         monitor.storage_works,
     )
-    exposition.value(
+    yield GaugeMetricFamily(
         "pingstone_monitor_list_problems",
         "Rows of the list that were skipped or repeated, and bad values in it.",
         len(monitor.list_notes()),
     )
-    troubles = exposition.family(
-        "pingstone_monitor_trouble", "1 while the monitor has trouble of this kind."
+    troubles = GaugeMetricFamily(
+        "pingstone_monitor_trouble",
+        "1 while the monitor has trouble of this kind.",
+        labels=["kind"],
     )
     current = {trouble.kind for trouble in monitor.troubles()}
     for kind in TROUBLE_KINDS:
-        troubles.add(kind in current, _labels(kind=kind))
+        troubles.add_metric([kind], kind in current)
+    yield troubles

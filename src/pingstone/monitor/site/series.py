@@ -12,7 +12,7 @@ from pingstone.results import Condition
 _LONGEST_HOST = 255
 
 
-class SeriesName(msgspec.Struct, frozen=True):
+class SeriesName(msgspec.Struct, frozen=True, gc=False):
     """The values of a server's labels. They are all the free text that the metrics hold."""
 
     host: str
@@ -23,7 +23,7 @@ class SeriesName(msgspec.Struct, frozen=True):
     group: str = ""
 
 
-class ServerSeries(msgspec.Struct, frozen=True):
+class ServerSeries(msgspec.Struct, frozen=True, gc=False):
     """A server's figures. What is unknown is None, and is left out of the metrics."""
 
     name: SeriesName
@@ -34,6 +34,10 @@ class ServerSeries(msgspec.Struct, frozen=True):
     players_max: int | None = None
     in_maintenance: bool = False
     failures: Mapping[str, int] = {}
+
+    @property
+    def latency_seconds(self) -> float | None:
+        return None if self.latency_ms is None else self.latency_ms / 1000
 
 
 def series_name(
