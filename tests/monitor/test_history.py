@@ -6,7 +6,7 @@ import pytest
 
 from pingstone import Server, Text
 from pingstone.monitor.storage.outbox import Message
-from pingstone.monitor.storage.reader import Group, Span
+from pingstone.monitor.storage.reader import Group, Span, Summary
 from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE
 from pingstone.monitor.storage.sums import Sums
 from pingstone.server import ListedServer
@@ -155,6 +155,14 @@ def test_any_span_gets_the_finest_data_that_is_kept(bench, start, end, step):
     with bench.reader() as reader:
         span = reader.span_between(START - start, START - end)
     assert span.step == step and 0 <= span.start <= span.end <= START
+
+
+@pytest.mark.parametrize("outcomes", [(up(1), up(9), down(), up(2)), (up(condition="sleeping"),)])
+def test_a_summary_of_sums_is_the_databases_own(bench, outcomes):
+    bench.see(*outcomes)
+    with bench.reader() as reader:
+        span = reader.span("week")
+    assert Summary.of_sums(bench.read("history", span)) == bench.read("summary", span)
 
 
 def test_a_span_of_dates_ends_at_midnight(bench):

@@ -12,9 +12,10 @@ from xml.etree import ElementTree
 import pytest
 
 from pingstone import Listing
-from pingstone.monitor.site.charts import history_figures, sparkline
+from pingstone.monitor.site.charts import history_figures
 from pingstone.monitor.site.metrics import probe_metrics
 from pingstone.monitor.site.series import SeriesName, ServerSeries, series_name
+from pingstone.monitor.site.sparklines import sparkline
 from pingstone.monitor.storage.reader import Point, Span
 from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Outage

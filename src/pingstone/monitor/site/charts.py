@@ -1,7 +1,6 @@
-"""Shapes history for drawing: the figures for the scripts' charts, and the list's small chart."""
+"""Shapes history into the figures that the scripts draw on a server's page and the comparison."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
 from operator import attrgetter
 from statistics import fmean
 
@@ -11,16 +10,13 @@ from pingstone.monitor.site.comparison import Compared
 from pingstone.monitor.storage.reader import Point, Span
 from pingstone.monitor.storage.schema import DAY
 
-SPARKLINE_WIDTH, SPARKLINE_HEIGHT = 120, 32
-_SPARKLINE_MARGIN = 3
-_SPARKLINE_COLUMNS = 60
 # Over more days than this, the weekly rhythm smears each line of the comparison into a band.
 _MOST_DAYS_COMPARED = 400
 _WEEK = 7 * DAY
 _RARER_STATES = ("sleeping", "maintenance")
 
 
-class Period(msgspec.Struct, frozen=True):
+class Period(msgspec.Struct, frozen=True, gc=False):
     """The time that a point stands for, with the seconds of it that were spent in each state."""
 
     start: float
@@ -76,21 +72,12 @@ class ComparisonFigures(msgspec.Struct, frozen=True):
     lines: list[Line]
 
 
-class Sparkline(msgspec.Struct, frozen=True):
-    """SVG paths for the player count, and for the times in which the server was down or asleep."""
-
-    line: str
-    area: str
-    down: str
-    sleeping: str
-
-
 def history_figures(
     points: Sequence[Point], span: Span, interval: float, longest_gap: float
 ) -> HistoryFigures:
     """Points that are further apart than `longest_gap`, and than a step, get a hole between."""
     figures = HistoryFigures(span.start, span.end, span.step)
-    for run in _unbroken_runs(points, max(span.step * 1.5, longest_gap)):
+    for run in unbroken_runs(points, max(span.step * 1.5, longest_gap)):
         if figures.times:
             figures.add(figures.times[-1] + 0.001)
         for point, end in _with_ends(run, max(span.step, interval)):
@@ -122,36 +109,6 @@ def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
     return ComparisonFigures(span.start, span.end, step, times, lines)
 
 
-def sparkline(
-    points: Sequence[Point], span: Span, interval: float, longest_gap: float
-) -> Sparkline:
-    """The axis is always the whole span, so that a short history looks short."""
-    top = max([1, *(point.players_online or 0 for point in points)])
-    floor = SPARKLINE_HEIGHT - _SPARKLINE_MARGIN
-
-    def x(time: float) -> str:
-        share = (min(time, span.end) - span.start) / (span.end - span.start)
-        return f"{share * SPARKLINE_WIDTH:.1f}"
-
-    def position(point: Point) -> str:
-        y = floor - (point.players_online or 0) / top * (floor - _SPARKLINE_MARGIN)
-        return f"{x(point.time)} {y:.1f}"
-
-    paths = {"counted": "", "area": "", "down": "", "sleeping": ""}
-    for run in _unbroken_runs(points, longest_gap):
-        for kind, group in groupby(run, _sparkline_kind):
-            stretch = list(group)
-            if kind == "counted":
-                peaks = list(_column_peaks(stretch, span))
-                line = "M" + "L".join(map(position, peaks))
-                # `h0` makes a lone point a line of no length, which round caps draw as a dot.
-                paths[kind] += f"{line}h0"
-                paths["area"] += f"{line}V{floor}H{x(peaks[0].time)}z"
-            elif kind in paths:
-                paths[kind] += f"M{x(stretch[0].time)} {floor}H{x(stretch[-1].time + interval)}"
-    return Sparkline(paths["counted"], paths["area"], paths["down"], paths["sleeping"])
-
-
 def _middle(start: float, end: float, span: Span) -> float:
     """Where a sum is drawn: in the middle of as much of its time as the chart shows."""
     return (max(start, span.start) + min(end, span.end)) / 2
@@ -173,7 +130,7 @@ def _merged(
     return merged
 
 
-def _unbroken_runs(points: Sequence[Point], longest_gap: float) -> Iterator[Sequence[Point]]:
+def unbroken_runs(points: Sequence[Point], longest_gap: float) -> Iterator[Sequence[Point]]:
     """Split the points wherever nobody was watching."""
     first = 0
     for index in range(1, len(points) + 1):
@@ -198,27 +155,15 @@ def _period(point: Point, end: float, step: int) -> Period | None:
             point.maintenance_seconds,
         )
         return Period(point.time, end, *seconds)
-    state = _state_of_check(point)
+    state = state_of_check(point)
     if state is None:
         return None
     return Period(point.time, end, **{state: round(end - point.time, 3)})
 
 
-def _state_of_check(point: Point) -> str | None:
+def state_of_check(point: Point) -> str | None:
     if point.condition in ("sleeping", "maintenance"):
         return point.condition
     if point.online is None:
         return None
     return "up" if point.online else "down"
-
-
-def _sparkline_kind(point: Point) -> str | None:
-    if point.players_online is not None and point.condition != "sleeping":
-        return "counted"
-    return _state_of_check(point)
-
-
-def _column_peaks(points: Sequence[Point], span: Span) -> Iterator[Point]:
-    width = (span.end - span.start) / _SPARKLINE_COLUMNS
-    for _, column in groupby(points, lambda point: point.time // width):
-        yield max(column, key=lambda point: point.players_online or 0)

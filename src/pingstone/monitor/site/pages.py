@@ -13,7 +13,8 @@ from pingstone.monitor.config import MonitorConfig
 from pingstone.monitor.site import charts, parameters
 from pingstone.monitor.site.comparison import compared
 from pingstone.monitor.site.snapshot import Snapshot, shown_condition
-from pingstone.monitor.storage.reader import RANGES, Entry, Span, Summary
+from pingstone.monitor.site.sparklines import Sparkline, sparkline
+from pingstone.monitor.storage.reader import RANGES, Entry, Summary
 from pingstone.monitor.storage.schema import DAY
 from pingstone.results import Player, Players
 from pingstone.text import Text, safe_json
@@ -32,7 +33,7 @@ class Row(msgspec.Struct, frozen=True):
 
     entry: Entry
     day: Summary
-    sparkline: charts.Sparkline
+    sparkline: Sparkline
 
 
 def dashboard_pages(config: MonitorConfig) -> Pages:
@@ -90,6 +91,13 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
     maintenance_until, next_maintenance = monitor.maintenance(entry)
     zone = parameters.time_zone(request)
     day, days = snapshot.summary(entry, DAY), snapshot.daily_uptime(entry)
+    if range_name == "day":
+        # Finer sums would give the same day a second, slightly different uptime.
+        in_span = day
+    elif span.step:
+        in_span = Summary.of_sums(points)
+    else:
+        in_span = snapshot.summary(entry, span)
     return _render(
         request,
         snapshot,
@@ -102,11 +110,10 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
         day=day,
         month=snapshot.summary(entry, 30 * DAY),
         days=days,
-        quarter=snapshot.summary(entry, Span(days[0].time, snapshot.now, DAY)),
+        quarter=Summary.of_sums(days),
         range_name=range_name,
         span=span,
-        # Finer sums would give the same day a second, slightly different uptime.
-        in_span=day if range_name == "day" else snapshot.summary(entry, span),
+        in_span=in_span,
         figures=charts.history_figures(points, span, monitor.interval, monitor.longest_gap),
         zone=str(zone),
         busy_hours=snapshot.busy_hours(entry, zone),
@@ -164,8 +171,8 @@ def _refresh_seconds(snapshot: Snapshot) -> float:
 def _row(entry: Entry, snapshot: Snapshot) -> Row:
     hour, monitor = snapshot.span("hour"), snapshot.monitor
     points = snapshot.history(entry, hour)
-    sparkline = charts.sparkline(points, hour, monitor.interval, monitor.longest_gap)
-    return Row(entry, snapshot.summary(entry, DAY), sparkline)
+    chart = sparkline(points, hour, monitor.interval, monitor.longest_gap)
+    return Row(entry, snapshot.summary(entry, DAY), chart)
 
 
 def _never_answered(entry: Entry) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from pingstone.monitor.storage.schema import DAY, HOUR
-from pingstone.monitor.storage.spans import last, starts_json
+from pingstone.monitor.storage.spans import last
 from pingstone.monitor.storage.writer import decode_memory
 from pingstone.monitor.target import State, Target, TargetState
 from pingstone.report import LIST_FIELDS, Report
@@ -22,11 +22,15 @@ SORTS = {
     "players": "players DESC NULLS LAST",
     "latency": "latency_ms NULLS LAST",
     "state": "state = 'up', state, condition = 'running'",
-    "uptime": """(
-        SELECT sum(up_seconds) / sum(up_seconds + down_seconds) FROM rollups
-        WHERE width = 3600 AND start IN (SELECT value FROM json_each(:hours)) AND server = number
-    ) DESC NULLS LAST""",
+    "uptime": "uptime DESC NULLS LAST",
 }
+# The last day's rollups lie together, so one pass over them beats a look-up for each.
+_JOIN_UPTIMES = f"""
+    LEFT JOIN (
+        SELECT server, sum(up_seconds) / sum(up_seconds + down_seconds) AS uptime FROM rollups
+        WHERE width = {HOUR} AND start BETWEEN :day_start AND :now GROUP BY server
+    ) ON server = number
+"""
 
 # Every query reads the servers through this view of them. So what is stale is unknown everywhere,
 # and in public mode no search, order or total can depend on anything that is not shown.
@@ -185,12 +189,14 @@ class EntryReader:
         `group` picks one group, where "" is the servers without any. `grouped` keeps each group's
         servers together, and sorts within it.
         """
+        join = _JOIN_UPTIMES if sort == "uptime" else ""
         rows = self._query(
-            f"SELECT number, group_name FROM listed WHERE {_MATCHES} "
+            f"SELECT number, group_name FROM listed {join} WHERE {_MATCHES} "
             f"ORDER BY {SORTS[sort]}, position",
             search=search.casefold(),
             group=group,
-            hours=starts_json(last(DAY, HOUR, self.now)),
+            day_start=last(DAY, HOUR, self.now).start,
+            now=self.now,
         ).fetchall()
         if grouped:
             ranks = {found.name: rank for rank, found in enumerate(self.groups())}

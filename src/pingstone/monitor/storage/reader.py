@@ -41,9 +41,18 @@ _ROLLUPS = f"rollups WHERE width = :step AND start IN {_KEYS}"
 _CHECKS = f"checks WHERE slot IN {_KEYS} AND time BETWEEN :start AND :end"
 _MEAN = "1.0 * players_sum / counts"
 
+# A reader seldom needs a page twice, and using a few buffers again is quicker than filling many.
+_CACHED_PAGES = 100
+
+
+def _rounded(expression: str, digits: int) -> str:
+    """SQL for `round(expression, digits)`, which SQLite itself does slowly, by way of text."""
+    return f"round(({expression}) * 1e{digits}) / 1e{digits}"
+
+
 # One server's mean and peak at each place of an axis, whose places are `pitch` seconds apart.
 _PLAYERS_IN_ROLLUPS = f"""
-    SELECT (start - :first) / :pitch, round({_MEAN}, 1), players_peak
+    SELECT (start - :first) / :pitch, {_rounded(_MEAN, 1)}, players_peak
     FROM {_ROLLUPS} AND server = :server
 """
 _PLAYERS_IN_CHECKS = f"""
@@ -52,7 +61,7 @@ _PLAYERS_IN_CHECKS = f"""
 """
 
 
-class Point(msgspec.Struct, frozen=True):
+class Point(msgspec.Struct, frozen=True, gc=False):
     """One check, or the sums of one step of time. The seconds are 0 for a check."""
 
     time: float
@@ -76,7 +85,14 @@ class Summary(msgspec.Struct, frozen=True):
 
     uptime: float | None
     players_peak: int | None
-    players_mean: float | None = None
+
+    @classmethod
+    def of_sums(cls, points: Sequence[Point]) -> "Summary":
+        """What `HistoryReader.summary` gives, for a caller that has the span's sums already."""
+        up = sum(point.up_seconds for point in points)
+        watched = up + sum(point.down_seconds for point in points)
+        peaks = (point.players_peak for point in points if point.players_peak is not None)
+        return cls(round(up / watched, 6) if watched else None, max(peaks, default=None))
 
 
 class Series(msgspec.Struct, frozen=True):
@@ -131,6 +147,7 @@ class HistoryReader(EntryReader):
         """A server that was last checked before `stale_before` is unknown."""
         try:
             with closing(files.open_for_reading(path)) as database:
+                database.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
                 database.execute("BEGIN")
                 yield cls(database, stale_before, time(), **options)
         except sqlite3.Error as error:
@@ -140,7 +157,7 @@ class HistoryReader(EntryReader):
     def span(self, range_name: str, entries: Sequence[Entry] = ()) -> Span:
         """`all` starts on the first day of these servers, or else of any listed one."""
         if entries or range_name != "all":
-            first_seen = min((e.first_seen for e in entries if e.first_seen), default=None)
+            first_seen = min(filter(None, (entry.first_seen for entry in entries)), default=None)
         else:
             (first_seen,) = self._query("SELECT min(first_seen) FROM listed").fetchone()
         return spans.for_range(range_name, first_seen, self.now)
@@ -164,10 +181,10 @@ class HistoryReader(EntryReader):
             span,
             f"""
             SELECT start, answers OR counts OR (up_seconds AND NOT down_seconds),
-                round(up_seconds / (up_seconds + down_seconds), 5), round({_MEAN}, 1),
-                players_peak, round(latency_sum / answers, 3), NULL, NULL,
-                round(up_seconds, 3), round(down_seconds, 3),
-                round(sleeping_seconds, 3), round(maintenance_seconds, 3)
+                {_rounded("up_seconds / (up_seconds + down_seconds)", 5)}, {_rounded(_MEAN, 1)},
+                players_peak, {_rounded("latency_sum / answers", 3)}, NULL, NULL,
+                {_rounded("up_seconds", 3)}, {_rounded("down_seconds", 3)},
+                {_rounded("sleeping_seconds", 3)}, {_rounded("maintenance_seconds", 3)}
             FROM {_ROLLUPS} AND server = :server ORDER BY start
             """,
             server=entry.number,
@@ -180,8 +197,7 @@ class HistoryReader(EntryReader):
             span = spans.last(span, HOUR if span <= ROLLUPS_KEPT[HOUR] else DAY, self.now)
         row = self._over(
             Span(span.start, span.end, span.step or WIDTHS[0]),
-            "SELECT round(sum(up_seconds) / sum(up_seconds + down_seconds), 6), "
-            "max(players_peak), round(total(players_sum) / sum(counts), 1) "
+            "SELECT round(sum(up_seconds) / sum(up_seconds + down_seconds), 6), max(players_peak) "
             f"FROM {_ROLLUPS} AND server = :server",
             server=entry.number,
         ).fetchone()
@@ -213,7 +229,7 @@ class HistoryReader(EntryReader):
         for start, mean in hours:
             local = datetime.fromtimestamp(start, zone)
             means[local.weekday()][local.hour].append(mean)
-        return [[round(sum(m) / len(m), 1) if m else None for m in day] for day in means]
+        return [[_mean(hour) for hour in day] for day in means]
 
     def daily_uptime(self, entry: Entry, days: int = 90) -> list[Point]:
         """A point for each of the latest days in UTC, also for those of which nothing is known."""
@@ -284,6 +300,10 @@ def _point_of_check(
 def _sum(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return round(sum(known), 1) if known else None
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(sum(values) / len(values), 1) if values else None
 
 
 def _highest(values: Sequence[Any], times: range) -> tuple[Any, int | None]:
