@@ -1,3 +1,5 @@
+"""Runs the command as `python -m pingstone`."""
+
 from pingstone.cli import main
 
 main()

@@ -7,13 +7,13 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from pingstone import Server, Text
+from pingstone import Player, Server, Text
 from pingstone.monitor.alerts.discord import DiscordStatus
 from pingstone.monitor.alerts.discord_message import compose
 from pingstone.monitor.alerts.discord_webhook import parse_webhook
 from pingstone.monitor.config import MonitorConfig
 from pingstone.server import ListedServer
-from tests.support import servers
+from tests.support import servers, wire
 from tests.support.discord import TOKEN, Discord
 from tests.support.history import Bench, down, dump, sql, up
 from tests.support.servers import eventually
@@ -178,16 +178,23 @@ def test_the_command_keeps_one_message_across_a_restart(daemon, start, tmp_path)
     assert discord.calls.count("POST") == 1 and discord.violations == []
 
 
-def test_addresses_causes_and_hidden_rows_are_not_shown(tmp_path):
+def test_addresses_causes_players_and_hidden_rows_are_not_shown(tmp_path):
     rows = [Server("secret.test", "A"), ListedServer("b.test", "Staff", hidden=True)]
     with closing(Bench(tmp_path / "history.db", [*rows, Server("192.0.2.7")])) as bench:
-        motd = Text("Join secret.test")
-        bench.see((up(1, motd_text=motd), up(40), down(message="192.0.2.7 refused")))
+        motd = Text("Join secret.test, says Notch_99")
+        players = (Player("Notch_99", wire.UUID),)
+        bench.see(
+            (
+                up(1, motd_text=motd) | {"players": players},
+                up(40),
+                down(message="192.0.2.7 refused"),
+            )
+        )
         with bench.reader(public=True) as reader:
             message = compose("Ours", reader)
     shown = f"{message.payload(0)} {[card.to_json() for card in message.cards]}"
     assert "1 of 2 online · 1 player" in shown and "Join" in shown
-    assert not any(secret in shown for secret in ("secret", "Staff", "192.0"))
+    assert not any(secret in shown for secret in ("secret", "Staff", "192.0", "Notch"))
 
 
 @pytest.mark.parametrize(

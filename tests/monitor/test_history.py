@@ -182,7 +182,7 @@ def test_servers_are_compared_on_one_axis(new_bench, range_name):
     bench = new_bench(interval=300 if range_name == "day" else 60)
     bench.see((up(1), up(10)), (up(5), down()), (down("local"), down()), (up(2), up(20)))
     with bench.reader() as reader:
-        comparison = reader.compare(list(reader.entries()), reader.span(range_name))
+        comparison = reader.compare(list(reader.entries()), reader.span(range_name), interval=30)
     assert comparison.times[-1] == bench.now and comparison.step == bench.interval
     assert [line.means[-4:] for line in comparison.series] == [
         [1, 5, None, 2],

@@ -1,4 +1,4 @@
-"""Notices edits to files."""
+"""Notices edits to files, for the commands that reload theirs while they run."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -8,14 +8,18 @@ _POLL = 0.25
 
 
 def edits(paths: Sequence[Path]) -> AsyncIterator[None]:
-    """Yields after each edit from now on, once it has settled: a half-written file is no edit."""
+    """Yields after each edit from now on.
+
+    It waits until two looks in a row find the same, so that a half-written file is not read.
+    """
 
     async def watch(known: list[object]) -> AsyncIterator[None]:
         previous = known
         while True:
             await asyncio.sleep(_POLL)
             current = list(map(_fingerprint, paths))
-            if current == previous != known:
+            has_settled = current == previous
+            if has_settled and current != known:
                 known = current
                 yield
             previous = current

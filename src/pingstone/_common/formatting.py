@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from math import floor
 
 _UNKNOWN = "–"
+_BAR_LIMITS_MS = (150, 300, 600, 1000)
 
 
 def duration(seconds: float) -> str:
@@ -42,6 +43,11 @@ def latency(milliseconds: float | None) -> str:
     if milliseconds is None:
         return _UNKNOWN
     return f"{milliseconds:.1f} ms" if milliseconds < 10 else f"{milliseconds:,.0f} ms"
+
+
+def signal_bars(milliseconds: float) -> int:
+    """How many of its five bars the game lights for a latency."""
+    return 1 + sum(milliseconds < limit for limit in _BAR_LIMITS_MS)
 
 
 def moment(time: float, pattern: str = "%Y-%m-%d %H:%M UTC") -> str:

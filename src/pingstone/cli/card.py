@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text as RichText
 
 from pingstone._common.favicon import pixels, to_png
-from pingstone._common.formatting import latency
+from pingstone._common.formatting import latency, signal_bars
 from pingstone.address import join_address
 from pingstone.report import Report
 from pingstone.results import Condition
@@ -19,8 +19,6 @@ from pingstone.text import Text, one_line, printable
 _ICON_SIDE = 16
 _WIDEST, _NARROWEST_WITH_ICON = 92, 60
 _MOST_NAMES, _MOST_LINES, _LONGEST_VALUE = 100, 8, 2000
-# The game's own thresholds for five bars down to two.
-_SIGNAL_STEPS = (150, 300, 600, 1000)
 _CONDITION_COLORS: dict[Condition | None, str] = {
     "maintenance": "yellow",
     "sleeping": "blue",
@@ -82,6 +80,8 @@ def _details(report: Report) -> Iterator[tuple[str, str]]:
     adverts = [Text(p.name).plain().strip() for p in report.players or () if p.kind == "advert"]
     protocol = f"(protocol {report.protocol})" if report.protocol is not None else ""
     where = join_address(report.ip, report.port or 0) if report.ip else "through the proxy"
+    plugins = [f"{plugin.name} {plugin.version or ''}".strip() for plugin in report.plugins or ()]
+    mods = [f"{mod.id} {mod.version or ''}".strip() for mod in report.mods or ()]
     rows = {
         "Condition": None if report.condition == "running" else report.condition,
         "Evidence": "; ".join(report.evidence),
@@ -90,9 +90,8 @@ def _details(report: Report) -> Iterator[tuple[str, str]]:
         "Tooltip": _listed([line for line in adverts if line], " · "),
         "Version": f"{Text(report.version or '').plain()} {protocol}".strip(),
         "Software": report.software,
-        "Plugins": _listed([f"{p.name} {p.version or ''}".strip() for p in report.plugins or ()]),
-        "Mods": _listed([f"{mod.id} {mod.version or ''}".strip() for mod in report.mods or ()])
-        + (" (list cut by the server)" if report.mods_truncated else ""),
+        "Plugins": _listed(plugins),
+        "Mods": _listed(mods) + (" (list cut by the server)" if report.mods_truncated else ""),
         "Map": report.map,
         "Contact": report.contact,
         "Latency": latency(report.latency_ms),
@@ -109,7 +108,7 @@ def _listed(items: Sequence[str], separator: str = ", ") -> str:
 
 
 def _signal(latency_ms: float) -> RichText:
-    bars = 5 - sum(latency_ms >= step for step in _SIGNAL_STEPS)
+    bars = signal_bars(latency_ms)
     color = ("red", "yellow", "yellow", "green", "green")[bars - 1]
     return RichText.assemble(("▁▂▄▆█"[:bars], color), ("▁▂▄▆█"[bars:], "bright_black"))
 

@@ -17,9 +17,9 @@ from pingstone.testing import FakeServer
 def demo(json: bool, monitor: bool, port: int) -> None:
     """Start a responder on loopback, and check it."""
     if monitor:
-        output.require_extra(
-            "monitor", "apprise", "jinja2", "prometheus_client", "starlette", "uvicorn"
-        )
+        from pingstone.cli.monitor import require_extra
+
+        require_extra()
         from pingstone.cli.demo_monitor import run_demo
 
         run_demo(port)

@@ -9,10 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from pingstone._common.formatting import latency
 from pingstone.report import LIST_FIELDS, Failure, Report, json_lines
-from pingstone.text import Text, one_line, printable, safe_json
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
+from pingstone.text import Text, one_line, safe_json, spreadsheet_cell
 
 _STATE_COLORS = {
     "online": "32",
@@ -73,9 +70,7 @@ class Csv:
 def _csv_cell(value: object) -> str:
     if not isinstance(value, str):
         return "" if value is None else safe_json(value)
-    # A spreadsheet would run the cell as a formula, even after leading spaces.
-    is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
-    return "'" * is_formula + printable(value)
+    return spreadsheet_cell(value)
 
 
 class Table:

@@ -2,10 +2,9 @@
 
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, Address
 from pingstone.conversations.bedrock import bedrock_status
-from pingstone.conversations.failures import most_telling
 from pingstone.conversations.route import Route
 from pingstone.conversations.steps import Conversation
-from pingstone.doctor.endpoints import Endpoint, ask_each, report_failures
+from pingstone.doctor.endpoints import Endpoint, ask_each, failure_to_explain, report_failures
 from pingstone.doctor.exchange import StatusExchange, exchange_status, summary
 from pingstone.doctor.findings import Finding, cause, error, warning
 from pingstone.doctor.names import find_endpoints
@@ -27,8 +26,7 @@ def examine_bedrock(run: DoctorRun, address: Address) -> Conversation[None]:
     if answers:
         judge_bedrock(run, answers[0][1])
     elif failures:
-        telling = most_telling(failure for _, failure in failures)
-        endpoint = next(endpoint for endpoint, failure in failures if failure is telling)
+        endpoint, telling = failure_to_explain(failures)
         run.add((yield from _explain_failure(run, endpoint, telling)))
 
 

@@ -50,7 +50,7 @@ def explain_failure(
     if exchange:
         return exchange
     if isinstance(failure, RejectedError) and not isinstance(failure, OldServerError):
-        run.condition = judge_message(failure.reason)[0]
+        run.condition = judge_message(failure.reason).condition
         run.add(say.rejected(failure))
         return None
     return (yield from _explain_silence(run, endpoint, failure))

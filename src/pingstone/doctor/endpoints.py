@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from pingstone.address import is_public, join_address
+from pingstone.conversations.failures import most_telling
 from pingstone.conversations.route import Route, is_localhost
 from pingstone.conversations.steps import Conversation, T
 from pingstone.doctor.findings import Finding, cause, error, info, warning
@@ -18,7 +19,7 @@ from pingstone.errors import Error
 
 MOST_ENDPOINTS = 8
 # More endpoints are tried only while this many probes still fit, for the steps that follow.
-_PROBES_KEPT_IN_HAND = 6
+_PROBES_RESERVED = 6
 
 
 class Endpoint(msgspec.Struct, frozen=True):
@@ -63,8 +64,14 @@ def ask_each(
     return outcomes
 
 
+def failure_to_explain(failures: Sequence[tuple[Endpoint, Error]]) -> tuple[Endpoint, Error]:
+    """The failure that says most about the server, with its endpoint."""
+    telling = most_telling(failure for _, failure in failures)
+    return next(pair for pair in failures if pair[1] is telling)
+
+
 def _has_room_for(run: DoctorRun, connections: int) -> Conversation[bool]:
-    if not (yield from run.has_time(_PROBES_KEPT_IN_HAND)):
+    if not (yield from run.has_time(_PROBES_RESERVED)):
         return False
     return (yield from run.stay_under_throttle(connections))
 

@@ -87,9 +87,8 @@ def exchange_status(
     elif answer[0].via == "legacy":
         outcome = StatusExchange(route, *answer, "missing")
     else:
-        outcome = StatusExchange(
-            route, *answer, (yield from _ping(run, streams[0])), pong_came_first
-        )
+        pong = yield from _ping(run, streams[0])
+        outcome = StatusExchange(route, *answer, pong, pong_came_first)
     for stream in streams:
         yield Close(stream.link)
     return outcome

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from pingstone.address import JAVA_PORT, Address
-from pingstone.conversations.failures import most_telling
 from pingstone.conversations.steps import Conversation
 from pingstone.doctor import cause_findings
 from pingstone.doctor.causes import explain_failure, try_target_name
 from pingstone.doctor.conformance import check_conformance
-from pingstone.doctor.endpoints import Endpoint, ask_each, report_failures
+from pingstone.doctor.endpoints import Endpoint, ask_each, failure_to_explain, report_failures
 from pingstone.doctor.exchange import StatusExchange, exchange_status
 from pingstone.doctor.findings import Finding
 from pingstone.doctor.names import find_endpoints
@@ -62,9 +61,8 @@ def _reach(run: DoctorRun, endpoints: Sequence[Endpoint]) -> Conversation[list[S
         return [(yield from try_target_name(run, endpoint)) or stand_in]
 
     # An endpoint that took the connection has more to tell than one that did not.
-    errors = [failure for _, failure in failures]
-    telling = most_telling([each for each in errors if each.step != "connect"] or errors)
-    endpoint = next(endpoint for endpoint, failure in failures if failure is telling)
+    connected = [(endpoint, failure) for endpoint, failure in failures if failure.step != "connect"]
+    endpoint, telling = failure_to_explain(connected or failures)
     exchange = yield from explain_failure(run, endpoint, telling)
     return [exchange] if exchange else []
 

@@ -83,7 +83,8 @@ def check_legacy(run: DoctorRun, exchange: StatusExchange) -> Conversation[Findi
 
     def ask(until: float) -> Conversation[Status]:
         request = encode_request_1_6(handshake_host(route.address), route.port)
-        return (yield from ask_legacy((yield from dial(route, until)), request, until))
+        stream = yield from dial(route, until)
+        return (yield from ask_legacy(stream, request, until))
 
     if not (yield from run.stay_under_throttle()):
         return None

@@ -79,11 +79,10 @@ def basic_layout(challenge: Challenge, until: float) -> Conversation[Finding | N
     body = reply and reply[query.HEADER_SIZE :]
     if body and not body.startswith(query.FULL_START) and _BASIC_LAYOUT.fullmatch(body[-512:]):
         return None
+    fault = "laid out as it should be" if body else "answered"
     return warning(
         "conformance-basic-stat",
-        "The basic stat is not laid out as it should be."
-        if body
-        else "The basic stat is not answered.",
+        f"The basic stat is not {fault}.",
         "Send MOTD, game type, map, online and max, each ending in NUL; then the port in two "
         "little-endian bytes, and the IP address with a NUL.",
     )

@@ -72,7 +72,9 @@ def _check_arguments(report: object, scale: object) -> None:
 
 def _draw(report: Report, entry: Entry, scale: int, players: bool) -> bytes:
     cells = cells_of(report) if players else []
-    height = _PANEL_TOP + (cells[-1].row + 1) * _PANEL_LINE_HEIGHT + _PADDING if cells else _HEIGHT
+    height = _HEIGHT
+    if cells:
+        height = _PANEL_TOP + (cells[-1].row + 1) * _PANEL_LINE_HEIGHT + _PADDING
     canvas = Canvas(_WIDTH, height, _BACKGROUND)
     _draw_panel(canvas, cells, height)
     _draw_icon(canvas, report.favicon)

@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import NamedTuple
 
+from pingstone._common.formatting import signal_bars
 from pingstone.drawing import sprites
 from pingstone.drawing.layout import MOTD_LINES, MOTD_WIDTH, Line, shorten, wrap
 from pingstone.errors import ErrorKind
@@ -11,8 +12,6 @@ from pingstone.results import Condition
 from pingstone.text import Text
 
 DEFAULT_NAME = "Minecraft Server"
-# The game lights one bar, and one more for each of these that the latency is under.
-_BAR_LIMITS_MS = (150, 300, 600, 1000)
 
 
 class Entry(NamedTuple):
@@ -73,9 +72,8 @@ _CAUSES: dict[ErrorKind, str] = {
 
 def entry_of(report: Report, name: str | None, *, is_public: bool) -> Entry:
     """What the card says. A public one has no address, and no cause in the error's own words."""
-    title = Text(
-        name or report.name or ("" if is_public else _shown_address(report)) or DEFAULT_NAME
-    )
+    address = "" if is_public else _shown_address(report)
+    title = Text(name or report.name or address or DEFAULT_NAME)
     condition = _condition_of(report)
     if condition == "running":
         return Entry(title, _count(report), _bars(report), _running_lines(report))
@@ -111,8 +109,7 @@ def _count(report: Report) -> Text:
 
 
 def _bars(report: Report) -> sprites.Sprite:
-    latency = report.latency_ms or 0
-    return sprites.bars(1 + sum(latency < limit for limit in _BAR_LIMITS_MS))
+    return sprites.bars(signal_bars(report.latency_ms or 0))
 
 
 def _motd_lines(report: Report) -> list[Line]:

@@ -27,11 +27,15 @@ _Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
 
 class _Version(msgspec.Struct, frozen=True, gc=False):
+    """The `version` of a well-formed status."""
+
     name: str | None = None
     protocol: _Int32 | None = None
 
 
 class _Players(msgspec.Struct, frozen=True, gc=False):
+    """The `players` of a well-formed status."""
+
     online: _Int32 | None = None
     max: _Int32 | None = None
     sample: tuple[Player, ...] | None = None

@@ -9,7 +9,7 @@ safety                   keeps a stranger's text from acting as a command
 """
 
 from pingstone.text.markdown import escape_markdown
-from pingstone.text.safety import one_line, printable, safe_json, well_formed
+from pingstone.text.safety import one_line, printable, safe_json, spreadsheet_cell, well_formed
 from pingstone.text.style import Span, Style
 from pingstone.text.value import Text, read_text
 
@@ -22,5 +22,6 @@ __all__ = [
     "printable",
     "read_text",
     "safe_json",
+    "spreadsheet_cell",
     "well_formed",
 ]

@@ -1,4 +1,4 @@
-"""Cleans a server's text for terminals, logs and JSON.
+"""Cleans a server's text for terminals, logs, spreadsheets and JSON.
 
 Control characters could otherwise move a terminal's cursor, forge a line in a log, or reorder the
 words around them.
@@ -19,6 +19,7 @@ _NOT_TEXT = re.compile(f"[{_CONTROLS}{_SURROGATES}]")
 _NOT_PRINTABLE = re.compile(f"[{_CONTROLS}{_SURROGATES}{_LAYOUT}]")
 _UNESCAPED_IN_JSON = re.compile(f"[\x7f-\x9f{_LAYOUT}]")
 _LINE_BREAKS = re.compile(r"[\r\n]+")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _encode_json = msgspec.json.Encoder().encode
 
 
@@ -40,6 +41,12 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """Text for a log or a table cell."""
     return text if text.isprintable() else printable(_LINE_BREAKS.sub(" ", text))
+
+
+def spreadsheet_cell(text: str) -> str:
+    """Text for a CSV cell. A spreadsheet would run it as a formula, even after leading spaces."""
+    is_formula = text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS)
+    return "'" + printable(text) if is_formula else printable(text)
 
 
 def safe_json(value: object) -> str:

@@ -13,7 +13,6 @@ from pingstone.web.templating import Pages
 _HEADINGS = {
     400: "That request cannot be understood",
     404: "There is nothing here",
-    410: "That is gone",
     429: "Too many requests",
     500: "Something went wrong",
     503: "Not available right now",

@@ -38,6 +38,7 @@ class Pages:
             "plain": plain,
             "plural": formatting.plural,
             "readable": readable,
+            "signal_bars": formatting.signal_bars,
         }
 
     def render(

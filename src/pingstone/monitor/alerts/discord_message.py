@@ -14,7 +14,6 @@ from PIL import Image
 
 from pingstone._common.favicon import to_uri
 from pingstone._common.formatting import count, plural
-from pingstone.address import parse_address
 from pingstone.drawing import public_card
 from pingstone.monitor.alerts.discord_webhook import PICTURE_NAME
 from pingstone.monitor.masking import mask_addresses
@@ -115,7 +114,7 @@ def _lines(entries: Sequence[Entry]) -> Iterator[str]:
         if entry.group != group:
             group = entry.group
             heading = f"\n\n**{_words(group or 'Other', _LONGEST_NAME)}**"
-        mark, word = _CONDITIONS[_condition(entry)]
+        mark, word = _CONDITIONS[entry.shown_condition]
         line = f"{mark} **{_words(entry.title, _LONGEST_NAME)}** · {word}"
         if entry.players is not None and entry.condition != "sleeping":
             limit = plausible(entry.report["players_max"])
@@ -123,13 +122,9 @@ def _lines(entries: Sequence[Entry]) -> Iterator[str]:
         yield f"{heading}\n{line}"
 
 
-def _condition(entry: Entry) -> Condition | None:
-    return "maintenance" if entry.in_maintenance else entry.condition
-
-
 def _card(entry: Entry, icon: bytes | None) -> Report:
     """A report with only what the public may see."""
-    secrets = [parse_address(entry.address).host]
+    secrets = entry.secrets
     motd = None
     if entry.memory.motd and entry.state == "up":
         motd = mask_addresses(Text.from_json(entry.memory.motd), secrets)
@@ -137,7 +132,7 @@ def _card(entry: Entry, icon: bytes | None) -> Report:
         address="",
         name=entry.title,
         online=entry.report["online"],
-        condition=_condition(entry),
+        condition=entry.shown_condition,
         edition=entry.memory.edition,
         version=mask_addresses(Text(entry.memory.version), secrets).plain(),
         motd_text=motd,

@@ -9,7 +9,7 @@ from starlette.responses import Response, StreamingResponse
 from pingstone.monitor.site import parameters
 from pingstone.monitor.site.comparison import compared
 from pingstone.monitor.site.parameters import Paging
-from pingstone.monitor.site.snapshot import Snapshot, shown_condition
+from pingstone.monitor.site.snapshot import Snapshot
 from pingstone.monitor.storage.export import MEDIA_TYPES
 from pingstone.monitor.storage.reader import Entry
 from pingstone.monitor.storage.schema import DAY
@@ -89,7 +89,7 @@ def badge(request: Request, snapshot: Snapshot) -> Response:
     entry = snapshot.entry(request.path_params["id"])
     if entry is None:
         return unknown_badge()
-    return _badge_response(entry.title, shown_condition(entry), entry.players)
+    return _badge_response(entry.title, entry.shown_condition, entry.players)
 
 
 def unknown_badge() -> Response:

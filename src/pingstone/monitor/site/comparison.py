@@ -40,7 +40,7 @@ def compared(request: Request, snapshot: Snapshot) -> Compared:
     matching_ids = {entry.id for entry in matching}
     offered = matching + [entry for entry in ticked if entry.id not in matching_ids]
     range_name, span = parameters.span(request, snapshot, ticked, default="day")
-    history = snapshot.compare(ticked, span)
+    history = snapshot.compare(ticked, span, snapshot.monitor.interval)
     places = snapshot.places()
     colors = {each.id: each.color or _PALETTE[places[each.id] % len(_PALETTE)] for each in offered}
     return Compared(offered, paging.total, colors, shows_total, range_name, span, history)

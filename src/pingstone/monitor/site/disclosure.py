@@ -12,8 +12,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pingstone.address import parse_address
-from pingstone.errors import AddressError
 from pingstone.events.trouble import Trouble
 from pingstone.monitor.checking.server_list import RowNote
 from pingstone.monitor.masking import mask_addresses
@@ -80,8 +78,7 @@ class PublicDisclosure(Disclosure):
         # A server without a name goes by its host name, which is then no secret.
         address = entry.address if entry.address == entry.title else ""
         name = None if address else entry.title
-        names = [player["name"] for player in entry.report["players"] or ()]
-        secrets = (_host(entry.address), *names)
+        secrets = entry.secrets
         motd = _masked_motd(entry.memory.motd, secrets)
         version = _masked_text(entry.memory.version, secrets)
 
@@ -154,13 +151,6 @@ class PublicDisclosure(Disclosure):
 
 def _public_cause(cause: dict[str, Any]) -> dict[str, Any]:
     return {"kind": cause["kind"], "message": _PUBLIC_CAUSES.get(cause["kind"], _OTHER_CAUSE)}
-
-
-def _host(address: str) -> str:
-    try:
-        return parse_address(address).host
-    except AddressError:
-        return address
 
 
 @lru_cache(maxsize=1024)

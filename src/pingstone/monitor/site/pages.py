@@ -12,7 +12,7 @@ from starlette.responses import Response
 from pingstone.monitor.config import MonitorConfig
 from pingstone.monitor.site import charts, parameters
 from pingstone.monitor.site.comparison import compared
-from pingstone.monitor.site.snapshot import Snapshot, shown_condition
+from pingstone.monitor.site.snapshot import Snapshot
 from pingstone.monitor.site.sparklines import Sparkline, sparkline
 from pingstone.monitor.storage.reader import RANGES, Entry, Summary
 from pingstone.monitor.storage.schema import DAY
@@ -49,7 +49,7 @@ def dashboard_pages(config: MonitorConfig) -> Pages:
     pages.environment.filters |= {
         "json": safe_json,
         "never_answered": _never_answered,
-        "shown_condition": lambda entry: shown_condition(entry) or "unknown",
+        "shown_condition": lambda entry: entry.shown_condition or "unknown",
         "styled": _styled_motd,
     }
     return pages

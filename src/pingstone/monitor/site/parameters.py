@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, tzinfo
+from math import ceil
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
@@ -28,7 +29,7 @@ class Paging(msgspec.Struct, frozen=True):
 
     @property
     def last(self) -> int:
-        return max(1, -(-self.total // self.size))
+        return max(1, ceil(self.total / self.size))
 
     @property
     def offset(self) -> int:

@@ -18,7 +18,6 @@ from pingstone.monitor.storage.export import export
 from pingstone.monitor.storage.reader import Entry, Group, HistoryReader, Span
 from pingstone.monitor.storage.schema import DatabaseError
 from pingstone.monitor.target import Target
-from pingstone.results import Condition
 
 _FIELDS_OF_THE_MOMENT = ("latency_ms", "players_online", "players", "players_complete")
 
@@ -124,7 +123,6 @@ class MonitorView:
             recorder.stale_before(),
             public=self._is_public,
             unstored_list=recorder.writer.unstored_list,
-            interval=self.interval,
         )
 
 
@@ -199,10 +197,3 @@ class Snapshot:
             return entry
         # An old latency or player list must never pass for a current one.
         return replace(entry, report=entry.report | dict.fromkeys(_FIELDS_OF_THE_MOMENT))
-
-
-def shown_condition(entry: Entry) -> Condition | None:
-    """The condition for pages and badges. Inside its maintenance window, being down is no fault."""
-    if entry.in_maintenance and entry.state != "unknown":
-        return "maintenance"
-    return entry.condition

@@ -76,4 +76,4 @@ def _explained(what: str) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error) as error:
-        raise DatabaseError(f"{what}: {getattr(error, 'strerror', None) or error}") from None
+        raise DatabaseError(f"{what}: {files.reason_of(error)}") from None

@@ -1,4 +1,4 @@
-"""Reads the listed servers as they were last recorded: the first half of `HistoryReader`."""
+"""Reads the listed servers as they were last recorded. `HistoryReader` adds their history."""
 
 import json
 import re
@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from pingstone.address import parse_address
+from pingstone.errors import AddressError
 from pingstone.monitor.storage.schema import DAY, HOUR
 from pingstone.monitor.storage.spans import last
 from pingstone.monitor.storage.writer import decode_memory
@@ -90,6 +92,22 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """None if it has never answered."""
     memory: TargetState
     report: dict[str, Any]
+
+    @property
+    def shown_condition(self) -> Condition | None:
+        """The condition for people. Inside its maintenance window, being down is no fault."""
+        if self.in_maintenance and self.state != "unknown":
+            return "maintenance"
+        return self.condition
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """The words to mask in the server's own texts for the public: its host and its players."""
+        try:
+            host = parse_address(self.address).host
+        except AddressError:
+            host = self.address
+        return host, *(player["name"] for player in self.report["players"] or ())
 
 
 class Group(msgspec.Struct, frozen=True):

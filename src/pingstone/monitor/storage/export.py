@@ -13,13 +13,12 @@ from pingstone.monitor.storage import files
 from pingstone.monitor.storage.reader import Entry, HistoryReader, Point
 from pingstone.monitor.storage.schema import DatabaseError
 from pingstone.monitor.target import Target
-from pingstone.text import one_line, safe_json
+from pingstone.text import one_line, safe_json, spreadsheet_cell
 
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
 
 _POINT_FIELDS = Point.__struct_fields__
 _PRIVATE_FIELDS = ("address", "error")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 _Rows = Sequence[Sequence[object]]
 
@@ -80,8 +79,4 @@ def _csv(rows: _Rows) -> bytes:
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return "true" if value else "false"
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet would run the cell as a formula, even after leading spaces.
-    text = one_line(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return spreadsheet_cell(one_line(value)) if isinstance(value, str) else value

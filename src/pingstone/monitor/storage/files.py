@@ -107,6 +107,11 @@ def is_sound(database: sqlite3.Connection) -> bool:
     return verdict == "ok"
 
 
+def reason_of(error: Exception) -> str:
+    """The cause of a failure, without the paths that the system's own messages hold."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 def is_damage(error: sqlite3.Error) -> bool:
     """Whether the file's contents are at fault, rather than the disk, a lock or a permission."""
     primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -27,11 +27,11 @@ def store_list(database: sqlite3.Connection, targets: Iterable[Target]) -> None:
 
 def add_unlisted(database: sqlite3.Connection, targets: Iterable[Target]) -> None:
     """Give a number to each server that has none, without changing a running monitor's list."""
-    rows = [(*row[:4], None, *row[5:]) for row in _rows(targets)]
+    rows = _rows(targets, are_listed=False)
     database.executemany(f"{_INSERT} ON CONFLICT (id) DO NOTHING", rows)
 
 
-def _rows(targets: Iterable[Target]) -> list[tuple[Any, ...]]:
+def _rows(targets: Iterable[Target], are_listed: bool = True) -> list[tuple[Any, ...]]:
     rows = []
     visible = 0
     for position, target in enumerate(targets):
@@ -40,7 +40,8 @@ def _rows(targets: Iterable[Target]) -> list[tuple[Any, ...]]:
         visible += not target.hidden
         rows.append(
             (
-                *(target.id, server.address, target.edition, server.name, position),
+                *(target.id, server.address, target.edition, server.name),
+                position if are_listed else None,
                 _public_title(server) or f"Server {visible}",
                 *(target.group, target.group and mask_ips(target.group), target.color),
                 *(target.hidden, target.muted, target.maintenance, json.dumps(target.problems)),

@@ -219,7 +219,7 @@ class LiveDatabase:
 
 
 def _reason(error: Exception) -> str:
-    """The cause of a failure, without the paths that the system's own messages hold."""
+    """The cause of a failure, without any path. Our own errors name the file, so are reworded."""
     if isinstance(error, DatabaseError):
         return "its folder is gone, or another monitor is using it"
-    return getattr(error, "strerror", None) or str(error)
+    return files.reason_of(error)

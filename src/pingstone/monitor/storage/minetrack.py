@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pingstone.monitor.storage.files import SQLITE_HEADER
+from pingstone.monitor.storage.files import SQLITE_HEADER, reason_of
 from pingstone.monitor.storage.schema import EARLIEST
 
 _EARLIEST_MS = EARLIEST * 1000
@@ -178,7 +178,7 @@ def _reading(name: str) -> Iterator[None]:
         yield
     # SQLite's message quotes a damaged schema, which then need not be valid UTF-8.
     except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
-        reason = getattr(error, "strerror", None) or error
+        reason = reason_of(error)
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY_ROLLBACK:
             reason = _HALF_WRITTEN
         raise MinetrackError(f"cannot read {name}: {reason}") from None

@@ -120,36 +120,24 @@ class Comparison(msgspec.Struct, frozen=True):
 class HistoryReader(EntryReader):
     """One consistent view of the database, for one request."""
 
-    def __init__(
-        self,
-        database: sqlite3.Connection,
-        stale_before: float,
-        now: float,
-        *,
-        public: bool = False,
-        unlisted: bool = False,
-        unstored_list: Sequence[Target] | None = None,
-        interval: float = 30,
-    ) -> None:
-        super().__init__(
-            database,
-            stale_before,
-            now,
-            public=public,
-            unlisted=unlisted,
-            unstored_list=unstored_list,
-        )
-        self._interval = interval
-
     @classmethod
     @contextmanager
-    def open(cls, path: Path, stale_before: float, **options: Any) -> Iterator["HistoryReader"]:
+    def open(
+        cls,
+        path: Path,
+        stale_before: float,
+        *,
+        public: bool = False,
+        unstored_list: Sequence[Target] | None = None,
+    ) -> Iterator["HistoryReader"]:
         """A server that was last checked before `stale_before` is unknown."""
         try:
             with closing(files.open_for_reading(path)) as database:
                 database.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
                 database.execute("BEGIN")
-                yield cls(database, stale_before, time(), **options)
+                yield cls(
+                    database, stale_before, time(), public=public, unstored_list=unstored_list
+                )
         except sqlite3.Error as error:
             suspect(path)
             raise DatabaseError(f"the database cannot be read: {error}") from None
@@ -203,8 +191,9 @@ class HistoryReader(EntryReader):
         ).fetchone()
         return Summary(*row)
 
-    def compare(self, entries: Sequence[Entry], span: Span) -> Comparison:
-        span, times = self._shared_axis(span)
+    def compare(self, entries: Sequence[Entry], span: Span, interval: float) -> Comparison:
+        """`interval` is the seconds between two checks of a server."""
+        span, times = _shared_axis(span, interval)
         query = _PLAYERS_IN_ROLLUPS if span.step else _PLAYERS_IN_CHECKS
         series = []
         for entry in entries:
@@ -272,14 +261,15 @@ class HistoryReader(EntryReader):
         arguments |= msgspec.structs.asdict(span) | {"keys": spans.starts_json(span)}
         return self._database.execute(query, arguments)
 
-    def _shared_axis(self, span: Span) -> tuple[Span, range]:
-        """Steps so long that each has a check of every server. In shorter ones a total jumps."""
-        if not span.step and 2 * self._interval < WIDTHS[0]:
-            pitch = max(_SHORTEST_SHARED_STEP, math.ceil(2 * self._interval))
-            return span, spans.starts(Span(span.start, span.end, pitch))
-        step = next((width for width in WIDTHS if width >= max(span.step, self._interval)), DAY)
-        span = Span(span.start, span.end, step)
-        return span, spans.starts(span)
+
+def _shared_axis(span: Span, interval: float) -> tuple[Span, range]:
+    """Steps so long that each has a check of every server. In shorter ones a total jumps."""
+    if not span.step and 2 * interval < WIDTHS[0]:
+        pitch = max(_SHORTEST_SHARED_STEP, math.ceil(2 * interval))
+        return span, spans.starts(Span(span.start, span.end, pitch))
+    step = next((width for width in WIDTHS if width >= max(span.step, interval)), DAY)
+    span = Span(span.start, span.end, step)
+    return span, spans.starts(span)
 
 
 def _point_of_check(
