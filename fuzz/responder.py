@@ -19,7 +19,7 @@ from pingstone.responder.replies import encode_disconnect
 from pingstone.responder.request import Request
 from pingstone.responder.user_lists import parse_user_list
 
-PEER, OTHER_PEER = ("192.0.2.1", 4000), ("192.0.2.2", 4000)
+PEER = "192.0.2.1", 4000
 PLAYER_ID = UUID("4566e69f-c907-48ee-8d71-d7ba5aa00d20")
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 TOKENS = Tokens(b"secret")
@@ -33,7 +33,8 @@ def raknet_request(data):
     if isinstance(event, Challenge):
         assert len(event.reply) <= 2 * len(data)  # A forger gains little by aiming it at someone.
     if isinstance(event, ProvenJoin):
-        assert not isinstance(RAKNET.read(data, OTHER_PEER, 0), ProvenJoin)
+        # The fuzzer sees our comparisons, so it can learn any cookie. A join must carry its own.
+        assert any(TOKENS.accepts(data[start : start + 4], PEER, 0) for start in range(len(data)))
 
 
 def nethernet_request(data):

@@ -176,7 +176,7 @@ def test_a_question_that_cannot_be_sent_is_not_a_missing_name(start):
     # The answer for IPv6 is still in c-ares's cache when the one for IPv4 has expired.
     server = start(udp=zone({"mc.test A": ["127.0.0.1"]}, ttl=0))
     code = f"""
-import pingstone, resource, threading
+import os, pingstone, resource, threading
 answered = threading.Event()
 def rows():
     yield "mc.test:{start(servers.java()).port}"
@@ -185,6 +185,7 @@ def rows():
     yield "mc.test:1"
 for report in pingstone.check_many(rows(), dns={server.address!r}):
     answered.set()
-    print(report.online)
+    print(report.online, flush=True)
+os._exit(0)  # Ending threads in the usual way needs a descriptor.
 """
     assert subprocess.check_output([sys.executable, "-c", code], timeout=90) == b"True\nNone\n"

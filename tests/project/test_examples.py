@@ -5,6 +5,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 import pingstone
 from examples import list_site, virtual_hosts
 from pingstone.testing import FakeServer
@@ -39,6 +41,7 @@ def test_virtual_hosts():
     assert refusal["text"] == "Sorry, player_one.\nThere is no server by that name"
 
 
+@pytest.mark.interop
 def test_they_type_check_as_a_users_code_would(tmp_path):
     examples = Path(list_site.__file__).parent
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, examples]

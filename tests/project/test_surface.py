@@ -93,7 +93,7 @@ def surface():
     metrics = re.findall(
         r'"((?:minecraft|pingstone|probe)_\w+)"', (SOURCE / "monitor/site/metrics.py").read_text()
     )
-    yield from (f"metric {name}" for name in metrics)
+    yield from (f"metric {name.removesuffix('_total')}" for name in metrics)
 
 
 def pinned():
@@ -102,7 +102,13 @@ def pinned():
 
 def extends(new, old):
     """Whether `new` adds only what no caller notices: defaulted keywords, or names at the end."""
-    if new == old or old.startswith(("command", "route", "look-up route", "metric")):
+    if old.startswith("command"):  # A flag may gain another spelling.
+        (old_names, _, old_default), (new_names, _, default) = (
+            old.partition(" ="),
+            new.partition(" ="),
+        )
+        return f"{new_names} ".startswith(f"{old_names} ") and default == old_default
+    if new == old or old.startswith(("route", "look-up route", "metric")):
         return new == old
     name, is_call, arguments = old.partition("(")
     if not is_call:
@@ -130,6 +136,9 @@ def extends(new, old):
         ("f(a, *, b)", "f(a)", False),
         ("f(a, *, c=3)", "f(a, *, c=2)", False),
         ("f(b, *, c=2)", "f(a, *, c=2)", False),
+        ("command c --a --b = 1", "command c --a = 1", True),
+        ("command c --ab = 1", "command c --a = 1", False),
+        ("command c --a = 2", "command c --a = 1", False),
         ("R has a b c", "R has a b", True),
         ("R has a c b", "R has a b", False),
         ("R has a bc", "R has a b", False),

@@ -70,6 +70,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class QueryOptions(TypedDict, total=False):
+    """The options of `query`."""
+
     timeout: float
     dns: str | None
     socks: str | None
@@ -77,6 +79,8 @@ class QueryOptions(TypedDict, total=False):
 
 
 class StatusOptions(QueryOptions, total=False):
+    """The options of `status`."""
+
     ping: bool
     protocol: int | None
     virtual_host: str | None
@@ -84,6 +88,8 @@ class StatusOptions(QueryOptions, total=False):
 
 
 class CheckOptions(StatusOptions, total=False):
+    """The options of `check`, `check_many` and `watch`."""
+
     edition: EditionChoice
     query: bool
     query_port: int | None

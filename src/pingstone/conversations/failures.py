@@ -54,6 +54,8 @@ def most_telling(errors: Iterable[Error]) -> Error:
 
 def unless_outdone(favourite: Error, other: Error) -> Error:
     """Of two protocols, the failure of the one we expected, unless only the other was answered."""
+    if other.message == HELD_UP and favourite.step == "status":
+        return favourite  # The server had our request in time, so a late fallback changes nothing.
     unanswered = favourite.kind in ("refused", "timeout", "unreachable", "dns")
     heard_something = other.kind in ("rejected", "protocol") and favourite.step != "status"
     return other if other.kind == "local" or (unanswered and heard_something) else favourite

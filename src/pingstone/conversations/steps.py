@@ -50,6 +50,10 @@ class Records(msgspec.Struct, frozen=True):
     detail: str = ""
 
 
+OnAnswer = Callable[[Records | None, float], None]
+"""In a resolver, takes the records or None for silence, and for how many seconds they hold."""
+
+
 class LookUp(Step, frozen=True):
     """Gives `Records`, or None if the resolver is still silent at `until`."""
 

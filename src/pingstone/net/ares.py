@@ -22,9 +22,8 @@ import pycares
 
 from pingstone._common.options import parse_name_server
 from pingstone.address import join_address
-from pingstone.conversations.steps import LookUp, Records
+from pingstone.conversations.steps import LookUp, OnAnswer, Records
 from pingstone.net.loop import Loop, Timer
-from pingstone.net.name_servers import OnAnswer
 
 _FIRST_RESEND, _PATIENT_RESEND = 0.4, 5.0
 _TRIES = 8

@@ -7,18 +7,14 @@ in. So a question that is not answered at once is also put on a patient channel,
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pingstone.conversations.steps import LookUp, Records
+from pingstone.conversations.steps import LookUp, OnAnswer, Records
 from pingstone.net.loop import Loop
 
 if TYPE_CHECKING:
     from pingstone.net.ares import Channel
-
-OnAnswer = Callable[[Records | None, float], None]
-"""Takes the records, or None for silence, and the seconds for which they may be kept."""
 
 _SLOW = 0.25
 

@@ -9,10 +9,10 @@ import socket
 from collections.abc import Callable
 from time import perf_counter as now
 
-from pingstone.conversations.steps import LookUp, Records
+from pingstone.conversations.steps import LookUp, OnAnswer, Records
 from pingstone.net import threads
 from pingstone.net.loop import Loop, Timer
-from pingstone.net.name_servers import NameServers, OnAnswer
+from pingstone.net.name_servers import NameServers
 
 # How long one source has to itself, and how long the system has once the name servers say no.
 _LONGEST_TURN = 1.0
