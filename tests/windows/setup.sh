@@ -33,7 +33,7 @@ if [ "$(cat "$cache/packages/.stamp" 2>/dev/null)" != "$stamp" ]; then
     rm -rf "$cache/packages"
     echo "$wanted" >"$cache/requirements.txt"
     grep -v '^cryptography=' requirements-dev.txt >"$cache/constraints.txt" # See FOR_WINE.
-    "$host_python" -m pip install --quiet --disable-pip-version-check --no-compile \
+    "$host_python" -m pip install --quiet --disable-pip-version-check --no-compile --no-warn-conflicts \
         --target "$cache/packages" --platform win_amd64 --python-version 3.11 --only-binary=:all: \
         --constraint "$cache/constraints.txt" --requirement "$cache/requirements.txt"
     echo "$stamp" >"$cache/packages/.stamp"
