@@ -136,12 +136,17 @@ def json_lines(reports: Iterable[Report], fields: Sequence[str]) -> str:
     return "".join([safe_json(make_row(report)) + "\n" for report in reports])
 
 
+def check_fields(names: Iterable[str]) -> None:
+    """Raise `ValueError` unless each name is one of a report's fields."""
+    for name in names:
+        if name not in FIELDS:
+            raise ValueError(f"there is no field {name!r}; choose from {', '.join(FIELDS)}")
+
+
 @lru_cache(maxsize=32)
 def _row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
     """A function that copies these fields into a struct, which encodes far faster than a dict."""
-    for name in fields:
-        if name not in FIELDS:
-            raise ValueError(f"there is no field {name!r}; choose from {', '.join(FIELDS)}")
+    check_fields(fields)
     names = list(dict.fromkeys(fields))
     row_type = msgspec.defstruct("Row", names, gc=False)
     if len(names) < 2:  # `attrgetter` gives a tuple only for two names or more

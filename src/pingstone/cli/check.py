@@ -15,7 +15,7 @@ from pingstone.cli.run_list import check_list, count_lines
 from pingstone.conversations.check import check as check_one
 from pingstone.lists import RepeatFilter
 from pingstone.net.blocking import run
-from pingstone.report import FIELDS
+from pingstone.report import FIELDS, check_fields
 from pingstone.server import Server
 
 
@@ -104,7 +104,6 @@ def _parse_fields(text: str | None) -> tuple[str, ...] | None:
     if text == "all":
         return FIELDS
     fields = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
-    for name in fields:
-        if name not in FIELDS:
-            raise click.UsageError(f"there is no field {name!r}; choose from {', '.join(FIELDS)}")
+    with flags.usage_errors():
+        check_fields(fields)
     return fields

@@ -17,9 +17,9 @@ from pingstone.server import Server
 
 # For each width of sums, how far back the charts can show it.
 _SUMS = {DAY: 365 * DAY, HOUR: 56 * DAY, 5 * MINUTE: DAY}
-# The rhythms of a crowd, each with its share of the player limit.
+# The count is a sum of waves. Each has its height (a share of the player limit) and period.
 _WAVES = ((0.22, DAY), (0.07, 7 * DAY), (0.05, 140 * DAY), (0.03, 47 * MINUTE), (0.01, 11 * MINUTE))
-# All the rhythms crest together on a Saturday evening, here the first one of Unix time.
+# All the waves crest together on a Saturday evening, here the first one of Unix time.
 _CREST = 2 * DAY + 19 * HOUR
 # Each outage: how long before the demo it began, and how long it lasted.
 _OUTAGES: dict[str, list[tuple[float, float]]] = {
@@ -35,7 +35,7 @@ class Story:
         self.began = began
 
     def players(self, name: str, at: float, width: float = 0) -> int:
-        """The mean over `width` seconds, which evens out the rhythms that are quicker than that."""
+        """The mean over `width` seconds, which evens out the waves that are quicker than that."""
         limit = LISTINGS[name].players_max
         # Each server lags by its own amount, so that their lines differ.
         since_crest = at - _CREST - limit * 23
@@ -90,7 +90,7 @@ def _sums(story: Story, name: str, start: float, end: float) -> Sums:
         moments = [start + seconds * part / 8 for part in range(8)]
         awake = sum(story.condition(name, at) == "running" for at in moments) / len(moments)
     mean = story.players(name, start + seconds / 2, seconds)
-    # A period's peak is above its mean by the rhythms that the mean evens out.
+    # A period's peak is above its mean by the waves that the mean evens out.
     evened_out = sum(height for height, period in _WAVES if period <= seconds)
     peak = mean + round(LISTINGS[name].players_max * evened_out * random.uniform(0.7, 1))
     return Sums(

@@ -12,6 +12,8 @@ from pingstone.errors import Error
 from pingstone.net.blocking import run
 from pingstone.text import Text, one_line, safe_json
 
+_ADDRESS_WIDTH = 23
+
 
 @click.command()
 @flags.json
@@ -25,11 +27,10 @@ def lan(json: bool, timeout: float, interface: str | None) -> None:
         address = join_address(ip, port)
         if json:
             line = safe_json({"address": address, "ip": ip, "port": port, "motd": motd.plain()})
+        elif sys.stdout.isatty():
+            line = address.ljust(_ADDRESS_WIDTH) + motd.ansi().replace("\n", " ")
         else:
-            shown = (
-                motd.ansi().replace("\n", " ") if sys.stdout.isatty() else one_line(motd.plain())
-            )
-            line = f"{address:<23}{shown}"
+            line = address.ljust(_ADDRESS_WIDTH) + one_line(motd.plain())
         print(line, flush=True)
 
     try:

@@ -16,7 +16,7 @@ from pingstone.conditions import wording
 from pingstone.conditions.lexicon import Screen, phrases
 from pingstone.conditions.rules import CROWD, ENOUGH, FAIR, STRONG, WEAK, Role
 from pingstone.conditions.words import words_of
-from pingstone.results import ONLINE_CONDITIONS, Condition, Edition, Status
+from pingstone.results import ONLINE_CONDITIONS, Condition, Edition, Status, with_warning
 from pingstone.text import Text, one_line
 from pingstone.text.codes import strip_codes
 
@@ -123,7 +123,7 @@ def _with_declaration(status: Status, declared: object) -> Status:
             evidence = () if condition == "running" else (f"the reply declares {condition}",)
             return replace(status, condition=condition, evidence=evidence)
     warning = "the declared condition is not one that we know"
-    return with_condition(replace(status, warnings=(*status.warnings, warning)))
+    return with_condition(with_warning(status, warning))
 
 
 def _tooltip(status: Status) -> str:

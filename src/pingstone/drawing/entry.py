@@ -74,7 +74,7 @@ def entry_of(report: Report, name: str | None, *, is_public: bool) -> Entry:
     """What the card says. A public one has no address, and no cause in the error's own words."""
     address = "" if is_public else _shown_address(report)
     title = Text(name or report.name or address or DEFAULT_NAME)
-    condition = _condition_of(report)
+    condition = report.condition
     if condition == "running":
         return Entry(title, _count(report), _bars(report), _running_lines(report))
 
@@ -91,13 +91,6 @@ def entry_of(report: Report, name: str | None, *, is_public: bool) -> Entry:
 def _shown_address(report: Report) -> str:
     # `id@host` and `host?_id=id` carry an access id, and cards get posted.
     return report.address.partition("?")[0].rpartition("@")[2].strip()
-
-
-def _condition_of(report: Report) -> Condition | None:
-    # A report that the first release stored has no condition.
-    if report.condition is None and report.online is not None:
-        return "running" if report.online else "down"
-    return report.condition
 
 
 def _count(report: Report) -> Text:

@@ -103,10 +103,7 @@ def decode_nethernet(body: bytes) -> Status:
         document = lenient.load_json(body, warnings)
     except MalformedError:
         document = None
-    # Any web service may have a `name` and a `version`, so we require a key of the game's own.
-    if not isinstance(document, dict) or not (
-        _NETHERNET_KEYS & document.keys() or document.keys() == {"name"}
-    ):
+    if not isinstance(document, dict) or not _has_the_games_keys(document):
         raise OtherServiceError(
             "an HTTP server answered, but not with Bedrock's status", "nethernet"
         )
@@ -129,3 +126,8 @@ def decode_nethernet(body: bytes) -> Status:
         warnings=tuple(warnings),
     )
     return with_condition(status, declaration.get("condition"))
+
+
+def _has_the_games_keys(document: dict[str, object]) -> bool:
+    """Any web service may have a `name` and a `version`, so those two together are not enough."""
+    return not _NETHERNET_KEYS.isdisjoint(document) or document.keys() == {"name"}

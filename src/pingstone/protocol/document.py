@@ -167,6 +167,7 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
     contact = document.get("contact")
     if not isinstance(contact, str | None):
         warnings.append("contact is not a string")
+    declaration = document.get("pingstone")
     return _Document(
         "" if description is None else description,  # `read_text` accepts any JSON value.
         _Version(
@@ -183,9 +184,7 @@ def _mend(document: dict[str, Any], warnings: list[str]) -> _Document:
         document.get("forgeData"),
         document.get("modinfo"),
         contact if isinstance(contact, str) else None,
-        _Declaration(
-            lenient.mapping(document.get("pingstone"), "pingstone", warnings).get("condition")
-        ),
+        _Declaration(lenient.mapping(declaration, "pingstone", warnings).get("condition")),
     )
 
 

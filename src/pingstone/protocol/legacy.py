@@ -9,7 +9,7 @@ from typing import Literal
 from pingstone.conditions import with_condition
 from pingstone.errors import rejection
 from pingstone.protocol import lenient
-from pingstone.protocol.framing import Buffer
+from pingstone.protocol.framing import Buffer, utf16_units
 from pingstone.results import Players, Status
 from pingstone.text import Text, read_text
 
@@ -71,7 +71,7 @@ def encode_reply(
         return encode_kick(_cut(_first_line(motd.plain()), _MAX_BETA_UNITS - len(counts)) + counts)
     head = f"§1\0{_NO_LEGACY_PROTOCOL}\0{_cut(version.replace(chr(0), ''), 64)}\0"
     counts = f"\0{online}\0{maximum}"
-    room = _MAX_UNITS - len((head + counts).encode("utf-16-be")) // 2
+    room = _MAX_UNITS - utf16_units(head + counts)
     return encode_kick(head + _cut(_first_line(motd.legacy()), room).removesuffix("§") + counts)
 
 

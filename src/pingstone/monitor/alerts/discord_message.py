@@ -19,6 +19,7 @@ from pingstone.monitor.alerts.discord_webhook import PICTURE_NAME
 from pingstone.monitor.masking import mask_addresses
 from pingstone.monitor.storage.counts import plausible
 from pingstone.monitor.storage.reader import Entry, HistoryReader
+from pingstone.protocol.framing import utf16_units
 from pingstone.report import Report
 from pingstone.results import Condition
 from pingstone.text import Text, escape_markdown, one_line
@@ -84,7 +85,8 @@ def compose(title: str, reader: HistoryReader) -> StatusMessage:
     description = f"**{count(online)} of {count(total)} online · {plural(players, 'player')}**\n"
     shown = 0
     for line in _lines(entries):
-        if _length(description + line) > _LONGEST_DESCRIPTION:
+        # UTF-16 units are the stricter of the ways in which Discord may count.
+        if utf16_units(description + line) > _LONGEST_DESCRIPTION:
             break
         description += line
         shown += 1
@@ -145,8 +147,3 @@ def _card(entry: Entry, icon: bytes | None) -> Report:
 
 def _words(text: str, longest: int) -> str:
     return escape_markdown(one_line(Text(text).plain())[:longest].strip())
-
-
-def _length(text: str) -> int:
-    """In UTF-16 units, which is the stricter of the ways in which Discord may count."""
-    return len(text.encode("utf-16-le")) // 2

@@ -92,7 +92,7 @@ class HistoryWriter:
         messages: Sequence[Message] = (),
         notes: Mapping[str, str | None] | None = None,
     ) -> None:
-        """Store checks together with the alerts that they caused, so that a crash parts neither."""
+        """Store checks together with the alerts that they caused, so a crash keeps both or none."""
         numbers = self._stored_numbers()
         batch = _Batch()
         for target, check in checks:
