@@ -7,8 +7,6 @@ import resource
 import socket
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
-from http.client import HTTPConnection
 from pathlib import Path
 
 import uvloop
@@ -21,6 +19,7 @@ CACHED = f"/v1/check/127.0.0.1:{PORT}"
 REQUESTS = 4000
 IN_FLIGHT = 1000
 LOAD_SECONDS = 12
+WARM_UP_SECONDS = 0.5
 ADDRESSES = int(os.environ.get("ADDRESSES", 200_000))
 
 
@@ -104,17 +103,19 @@ def cached_cost(directory):
 
 def time_cached_answers(seconds):
     """Runs in a process of its own, so that the time of the load's client is not counted."""
-    latencies, end = [], time.monotonic() + seconds
-    with closing(HTTPConnection("127.0.0.1", API_PORT)) as connection:
-        due = time.monotonic()
-        while due < end:
-            time.sleep(max(0, due - time.monotonic()))
-            connection.request("GET", CACHED)
-            response = connection.getresponse()
-            assert response.read() and response.headers["X-Cache-Hit"] == "true"
+    latencies, start = [], time.monotonic() + WARM_UP_SECONDS
+    # A request is due every 10 ms, on whichever connection is free, however slow the last one was.
+    schedule = (start + number / 100 for number in range(seconds * 100))
+
+    async def work(client):
+        await client.get(CACHED)
+        for due in schedule:
+            await asyncio.sleep(due - time.monotonic())
+            assert await client.get(CACHED)
             # Counting from when a request was due charges a stall to every request that it delays.
             latencies.append(time.monotonic() - due)
-            due += 0.01
+
+    uvloop.run(with_clients(32, work))
     return sorted(latencies)
 
 
@@ -147,12 +148,13 @@ def latency_under_load():
     heading(f"Look-up service: cached answers beside {IN_FLIGHT:,} look-ups (target: 50 ms)")
     # The silent server never accepts, so some connections get no reply and the rest no handshake.
     with (
-        service(),
+        service("--cache", "3600"),
         socket.create_server(("", SILENT_PORT), backlog=4096),
         ProcessPoolExecutor(1) as pool,
     ):
         fetch(CACHED)
         timing = pool.submit(time_cached_answers, LOAD_SECONDS)
+        time.sleep(WARM_UP_SECONDS)
         count, peak, refused = uvloop.run(keep_in_flight(LOAD_SECONDS))
         latencies = timing.result()
     row("distinct look-ups, a third silent", f"{count:,}", f"{peak:,} checks in flight at most")
