@@ -1,4 +1,5 @@
 import ssl
+import sys
 import threading
 
 import pytest
@@ -78,7 +79,8 @@ def test_a_stale_srv_record_does_not_hide_bedrock(start, name_server, own_ip):
     ],
 )
 def test_the_most_telling_error(api, start, scripts, kind):
-    report = api.check(start(**scripts).address, timeout=0.6).to_dict()
+    timeout = 3 if sys.platform == "win32" else 0.6  # Wine's sockets are far slower.
+    report = api.check(start(**scripts).address, timeout=timeout).to_dict()
     assert report.pop("error")["kind"] == kind and report.pop("online") is False
     assert report.pop("condition") == "down" and report.pop("tried")
     assert [name for name, value in report.items() if value not in (None, [])] == ["address"]
