@@ -174,11 +174,15 @@ def test_the_command_prints_each_event_at_once(start, as_json):
     flags = ["--interval=0.1", "--confirm=1", *["--json"] * as_json]
     arguments = [*commands.PINGSTONE, "watch", server.address, *flags]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        # Without this, an event that never comes would hang the test.
+        watchdog = threading.Timer(60, process.kill)
+        watchdog.start()
         try:
             first = process.stdout.readline()
             server.script = servers.java(wire.response({"text": wire.HOSTILE}))
             down = process.stdout.readline()
         finally:
+            watchdog.cancel()
             process.terminate()
     assert wire.is_harmless(down)
     if as_json:

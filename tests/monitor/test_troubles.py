@@ -116,7 +116,8 @@ def test_a_canary_that_answers_makes_silence_on_every_network_an_outage(config, 
         for server in farm:
             server.script = servers.java()
         with running(config(*rows, options=options, canaries=canaries)) as recorder:
-            eventually(lambda: recorder.last_check_at and states(recorder) == ["up"] * 3)
+            eventually(lambda: all(target.report for target in recorder.targets.values()))
+            eventually(lambda: states(recorder) == ["up"] * 3)
             for server in farm:
                 server.script = servers.silent
             eventually(lambda state=state: states(recorder) == [state] * 3)

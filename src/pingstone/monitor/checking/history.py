@@ -55,7 +55,7 @@ class HistoryKeeper:
         alerts: Sequence[Alert] = (),
         notes: Mapping[str, str | None] | None = None,
     ) -> None:
-        """Store checks and queue their alerts in one transaction, so that a crash parts neither."""
+        """Store checks and their alerts in one transaction, so a crash keeps both or neither."""
         messages = self._notifier.add(alerts) if alerts else []
         self._unsaved_notes.update(notes or {})
         is_stored = False

@@ -49,8 +49,7 @@ class Recorder:
         self.path = config.db
         self.targets: Mapping[str, Target] = {}
         """By id, in the list's order."""
-        self.list_state = ListState(time())
-        self.last_check_at: float | None = None
+        self.list_state = ListState()
         self.watching_since = time() - 0.001
         """When this process started, or last woke from being suspended."""
         self._list_trouble: Trouble | None = None
@@ -171,7 +170,6 @@ class Recorder:
             self._gathering.note(target, check, caused, self.targets, now)
             checks.append((target, check))
             alerts += caused
-            self.last_check_at = ended_at
 
         notes = {}
         has_checked = any(check.state != "unknown" for _, check in checks)
@@ -204,7 +202,7 @@ class Recorder:
                 target.set_row(fresh.server, self.config.options)
         self._history.set_list(targets.values())
         self.targets = targets
-        self.list_state = ListState(time(), loaded.notes)
+        self.list_state = ListState(loaded.notes)
         self._list_trouble = None if targets else Trouble("list", "the list is empty", time())
         self._give_list_to_poller()
         for note in loaded.notes:

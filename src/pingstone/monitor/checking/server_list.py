@@ -21,13 +21,11 @@ class RowNote(msgspec.Struct, frozen=True):
     line: int | None
     kind: Literal["skipped", "repeated", "setting"]
     message: str
-    target_id: str | None = None
 
 
 class ListState(msgspec.Struct, frozen=True):
     """The list that is in use, for the site. Its text may hold addresses and paths."""
 
-    loaded_at: float
     notes: tuple[RowNote, ...] = ()
     error: str | None = None
     """Why the file as it is now is not used, and the last good list is kept."""
@@ -104,7 +102,7 @@ def targets_of(rows: Iterable[Server], options: Options) -> LoadedList:
         first = first_spellings.setdefault((str(address), target.edition), target)
         if target.id in targets:
             message = f"{row.address} is already on line {targets[target.id].server.line}"
-            notes.append(RowNote(row.line, "repeated", one_line(message), target.id))
+            notes.append(RowNote(row.line, "repeated", one_line(message)))
             continue
         # For Bedrock, port 25565 is not the default, though the normal form leaves it out.
         if first is not target and target.edition != "bedrock":
@@ -112,7 +110,7 @@ def targets_of(rows: Iterable[Server], options: Options) -> LoadedList:
                 f"{row.address} is another spelling of line {first.server.line}; "
                 "both are checked, and each has its own history"
             )
-            notes.append(RowNote(row.line, "repeated", one_line(message), target.id))
+            notes.append(RowNote(row.line, "repeated", one_line(message)))
         targets[target.id] = target
-        notes += [RowNote(row.line, "setting", text, target.id) for text in target.problems]
+        notes += [RowNote(row.line, "setting", text) for text in target.problems]
     return LoadedList(targets, tuple(notes))
