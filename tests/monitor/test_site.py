@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pingstone import Listing
+from pingstone import Listing, Text
 from pingstone.monitor.site.charts import history_figures
 from pingstone.monitor.site.metrics import probe_metrics
 from pingstone.monitor.site.series import SeriesName, ServerSeries, series_name
@@ -21,6 +21,7 @@ from pingstone.monitor.storage.sums import Sums
 from pingstone.monitor.target import Outage
 from pingstone.testing import FakeServer
 from pingstone.web.contrast import readable
+from pingstone.web.motd import styled_html
 from tests.support import servers, wire
 from tests.support.site import Site, samples
 
@@ -260,6 +261,12 @@ def test_series_keep_the_labels_of_the_first_release(address, edition, labels):
 def check(at, players):
     online = players is not None
     return Point(at, online, online, players, players, 1 if online else None)
+
+
+def test_a_motd_keeps_its_styles_and_stays_text():
+    assert styled_html(Text("<b>§f§l§o&")) == (
+        '<font class="">&lt;b&gt;</font><font color="#ffffff" class="bold italic">&amp;</font>'
+    )
 
 
 def test_the_small_chart_keeps_its_hour_and_its_gaps():

@@ -1,4 +1,4 @@
-"""Makes a MOTD's colours readable on a page. Templates use it as the filter `readable`."""
+"""Makes a MOTD's colours readable on a page. `motd` passes each of them through here."""
 
 from collections.abc import Iterable
 from functools import lru_cache

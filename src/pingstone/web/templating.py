@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 
 from pingstone._common import formatting
 from pingstone.text import Text, one_line
-from pingstone.web.contrast import readable
+from pingstone.web.motd import styled_html
 
 _LONGEST_PLAIN_TEXT = 500
 
@@ -37,8 +37,8 @@ class Pages:
             "percent": formatting.percent,
             "plain": plain,
             "plural": formatting.plural,
-            "readable": readable,
             "signal_bars": formatting.signal_bars,
+            "styled_html": styled_html,
         }
 
     def render(
