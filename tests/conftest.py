@@ -1,8 +1,8 @@
 import asyncio
 import itertools
 import os
-import sys
 import socket
+import sys
 from types import SimpleNamespace
 
 import pycares
