@@ -9,8 +9,9 @@ from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from pingstone._common.callers import caller_of
 from pingstone.web import serving
-from pingstone.web.connections import ConnectionLimiter, caller_of
+from pingstone.web.connections import ConnectionLimiter
 
 
 class FakeConnection:

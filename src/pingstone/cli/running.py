@@ -18,10 +18,8 @@ def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
     logger.setLevel(logging.INFO)
 
     async def with_signals() -> None:
-        stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels `main` instead.
-                loop.add_signal_handler(number, stop.set)
+        stop = asyncio.Event()
+        on_termination(stop.set)
         await main(stop)
 
     with suppress(KeyboardInterrupt):
@@ -31,3 +29,17 @@ def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
             import uvloop
 
             uvloop.run(with_signals())
+
+
+def on_termination(handler: Callable[[], None]) -> None:
+    """From now on, call `handler` on the running loop each time that we are told to end."""
+    loop = asyncio.get_running_loop()
+    if sys.platform == "win32":
+        for number in (signal.SIGINT, signal.SIGBREAK, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(handler))
+    else:
+        loop.add_signal_handler(signal.SIGINT, handler)
+        loop.add_signal_handler(signal.SIGTERM, handler)
+        # A closed terminal ends us too, unless `nohup` has said otherwise.
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+            loop.add_signal_handler(signal.SIGHUP, handler)

@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pingstone._common.callers import caller_of
 from pingstone.lookup.cache import AnswerCache
 from pingstone.lookup.checker import Checker
 from pingstone.lookup.config import Config
@@ -23,7 +24,7 @@ from pingstone.lookup.routes import mcsrvstat, mcstatus_io, openapi, operations,
 from pingstone.net.sockets import descriptor_limit
 from pingstone.web import serving
 from pingstone.web.assets import static_route
-from pingstone.web.connections import caller_of, most_requests
+from pingstone.web.connections import most_requests
 from pingstone.web.errors import error_handlers
 
 logger = logging.getLogger("pingstone")

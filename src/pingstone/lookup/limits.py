@@ -7,8 +7,8 @@ from time import monotonic
 import msgspec
 from cachetools import TTLCache
 
+from pingstone._common.callers import caller_of
 from pingstone.errors import LocalError
-from pingstone.web.connections import caller_of
 
 _MINUTE = 60
 _MOST_KEYS = 20_000

@@ -2,9 +2,10 @@
 
 from collections import OrderedDict
 from collections.abc import Collection
-from ipaddress import IPv6Address
 from itertools import islice
 from typing import Protocol
+
+from pingstone._common.callers import caller_of
 
 
 class LimitedConnection(Protocol):
@@ -44,8 +45,7 @@ class ConnectionLimiter:
         # Loopback is exempt, because a local proxy brings every client from there.
         if ip.startswith("127.") or ip == "::1" or connection not in self._open:
             return
-        # An IPv6 customer has a whole /64, so that counts as one address.
-        key = IPv6Address(ip).packed[:8].hex() if ":" in ip else ip
+        key = caller_of(ip)
         if len(self._by_address.get(key, ())) >= self._limit_per_address:
             self._evict_one_of(self._by_address[key])
         self._open[connection] = key

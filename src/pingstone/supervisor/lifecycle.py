@@ -52,6 +52,8 @@ _FIRST_DELAY_REPORT = 30.0
 
 
 class Phase(StrEnum):
+    """Where the game is in the cycle that the top of this file draws."""
+
     ASLEEP = auto()
     PREPARING = auto()
     STARTING = auto()

@@ -1,11 +1,10 @@
-"""Starts the game and the hooks apart from our terminal, and handles our own signals."""
+"""Starts the game and the hooks apart from our terminal."""
 
-import asyncio
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -59,17 +58,3 @@ def kill_with_children(process: Process) -> None:
 
 def describe_exit(status: int) -> str:
     return f"signal {-status}" if status < 0 else f"exit status {status}"
-
-
-def on_termination(handler: Callable[[], None]) -> None:
-    """Call `handler` on the running loop each time that we are told to end."""
-    loop = asyncio.get_running_loop()
-    if sys.platform == "win32":
-        for number in (signal.SIGINT, signal.SIGBREAK, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(handler))
-    else:
-        loop.add_signal_handler(signal.SIGINT, handler)
-        loop.add_signal_handler(signal.SIGTERM, handler)
-        # A closed terminal ends us too, unless `nohup` has said otherwise.
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-            loop.add_signal_handler(signal.SIGHUP, handler)

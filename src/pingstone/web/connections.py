@@ -5,7 +5,6 @@ to send a request, or to read an answer. Only a connection that we wait for is e
 client gains nothing by being idle or slow.
 """
 
-from ipaddress import IPv6Address
 from typing import Protocol
 
 
@@ -17,20 +16,6 @@ class Connection(Protocol):
     def has_unsent_data(self) -> bool: ...
 
     def abort(self) -> None: ...
-
-
-def caller_of(ip: str) -> str:
-    """Name the party behind an IP address. One IPv6 customer has a whole /64."""
-    if ":" not in ip:
-        return ip
-    try:
-        address = IPv6Address(ip)
-    except ValueError:
-        return ip
-    # A socket that listens on both families shows an IPv4 client as ::ffff:a.b.c.d.
-    if address.ipv4_mapped:
-        return str(address.ipv4_mapped)
-    return address.packed[:8].hex() + "/64"
 
 
 class ConnectionLimiter:

@@ -20,9 +20,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from pingstone._common.callers import caller_of
 from pingstone.address import join_address
 from pingstone.net.sockets import descriptor_limit
-from pingstone.web.connections import ConnectionLimiter, caller_of
+from pingstone.web.connections import ConnectionLimiter
 
 logger = logging.getLogger("pingstone")
 
