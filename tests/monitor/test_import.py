@@ -194,6 +194,11 @@ def test_a_wrong_file_is_refused_before_anything_is_written(source, reason):
     assert not Path("pingstone.db").exists()
 
 
+def test_a_row_that_claims_to_be_huge_is_a_damaged_file():
+    shutil.copy(Path(__file__).with_name("minetrack-damaged-row.db"), "database.sql")
+    assert "cannot read database.sql" in run("database.sql", status=2)
+
+
 def test_a_source_that_was_cut_off_in_a_write_is_explained_and_left_alone():
     write_pings("live.sql", ROWS)
     with closing(sqlite3.connect("live.sql")) as database:

@@ -52,7 +52,7 @@ _FIRST_DELAY_REPORT = 30.0
 
 
 class Phase(StrEnum):
-    """Where the game is in the cycle that the top of this file draws."""
+    """Where the game is in its cycle. The top of this file describes each phase."""
 
     ASLEEP = auto()
     PREPARING = auto()

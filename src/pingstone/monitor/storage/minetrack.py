@@ -182,6 +182,9 @@ def _reading(name: str) -> Iterator[None]:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY_ROLLBACK:
             reason = _HALF_WRITTEN
         raise MinetrackError(f"cannot read {name}: {reason}") from None
+    except MemoryError:
+        # This is how SQLite reports a row that claims to be gigabytes long.
+        raise MinetrackError(f"cannot read {name}: a row is damaged, or memory is short") from None
 
 
 def _pings(times_json: bytes, counts_json: bytes, after: float, until: float) -> Pings:
