@@ -39,7 +39,9 @@ def supervise(folder, tmp_path):
 @pytest.mark.parametrize("ending", ["ctrl-c", "closed"])
 def test_a_terminal_reaches_the_game_only_through_us(folder, supervise, program, ending):
     keyboard, terminal = os.openpty()
-    supervisor = supervise(before=[program("setsid"), "--ctty"], stdin=terminal, stdout=terminal)
+    # The tests themselves may run under `nohup`, which a real terminal session does not inherit.
+    session = ["env", "--default-signal", program("setsid"), "--ctty"]
+    supervisor = supervise(before=session, stdin=terminal, stdout=terminal)
     os.close(terminal)
     with open(keyboard, "wb", buffering=0) as keys:  # noqa: PTH123
         folder.join().expect_play()
