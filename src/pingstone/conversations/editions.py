@@ -150,8 +150,11 @@ def _ask_query(
     route: Route, ip: str | None, game_port: int, round_trip: float, deadline: float
 ) -> Conversation[Status]:
     route = route.via(ip, route.options.query_port or game_port)
-    until = min(deadline, (yield NOW) + _QUERY_PATIENCE + 3 * round_trip)
-    stat, _ = yield from open_session(route, True, until, round_trip)
+    now = yield NOW
+    patience = _QUERY_PATIENCE + 3 * round_trip
+    # A server that answers at all gets longer, since other Queries may be replacing our token.
+    until = min(deadline, now + 3 * patience)
+    stat, _ = yield from open_session(route, True, until, round_trip, answer_by=now + patience)
     return stat
 
 

@@ -8,6 +8,7 @@ client IP address, which `query_tokens.py` deals with.
 from __future__ import annotations
 
 import random
+from math import inf
 
 from msgspec.structs import replace
 
@@ -46,7 +47,10 @@ class QuerySession:
         self.was_challenged = False
         self._server = peer.ip, peer.port
 
-    def stat(self, full: bool, deadline: float, round_trip: float = 0) -> Conversation[Status]:
+    def stat(
+        self, full: bool, deadline: float, round_trip: float = 0, answer_by: float = inf
+    ) -> Conversation[Status]:
+        """Gives up at `deadline`, or at `answer_by` if the server has said nothing at all."""
         now = asked_at = yield NOW
         # A handshake that is resent too soon replaces the token that is on its way.
         interval = max(min(FIRST_RESEND, (deadline - now) / 4), 1.5 * round_trip)
@@ -54,13 +58,15 @@ class QuerySession:
         shared = query_tokens.find(self._server)
         borrowed: list[Challenge] = []
         has_failed = is_renewing = False
-        while now < deadline:
+        until = min(deadline, answer_by)
+        while now < until:
             if self.challenge is None and shared and not is_renewing:
                 if len(borrowed) < _MOST_BORROWED:
-                    self.challenge = yield from _borrow(shared, asked_at, deadline)
+                    self.challenge = yield from _borrow(shared, asked_at, until)
                     now = yield NOW
                 if self.challenge:
                     borrowed.append(self.challenge)
+                    until = deadline
                 elif has_failed or shared.works_for_all:
                     is_renewing, shared.renewing_until = True, now + 2 * interval
 
@@ -68,7 +74,7 @@ class QuerySession:
             if self.challenge:
                 asked_at = yield NOW
             try:
-                reply = yield from self._listen(min(deadline, now + interval))
+                reply = yield from self._listen(min(until, now + interval))
             except ProtocolError as error:
                 reply, failure = None, error
             now = yield NOW
@@ -79,7 +85,7 @@ class QuerySession:
                 latency = milliseconds(now - asked_at)
                 return replace(reply, ip=self.peer.ip, port=self.peer.port, latency_ms=latency)
             if reply:
-                self.was_challenged = True
+                self.was_challenged, until = True, deadline
                 if shared and is_renewing:
                     shared.renew(reply, now)
                 is_renewing = False
@@ -134,13 +140,13 @@ def _borrow(
 
 
 def open_session(
-    route: Route, full: bool, deadline: float, round_trip: float = 0
+    route: Route, full: bool, deadline: float, round_trip: float = 0, answer_by: float = inf
 ) -> Conversation[tuple[Status, QuerySession]]:
     """The first stat, and the session on the address that gave it."""
 
     def attempt(ip: str) -> Conversation[tuple[Status, QuerySession]]:
         session = QuerySession((yield from open_datagrams(route, ip, "query", ADVICE)))
-        return (yield from session.stat(full, deadline, round_trip)), session
+        return (yield from session.stat(full, deadline, round_trip, answer_by)), session
 
     return on_any_address(route, attempt, deadline)
 
