@@ -102,10 +102,13 @@ def api(host: str, port: int, trusted_proxy: tuple[str, ...], **given: Any) -> N
 
 
 def _shorten_pauses() -> None:
-    """A full garbage collection stops every request, for longer the more checks are in flight.
+    """Keep cached answers quick while many checks are in flight.
 
-    So the modules that we have imported are left out of it, and it runs a fifth as often.
+    After each system call, the web's thread may have to wait for the engine's to give the
+    interpreter up, so that must happen often. A full garbage collection stops every request, so
+    the modules that we have imported are left out of it, and it runs a fifth as often.
     """
+    sys.setswitchinterval(0.0005)
     gc.freeze()
     young, middle, old = gc.get_threshold()
     gc.set_threshold(young, middle, old * 5)

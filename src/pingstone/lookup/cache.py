@@ -22,7 +22,6 @@ _BYTES_FOR_A_RENDERING = 600
 # Callers choose a card's name and size, so one answer could have any number of renderings.
 _MOST_RENDERINGS = 8
 _MOST_OF_TIMEOUT = 0.8
-_FINISHED_AT_ONCE = 4
 
 
 class Rendering(msgspec.Struct, frozen=True, gc=False):
@@ -73,7 +72,6 @@ class AnswerCache:
         self._clock = clock
         self._answers: TTLCache[Question, Answer] = TTLCache(max_bytes, seconds, clock, Answer.size)
         self._checks: dict[tuple[Question, float], asyncio.Task[Answer]] = {}
-        self._finishing = asyncio.Semaphore(_FINISHED_AT_ONCE)
         self.max_in_flight = max_in_flight
         self.sources = Counter(dict.fromkeys(("cache", "shared", "check"), 0))
         """How many questions were answered in each way, for the metrics."""
@@ -126,7 +124,6 @@ class AnswerCache:
             outcome = await self._find_out(question, timeout)
             # A check that used up its time may have had to do without Query, or settle for Bedrock.
             was_hurried = self._clock() - started >= timeout * _MOST_OF_TIMEOUT
-            await self._wait_for_turn()
         finally:
             del self._checks[question, timeout]
         now = time()
@@ -142,15 +139,6 @@ class AnswerCache:
         if answer.cut_short_at is None or not self._has_better(question, timeout):
             self._store(answer)
         return answer
-
-    async def _wait_for_turn(self) -> None:
-        """Let only a few checks finish in each round of the event loop.
-
-        Checks that time out do so in crowds. If all were rendered and sent in one round, a caller
-        whose answer is in the cache would wait behind every one of them.
-        """
-        async with self._finishing:
-            await asyncio.sleep(0)
 
     def _has_better(self, question: Question, timeout: float) -> bool:
         kept = self._fresh(question)

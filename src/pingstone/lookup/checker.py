@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import socket
-from concurrent.futures import Future
+from functools import partial
 from time import monotonic
 
 from pingstone._common.options import Options
@@ -13,6 +13,7 @@ from pingstone.doctor.examination import examine
 from pingstone.doctor.run import Progress
 from pingstone.lookup import privacy
 from pingstone.lookup.config import Config
+from pingstone.lookup.handover import Handover
 from pingstone.lookup.limits import DialPermit, MinuteCounter
 from pingstone.lookup.outcomes import Examination, Outcome, UnavailableError
 from pingstone.lookup.questions import Question
@@ -36,6 +37,7 @@ class Checker:
         self._is_public = not config.allow_private
         limits = Limits(concurrency=concurrency)
         self._engine = Engine(limits, Options(), hide_private=self._is_public)
+        self._handover = Handover()
         # Only the engine's thread touches this counter.
         self._dials = MinuteCounter()
 
@@ -87,11 +89,10 @@ class Checker:
         return outcome
 
     async def _check(self, address: str, options: Options, permit: DialPermit) -> Outcome:
-        report: Future[Report] = Future()
-        # A running future cannot be cancelled, so the engine can always set its result.
-        report.set_running_or_notify_cancel()
-        self._engine.submit(address, options, report.set_result, permit.before_dial)
-        return await asyncio.wrap_future(report)
+        report: asyncio.Future[Report] = asyncio.get_running_loop().create_future()
+        on_report = partial(self._handover.deliver, report)
+        self._engine.submit(address, options, on_report, permit.before_dial)
+        return await report
 
     async def _examine(self, address: str, options: Options, permit: DialPermit) -> Outcome:
         steps: list[Progress] = []

@@ -45,7 +45,7 @@ SEND_TIMEOUT = 60.0
 """The seconds that a client has to read an answer."""
 
 _SECONDS_TO_FINISH = 2
-_ACCEPTED_AT_ONCE = 16
+_ACCEPTED_AT_ONCE = 2
 _ACCEPT_RETRY_SECONDS = 0.1
 _BUSY = PlainTextResponse(
     "Too many requests are in progress. Try again in a moment.\n",
