@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from pingstone._common.version import __version__ as __version__
 from pingstone.address import Address, parse_address
-from pingstone.bulk.blocking import check_many
 from pingstone.conversations import calls as _calls
 from pingstone.errors import (
     AddressError,
@@ -81,16 +80,18 @@ check = _blocking(_calls.check)
 
 if TYPE_CHECKING:
     from pingstone import aio
+    from pingstone.bulk.blocking import check_many
     from pingstone.doctor import Diagnosis, Finding, diagnose
     from pingstone.drawing import card
     from pingstone.events import Event
     from pingstone.responder import Listing, Request, Responder
     from pingstone.watching import watch
 else:
-    # Loaded on first use, so that a plain check does not pay for asyncio or Pillow.
+    # Loaded on first use, so that a plain check does not pay for the engine, asyncio or Pillow.
     _LAZY = {
         **dict.fromkeys(("Diagnosis", "Finding", "diagnose"), "pingstone.doctor"),
         **dict.fromkeys(("Listing", "Request", "Responder"), "pingstone.responder"),
+        "check_many": "pingstone.bulk.blocking",
         "card": "pingstone.drawing",
         "Event": "pingstone.events",
         "watch": "pingstone.watching",

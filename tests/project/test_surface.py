@@ -201,6 +201,7 @@ def imported_by(code):
 
 def test_importing_loads_nothing_heavy():
     heavy = {"asyncio", "ssl", "h11", "pycares", "PIL", "rich", "click", "uvloop", "sqlite3"}
+    heavy |= {"logging", "concurrent.futures"}
     assert not heavy & imported_by("import pingstone")
 
 

@@ -1,7 +1,6 @@
 """A server's icon, which a status carries as a PNG in a data URI. Both roles use this."""
 
 import binascii
-import string
 import struct
 from io import BytesIO
 from typing import TYPE_CHECKING
@@ -16,7 +15,7 @@ _LARGEST_SIDE = 1024
 _PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR"
 _PNG_END = b"IEND\xaeB`\x82"
 _USUAL_START = PREFIX + binascii.b2a_base64(_PNG_START[:15], newline=False).decode()
-_ALPHABET = (string.ascii_letters + string.digits + "+/").encode()
+_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _PREFIX_PUNCTUATION = PREFIX.encode().translate(None, _ALPHABET)
 
 

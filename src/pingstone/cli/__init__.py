@@ -1,9 +1,9 @@
 """The `pingstone` command. Subcommand NAME is the function NAME in the module `cli.NAME`."""
 
+import gc
 import io
 import os
 import sys
-from difflib import get_close_matches
 from importlib import import_module
 
 import click
@@ -40,7 +40,11 @@ class _Commands(click.Group):
         name = args[0]
         if name not in _COMMANDS and not name.startswith("-") and not context.resilient_parsing:
             context.fail(f"No such command {name!r}.{_suggestion(name)}")
-        return super().resolve_command(context, args)
+        resolved = super().resolve_command(context, args)
+        # The modules last as long as we do. Searching them for garbage would slow every full
+        # collection, and the one at exit.
+        gc.freeze()
+        return resolved
 
     def invoke(self, context: click.Context) -> None:
         try:
@@ -52,6 +56,8 @@ class _Commands(click.Group):
 def _suggestion(typed: str) -> str:
     if "." in typed or ":" in typed:
         return f" Did you mean {'check ' + typed!r}?"
+    from difflib import get_close_matches  # Only a mistake needs this, so start-up is spared it.
+
     matches = get_close_matches(typed.lower(), [*_COMMANDS, *_OTHER_NAMES], n=1)
     return f" Did you mean {_OTHER_NAMES.get(matches[0], matches[0])!r}?" if matches else ""
 

@@ -10,10 +10,7 @@ import click
 
 from pingstone._common.options import Options
 from pingstone.cli import flags, output
-from pingstone.cli.list_input import read_servers
-from pingstone.cli.run_list import check_list, count_lines
 from pingstone.conversations.check import check as check_one
-from pingstone.lists import RepeatFilter
 from pingstone.net.blocking import run
 from pingstone.report import FIELDS, check_fields
 from pingstone.server import Server
@@ -71,6 +68,11 @@ def check(
         return
     if card:
         raise click.UsageError("--card takes one ADDRESS, and no --file, --format or --fields")
+
+    # These load the engine and the list reader, which would slow the check of one server.
+    from pingstone.cli.list_input import read_servers
+    from pingstone.cli.run_list import check_list, count_lines
+    from pingstone.lists import RepeatFilter
 
     servers: Iterable[Server] = map(Server, addresses)
     if file is not None:

@@ -82,7 +82,6 @@ def check_list(
 ) -> int:
     """Check every row, write its report unless `quiet`, and give the exit status."""
     # Checks leave few cycles, but the many that are in flight would be searched again and again.
-    gc.freeze()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     tally, format = Tally(), _choose_format(format_name, fields)
 
