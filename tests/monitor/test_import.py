@@ -194,8 +194,10 @@ def test_a_wrong_file_is_refused_before_anything_is_written(source, reason):
     assert not Path("pingstone.db").exists()
 
 
-def test_a_row_that_claims_to_be_huge_is_a_damaged_file():
-    shutil.copy(Path(__file__).with_name("minetrack-damaged-row.db"), "database.sql")
+@pytest.mark.parametrize("part", ["row", "index"])
+def test_damage_that_sqlite_does_not_name_is_refused(part):
+    """The row claims to be gigabytes long. The index gives one host twice, out of order."""
+    shutil.copy(Path(__file__).with_name(f"minetrack-damaged-{part}.db"), "database.sql")
     assert "cannot read database.sql" in run("database.sql", status=2)
 
 

@@ -126,6 +126,8 @@ class MinetrackFile:
                 if not (isinstance(until, int | float) and after < until <= self._latest):
                     raise sqlite3.DatabaseError(_DAMAGED_INDEX)
                 rows = self._database.execute(_BY_HOST.format(table), (after, until)).fetchall()
+                if len({host for host, _, _ in rows}) < len(rows):
+                    raise sqlite3.DatabaseError(_DAMAGED_INDEX)
                 yield [
                     (_text(host), _pings(times, counts, after, until))
                     for host, times, counts in rows
