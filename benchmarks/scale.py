@@ -36,7 +36,10 @@ def run(directory):
         for count in (10_000, 100_000):
             _check(directory, "distinct names", count, _ours(h.host_name))
 
-        quarry = subprocess.Popen([sys.executable, QUARRY], stdout=subprocess.PIPE)
+        # quarry logs a traceback each time that it hangs up on our first protocol number.
+        quarry = subprocess.Popen(
+            [sys.executable, QUARRY], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         with quarry, h.running(node, NODE_PORT):
             theirs = {
                 10: (f"127.0.0.1:{int(quarry.stdout.readline())}", "Quarry é"),
