@@ -3,6 +3,7 @@ import itertools
 import os
 import socket
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pycares
@@ -12,7 +13,7 @@ from hypothesis import HealthCheck, settings
 import pingstone
 from tests.support import names
 from tests.support.commands import Daemon
-from tests.support.servers import Server, drops
+from tests.support.servers import Server, drops, eventually
 
 settings.register_profile(
     "seeded",
@@ -78,6 +79,21 @@ def use_name_server(monkeypatch, tmp_path):
 def own_ip():
     """A loopback address that no other test has, for the default ports."""
     return f"127.{os.getpid() % 250 + 1}.{os.getpid() // 250 % 256}.{next(_serial) % 250 + 2}"
+
+
+@pytest.fixture(autouse=sys.platform == "win32")
+def turn_at_the_default_ports(request):
+    """Under Wine, loopback addresses share their ports. So tests with `own_ip` take turns."""
+
+    def try_to_lock():
+        with suppress(OSError):
+            lock.bind(("127.0.0.1", 25564))
+            return True
+
+    with socket.socket() as lock:
+        if "own_ip" in request.fixturenames:
+            eventually(try_to_lock, 120)
+        yield
 
 
 @pytest.fixture
