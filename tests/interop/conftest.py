@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
 NODE = Path(__file__).with_name("node")
@@ -32,16 +33,6 @@ def node(program):
 
 
 @pytest.fixture
-def free_port(start):
-    def free_port():
-        server = start()
-        server.close()
-        return server.port
-
-    return free_port
-
-
-@pytest.fixture
 def spawn():
     """Starts a peer, and waits for its TCP port or else for a line from it."""
     processes = []
@@ -64,19 +55,19 @@ def spawn():
 
 
 @pytest.fixture
-def node_server(node, spawn, free_port):
+def node_server(node, spawn):
     def node_server(kind, *arguments):
-        spawn(node("servers.cjs", kind, port := free_port(), *arguments))
+        spawn(node("servers.cjs", kind, port := unused_port(), *arguments))
         return f"127.0.0.1:{port}"
 
     return node_server
 
 
 @pytest.fixture
-def dnsmasq(program, spawn, free_port):
+def dnsmasq(program, spawn):
     def dnsmasq(*records):
         flags = "-k --conf-file=/dev/null --pid-file= --no-resolv --no-hosts --bind-interfaces "
-        flags += f"--listen-address=127.0.0.1 --local=/test/ --port={(port := free_port())}"
+        flags += f"--listen-address=127.0.0.1 --local=/test/ --port={(port := unused_port())}"
         spawn([program("dnsmasq"), *flags.split(), *records], port)
         return f"127.0.0.1:{port}"
 
@@ -84,9 +75,9 @@ def dnsmasq(program, spawn, free_port):
 
 
 @pytest.fixture
-def haproxy(program, spawn, free_port, tmp_path):
+def haproxy(program, spawn, tmp_path):
     def haproxy(backend, bind="", server=""):
-        config = tmp_path / f"{(port := free_port())}.cfg"
+        config = tmp_path / f"{(port := unused_port())}.cfg"
         timeouts = "".join(f" timeout {side} 10s\n" for side in ("connect", "client", "server"))
         config.write_text(
             f"global\n maxconn 100\nlisten front\n mode tcp\n{timeouts}"

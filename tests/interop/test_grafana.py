@@ -15,6 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from tests.support import servers
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 from tests.support.site import Site
 
@@ -92,7 +93,7 @@ def network(start):
 
 
 @pytest.fixture
-def prometheus(network, program, spawn, free_port, tmp_path):
+def prometheus(network, program, spawn, tmp_path):
     with Site(tmp_path) as site:
         site.write_list(*network)
         address = site.start().address
@@ -104,7 +105,7 @@ def prometheus(network, program, spawn, free_port, tmp_path):
         (tmp_path / "prometheus.yml").write_text(config)
         shutil.copy(DEPLOY / "alerts.yml", tmp_path)
         flags = [f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data"]
-        port = free_port()
+        port = unused_port()
         spawn([program("prometheus"), *flags, f"--web.listen-address=127.0.0.1:{port}"], port)
         yield Prometheus(port)
 

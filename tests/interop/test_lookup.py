@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from tests.support import servers, wire
 from tests.support.browser import chromium
 from tests.support.lookup import fetch
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
 pytestmark = pytest.mark.interop
@@ -84,9 +85,9 @@ def test_the_openapi_document_is_valid(service, peers_python):
     subprocess.run(validator, input=service().text("/openapi.json"), text=True, check=True)
 
 
-def test_two_services_behind_nginx(service, start, program, free_port, tmp_path, own_ip):
+def test_two_services_behind_nginx(service, start, program, tmp_path, own_ip):
     backends = [service("--trusted-proxy", "127.0.0.1", "--rate-limit", 40) for _ in range(2)]
-    port = free_port()
+    port = unused_port()
     site = NGINX_CONF.read_text()
     for shipped, ours in {
         "127.0.0.1:8766;": f"{backends[0].address};",

@@ -8,6 +8,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from tests.support import servers
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
 pytestmark = pytest.mark.interop
@@ -31,7 +32,7 @@ def test_promtool_objects_only_to_the_inherited_names(program, daemon, start, tm
         }
 
 
-def test_prometheus_shards_over_two_probers(program, daemon, start, spawn, free_port, tmp_path):
+def test_prometheus_shards_over_two_probers(program, daemon, start, spawn, tmp_path):
     subprocess.run([program("promtool"), "check", "config", DEPLOY / "prometheus.yml"], check=True)
     probers = [daemon(*PROBER).address for _ in "ab"]
     # Enough that a shard is all but never empty.
@@ -45,7 +46,7 @@ def test_prometheus_shards_over_two_probers(program, daemon, start, spawn, free_
         json.dumps([{"labels": {"edition": "java"}, "targets": [*expected]}])
     )
     flags = [f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data"]
-    port = free_port()
+    port = unused_port()
     spawn([program("prometheus"), *flags, f"--web.listen-address=127.0.0.1:{port}"], port)
 
     def scraped():

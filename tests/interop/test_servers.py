@@ -8,6 +8,7 @@ import pingstone
 from pingstone.protocol import legacy
 from pingstone.testing import FakeServer
 from tests.support import servers
+from tests.support.ports import unused_port
 
 pytestmark = pytest.mark.interop
 
@@ -103,8 +104,8 @@ def test_our_proxy_header_against_haproxy(api, start, haproxy):
     assert alarms(address) == ["proxy-protocol-required"]
 
 
-def test_microsocks(api, program, spawn, free_port, start):
-    flags = ["-i", "127.0.0.1", "-p", str(port := free_port()), "-u", "me", "-P", "p@ss"]
+def test_microsocks(api, program, spawn, start):
+    flags = ["-i", "127.0.0.1", "-p", str(port := unused_port()), "-u", "me", "-P", "p@ss"]
     spawn([program("microsocks"), *flags], port)
     socks = f"socks5://me:p%40ss@127.0.0.1:{port}"
     with FakeServer() as server:

@@ -13,6 +13,7 @@ import pingstone
 from pingstone import Listing, Responder
 from tests.support import client, wire
 from tests.support.commands import limited
+from tests.support.ports import unused_port
 
 LOOPBACK = ("serve", "--host", "127.0.0.1", "--port", 0, "--query")
 
@@ -118,7 +119,7 @@ def test_closing_frees_the_ports_and_ends_connections_and_callbacks():
         async def never(_):
             await asyncio.Event().wait()
 
-        async with Responder(never, host="::1", port=0, query=True) as responder:
+        async with Responder(never, host="::1", port=unused_port(), query=True) as responder:
             asking = asyncio.create_task(
                 pingstone.aio.status(f"[::1]:{responder.port}", protocol=1)
             )

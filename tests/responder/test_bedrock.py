@@ -13,6 +13,7 @@ from pingstone.responder.mirror import reflect
 from pingstone.testing import FakeServer
 from tests.support import bedrock_client as bedrock
 from tests.support import client
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
 LISTING = Listing("§aMaple; Hollow\n§nAll welcome", players=["a"], players_max=7, map="Valley\\")
@@ -156,8 +157,7 @@ def test_a_port_of_its_own_with_a_listing_function():
         return Listing(f"{request.edition} {request.via} {request.virtual_host}".strip())
 
     async def main():
-        async with Responder(listing, host="127.0.0.1", port=0) as taken:
-            port = taken.port
+        port = unused_port()
         async with Responder(listing, host="127.0.0.1", port=0, bedrock_port=port) as responder:
             assert responder.bedrock_port == port != responder.port
             _, body = await asyncio.to_thread(http, port, bedrock.LIST_REQUEST, half_close=True)

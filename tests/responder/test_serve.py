@@ -10,6 +10,7 @@ import pingstone
 from pingstone.responder.settings import Source
 from pingstone.testing import FakeServer
 from tests.support import client, commands, servers, wire
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
 LOOPBACK = ("--host", "127.0.0.1", "--port", 0)
@@ -23,12 +24,6 @@ def folder(tmp_path):
 
 def write(folder, text, encoding="utf-8"):
     (folder / "server.properties").write_bytes(text.encode(encoding))
-
-
-def free_port(start):
-    server = start()
-    server.close()
-    return server.port
 
 
 def test_a_folder_as_the_game_leaves_it(daemon, folder):
@@ -185,7 +180,7 @@ def test_edits_are_picked_up_and_broken_ones_are_not(daemon, folder, start):
     write(folder, "")
     eventually(lambda: "no settings" in server.log)
     assert pingstone.check(server.address).motd == "Two"
-    write(folder, f"motd=Four\nserver-port={(port := free_port(start))}")
+    write(folder, f"motd=Four\nserver-port={(port := unused_port())}")
     eventually(lambda: pingstone.check(f"127.0.0.1:{port}").motd == "Four")
 
 
@@ -216,7 +211,7 @@ def test_a_mirror_leaves_out_what_the_game_would_refuse(daemon, start):
 def test_the_documented_recipe_wakes_the_real_server(folder, start):
     manual = Path(__file__).parents[2].joinpath("docs/responder.md").read_text()
     recipe = re.search(r"```sh\n(while pingstone serve.*?)```", manual, re.DOTALL)[1]
-    write(folder, f"server-ip=127.0.0.1\nserver-port={(port := free_port(start))}\nmotd=Asleep")
+    write(folder, f"server-ip=127.0.0.1\nserver-port={(port := unused_port())}\nmotd=Asleep")
     # In place of the game: it must get the port, and then it stops the loop.
     listen = f'import socket; socket.create_server(("127.0.0.1", {port}))'
     java = f"#!/bin/sh\n{sys.executable} -c '{listen}'"

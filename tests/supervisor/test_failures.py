@@ -13,8 +13,9 @@ from pingstone.cli import pingstone as cli
 from pingstone.errors import LocalError
 from pingstone.supervisor import console, lifecycle
 from tests.support import wire
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
-from tests.support.supervised import GAME, unused_port
+from tests.support.supervised import GAME
 
 
 def test_a_death_is_reported_and_the_next_join_starts_it_again(folder, supervise):

@@ -7,7 +7,7 @@ import pytest
 import pingstone
 from pingstone.supervisor import players
 from tests.support import wire
-from tests.support.supervised import unused_port
+from tests.support.ports import unused_port
 
 PLAYER_ONE = {"name": "player_one", "uuid": "2464a131-7756-30c3-b336-d7ff23997903"}
 

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from tests.support import wire
+from tests.support.ports import unused_port
 
 # Under Wine every system call goes through one process, which many idle threads would swamp.
 POLL = 0.1 if sys.platform == "win32" else 0.02
@@ -123,7 +124,7 @@ def _bind_both(host, port):
         tcp, udp = socket.socket(family), socket.socket(family, socket.SOCK_DGRAM)
         tcp.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, bool(port))
         try:
-            tcp.bind((host, port))
+            tcp.bind((host, port or unused_port()))
             udp.bind(tcp.getsockname())
         except OSError:
             tcp.close()

@@ -10,26 +10,10 @@ from pathlib import Path
 
 import pingstone
 from tests.support import wire
+from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
 GAME = (sys.executable, "-I", "-S", str(Path(__file__).with_name("stand_in_game.py")))
-
-
-def unused_port():
-    """A port for TCP and UDP that stays free while it changes hands.
-
-    It is below the range from which the system picks, so that no other test's socket takes it.
-    """
-    while True:
-        port = 10_000 + int.from_bytes(os.urandom(2)) % 9_000
-        with (
-            suppress(OSError),
-            socket.socket() as tcp,
-            socket.socket(type=socket.SOCK_DGRAM) as udp,
-        ):
-            tcp.bind(("127.0.0.1", port))
-            udp.bind(("127.0.0.1", port))
-            return port
 
 
 class ServerFolder:
