@@ -32,6 +32,7 @@ class Dispatcher:
         self.queue: deque[Job] = deque()
         self.waiting_for_descriptors = 0
         """Checks that lack a descriptor or a port. While there are any, no new one starts."""
+        self.clock = scheduler.clock
         self._scheduler = scheduler
         self._free_places = concurrency
         self._interval = 1 / rate if rate else 0.0
@@ -46,7 +47,7 @@ class Dispatcher:
             self._returning.popleft().resume(None)
         if self.waiting_for_descriptors:
             return inf
-        now = self._scheduler.clock()
+        now = self.clock()
         for _ in range(_BATCH_SIZE):
             if not (self.queue and self._free_places):
                 return inf

@@ -42,6 +42,7 @@ class RetryingChecker:
     ) -> None:
         self._dispatcher = dispatcher
         self._queues = ServerQueues(dispatcher, per_server)
+        self._clock = dispatcher.clock
         self._stalled = stalled
         self._last_finished = 0.0
 
@@ -60,7 +61,7 @@ class RetryingChecker:
         )
 
     def _check_with_retries(self, address: str, options: Options) -> Conversation[Report]:
-        started = yield NOW
+        started = self._clock()
         turn, retries = Turn(self._queues), 0
         while True:
             stalled_before = self._stalled()
@@ -70,7 +71,7 @@ class RetryingChecker:
                 # One reply must not end a run of a million, whatever it trips over.
                 problem = f"pingstone failed on this server: {bug!r}"
                 report = report_of_failure(address, LocalError(problem, "internal"))
-            now = yield NOW
+            now = self._clock()
             if turn.end(report, now):
                 yield CloseAll()
                 continue

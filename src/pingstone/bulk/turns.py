@@ -8,7 +8,7 @@ from pingstone.address import handshake_host
 from pingstone.bulk.dispatcher import Dispatcher
 from pingstone.bulk.throttles import Endpoint, Throttles
 from pingstone.conversations.route import Route
-from pingstone.conversations.steps import NOW, Conversation, Wait
+from pingstone.conversations.steps import Conversation, Wait
 from pingstone.report import Report
 
 
@@ -30,20 +30,26 @@ class ServerQueues:
 
     def __init__(self, dispatcher: Dispatcher, per_server: int | None) -> None:
         self.throttles = Throttles()
+        self.clock = dispatcher.clock
         self._dispatcher = dispatcher
         self._per_server = per_server or inf
         self._queues: dict[Endpoint, _Queue] = {}
 
-    def enter(self, endpoint: Endpoint, now: float) -> Conversation[_Queue]:
-        """Wait for a place at the server, behind the checks that came earlier."""
+    def enter_if_free(self, endpoint: Endpoint, now: float) -> _Queue | None:
+        """Take a place at the server, unless all are taken or an earlier check waits for one."""
         queue = self._queues.get(endpoint)
         if queue is None:
             queue = self._queues[endpoint] = _Queue()
         elif queue.waiting or queue.in_flight >= self._limit(endpoint, now):
-            queue.waiting = queue.waiting or deque()
-            yield from self._dispatcher.wait_aside(queue.waiting.append)
-            return queue
+            return None
         queue.in_flight += 1
+        return queue
+
+    def wait_to_enter(self, endpoint: Endpoint) -> Conversation[_Queue]:
+        """Wait for a place at a server that has none free, behind the checks that came earlier."""
+        queue = self._queues[endpoint]
+        queue.waiting = queue.waiting or deque()
+        yield from self._dispatcher.wait_aside(queue.waiting.append)
         return queue
 
     def enter_again(self, endpoint: Endpoint, now: float) -> Conversation[None]:
@@ -85,29 +91,29 @@ class Turn:
 
     def take(self, route: Route) -> Conversation[float]:
         """Wait until the check may dial, and give the seconds that this took."""
-        now = arrived = yield NOW
         queues, endpoint = self._queues, (route.ips[0], route.port)
+        now = arrived = queues.clock()
         if self._is_retry and endpoint == self._endpoint:
             yield from queues.enter_again(endpoint, now)
         else:
             self.release(now)
-            self._queue: _Queue = yield from queues.enter(endpoint, now)
+            free = queues.enter_if_free(endpoint, now)
+            self._queue: _Queue = free or (yield from queues.wait_to_enter(endpoint))
         self._endpoint, self._route, self._is_retry = endpoint, route, False
 
         if self._queue.waiting is not None:
-            now = yield NOW
+            now = queues.clock()
         throttle = queues.throttles.in_force(endpoint, now)
         self.must_ping = self._is_trial = False
         if throttle:
             while now < throttle.next_dial:
                 yield Wait((), throttle.next_dial)
-                now = yield NOW
+                now = queues.clock()
             self.must_ping = True
             self._is_trial, throttle.needs_trial = throttle.needs_trial, False
         self._queue.admitted += 1
         self._number, self._started_alone = self._queue.admitted, self._queue.in_flight == 1
-        waited: float = now - arrived
-        return waited
+        return now - arrived
 
     def end(self, report: Report, now: float) -> bool:
         """True if a throttle may have failed the check. It then keeps its place, to try again."""

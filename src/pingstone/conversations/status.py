@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pingstone.address import JAVA_PORT, handshake_host
 from pingstone.conversations.dial import dial
 from pingstone.conversations.route import Route
-from pingstone.conversations.steps import NOW, Close, Conversation
+from pingstone.conversations.steps import NOW, PAUSE, Close, Conversation
 from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, Error, ProtocolError, RejectedError, rejection
 from pingstone.protocol import legacy, lenient
@@ -94,6 +94,7 @@ def read_status(stream: Stream, deadline: float) -> Conversation[Status]:
     body = yield from read_response(stream, deadline)
     latency = (yield NOW) - stream.sent_at
     reply = body if isinstance(body, Status) else decode_status(body)
+    yield PAUSE
     return replace(reply, ip=stream.ip, port=stream.port, latency_ms=milliseconds(latency))
 
 

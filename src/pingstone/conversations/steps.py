@@ -40,6 +40,16 @@ class Now(Step, frozen=True):
 NOW = Now()
 
 
+class Pause(Step, frozen=True):
+    """Does nothing, but lets the other conversations of a batch reach this point first.
+
+    It divides a long computation into parts that each stay in the processor's cache.
+    """
+
+
+PAUSE = Pause()
+
+
 class Records(msgspec.Struct, frozen=True):
     """The outcome of a look-up."""
 
@@ -88,7 +98,7 @@ class JoinGroup(Step, frozen=True):
 
 
 class Send(Step, frozen=True):
-    """Writes in one piece. Our requests are small, so this never waits."""
+    """Writes in one piece, and gives the time. Our requests are small, so this never waits."""
 
     link: Link
     data: bytes

@@ -40,11 +40,11 @@ class Stream:
 
     def send(self, data: bytes) -> Conversation[None]:
         data, self.preamble = self.preamble + data, b""
-        try:  # noqa: SIM105, since `suppress` is ten times slower and every check comes here
-            yield Send(self.link, data)
+        try:
+            self.sent_at = yield Send(self.link, data)
         except OSError:
-            pass  # The next read finds the hang-up, after whatever the peer said first.
-        self.sent_at = yield NOW
+            # The next read finds the hang-up, after whatever the peer said first.
+            self.sent_at = yield NOW
 
     def receive(self, until: float) -> Conversation[bool]:
         """Add to the buffer. False if the peer hung up or the time ran out."""

@@ -8,8 +8,9 @@ outcome of each. A `Task` runs one conversation, and is always in one of four st
                           '------- the conversation has ended -------------------> done
 
 `resume` only runs the conversation's own code, and `perform` only makes system calls. A
-`Scheduler` first resumes all its ready tasks and then performs all their steps. This is much faster
-than taking each task through both, because the processor runs the same code many times in a row.
+`Scheduler` first resumes all its ready tasks, then performs all their steps, and then calls
+`on_done` for all that have ended. This is much faster than taking each task through all three,
+because the processor runs the same code many times in a row.
 
 A task may therefore be resumed a little after its outcome came. So that this does not show in a
 latency, it notes the time of each send and each read, and gives that when the conversation asks.
@@ -44,12 +45,14 @@ _SHORTEST_TIMER = 0.001
 class Scheduler:
     """Holds what the tasks on one loop share, and runs the ready ones in batches."""
 
-    __slots__ = ("_ready", "clock", "loop", "resolver")
+    __slots__ = ("_ready", "clock", "ended", "loop", "resolver")
 
     def __init__(self, loop: Loop, resolver: Resolver, clock: Clock = perf_counter) -> None:
         self.loop = loop
         self.resolver = resolver
         self.clock = clock
+        self.ended: list[tuple[Callable[[Any], object], Task[Any]]] = []
+        """The tasks of the current batch that have ended, each with its `on_done`."""
         self._ready: list[Task[Any]] = []
 
     def add(self, task: "Task[Any]") -> None:
@@ -64,6 +67,10 @@ class Scheduler:
             for task in batch:
                 task.resume()
             batch = [task for task in batch if task.perform()]
+            if self.ended:
+                ended, self.ended = self.ended, []
+                for on_done, task in ended:
+                    on_done(task)
             batch += self._ready
             self._ready.clear()
 
@@ -172,7 +179,7 @@ class Task(Generic[T]):
         if parent and self in parent._awaited:
             parent._end_wait(self)
         if on_done:
-            on_done(self)
+            self._scheduler.ended.append((on_done, self))
 
     def _release(self) -> None:
         self.done = True
@@ -295,6 +302,11 @@ class Task(Generic[T]):
         sockets.join_group(sock, step.group, step.port, step.interface)
         return sock
 
+    def _send(self, step: steps.Send) -> float:
+        sock: Any = step.link
+        sock.sendall(step.data)
+        return self._time
+
     def _receive(self, step: steps.Receive) -> object:
         return self._wait_for_socket(step.link, False, sockets.receive, step.until)
 
@@ -351,11 +363,12 @@ class Task(Generic[T]):
 
 
 _PERFORMERS: dict[type[steps.Step], Callable[[Task[Any], Any], object]] = {
+    steps.Pause: lambda _, step: None,
     steps.LookUp: Task._look_up,
     steps.Connect: Task._connect,
     steps.OpenDatagrams: Task._open_datagrams,
     steps.JoinGroup: Task._join_group,
-    steps.Send: lambda _, step: step.link.sendall(step.data),
+    steps.Send: Task._send,
     steps.Receive: Task._receive,
     steps.ReceiveFrom: Task._receive_from,
     steps.Discard: lambda _, step: sockets.discard_waiting(step.link),

@@ -16,6 +16,8 @@ class IncompleteError(MalformedError):
 
 def encode_varint(value: int) -> bytes:
     """Seven bits to a byte, low bits first. A negative number takes all five bytes."""
+    if 0 <= value <= 0x7F:
+        return value.to_bytes()
     value &= 0xFFFFFFFF
     encoded = bytearray()
     while value > 0x7F:
