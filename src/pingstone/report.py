@@ -123,17 +123,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
 
     def to_json(self, fields: Sequence[str] = FIELDS) -> str:
         """One line of JSON, as `--json` prints it."""
-        return safe_json(_row_maker(*fields)(self))
+        return safe_json(row_maker(*fields)(self))
 
     def to_dict(self, fields: Sequence[str] = FIELDS) -> dict[str, Any]:
         """The same as `to_json`, in dicts and lists."""
         return msgspec.json.decode(self.to_json(fields), type=dict[str, Any])
-
-
-def json_lines(reports: Iterable[Report], fields: Sequence[str]) -> str:
-    """The `to_json` of each report with a line break after it. The fields are looked up once."""
-    make_row = _row_maker(*fields)
-    return "".join([safe_json(make_row(report)) + "\n" for report in reports])
 
 
 def check_fields(names: Iterable[str]) -> None:
@@ -144,7 +138,7 @@ def check_fields(names: Iterable[str]) -> None:
 
 
 @lru_cache(maxsize=32)
-def _row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
+def row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
     """A function that copies these fields into a struct, which encodes far faster than a dict."""
     check_fields(fields)
     names = list(dict.fromkeys(fields))

@@ -216,7 +216,7 @@ def test_our_own_output_is_a_list(read, format, fields):
     writer = format(fields)
     assert [
         (type(row), row.address, row.name, row.data)
-        for row in read(writer.header() + writer.rows(reports), keep_columns=True)
+        for row in read(writer.header() + "".join(map(writer.line, reports)), keep_columns=True)
     ] == [(Server, "a.test", "A", {"id": 7}), (Server, "b.test:1", None, None)]
 
 

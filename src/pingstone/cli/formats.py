@@ -1,4 +1,4 @@
-"""Reports as JSON lines, CSV or a table. Each format turns a batch into text, so lists stream."""
+"""Reports as JSON lines, CSV or a table. Each format turns one report into a line, so lists stream."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from typing import Protocol
 from rich.cells import cell_len, set_cell_size
 
 from pingstone._common.formatting import latency
-from pingstone.report import LIST_FIELDS, Failure, Report, json_lines
+from pingstone.report import LIST_FIELDS, Failure, Report, row_maker
 from pingstone.text import Text, one_line, safe_json, spreadsheet_cell
 
 _STATE_COLORS = {
@@ -34,20 +34,20 @@ class Format(Protocol):
     """What `run_list` needs of an output format."""
 
     def header(self) -> str: ...
-    def rows(self, reports: Sequence[Report]) -> str: ...
+    def line(self, report: Report) -> str: ...
 
 
 class JsonLines:
     """One JSON object on each line."""
 
     def __init__(self, fields: Sequence[str] | None) -> None:
-        self._fields = fields or LIST_FIELDS
+        self._make_row = row_maker(*(fields or LIST_FIELDS))
 
     def header(self) -> str:
         return ""
 
-    def rows(self, reports: Sequence[Report]) -> str:
-        return json_lines(reports, self._fields)
+    def line(self, report: Report) -> str:
+        return safe_json(self._make_row(report)) + "\n"
 
 
 class Csv:
@@ -59,11 +59,10 @@ class Csv:
     def header(self) -> str:
         return ",".join(self._fields) + "\n"
 
-    def rows(self, reports: Sequence[Report]) -> str:
+    def line(self, report: Report) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            [_csv_cell(getattr(report, name)) for name in self._fields] for report in reports
-        )
+        cells = [_csv_cell(getattr(report, name)) for name in self._fields]
+        csv.writer(text, lineterminator="\n").writerow(cells)
         return text.getvalue()
 
 
@@ -90,8 +89,8 @@ class Table:
     def header(self) -> str:
         return self._paint("1", "  ".join(map(_fit, self._titles, self._widths)).rstrip()) + "\n"
 
-    def rows(self, reports: Sequence[Report]) -> str:
-        return "".join(["  ".join(self._cells(report)).rstrip() + "\n" for report in reports])
+    def line(self, report: Report) -> str:
+        return "  ".join(self._cells(report)).rstrip() + "\n"
 
     def _cells(self, report: Report) -> list[str]:
         widths, error = self._widths, report.error

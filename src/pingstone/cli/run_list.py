@@ -86,7 +86,7 @@ def check_list(
     tally, format = Tally(), _choose_format(format_name, fields)
 
     def to_row(report: Report) -> _Row:
-        return formats.state_of(report), report.online, "" if quiet else format.rows([report])
+        return formats.state_of(report), report.online, "" if quiet else format.line(report)
 
     try:
         batches = Batches(tally.counted(servers), options, limits, to_row)

@@ -14,6 +14,8 @@ from itertools import count
 from time import perf_counter as now
 from typing import Protocol
 
+import msgspec
+
 from pingstone.net.pollers import READ, WRITE, open_poller
 
 Callback = Callable[[], object]
@@ -44,13 +46,10 @@ class Loop(Protocol):
     def call_later(self, delay: float, callback: Callback, /) -> Timer: ...
 
 
-class _Timer:
+class _Timer(msgspec.Struct):
     """Stays in the heap after it is cancelled, but without its callback."""
 
-    __slots__ = ("callback",)
-
-    def __init__(self, callback: Callback | None) -> None:
-        self.callback = callback
+    callback: Callback | None
 
     def cancel(self) -> None:
         self.callback = None
