@@ -37,7 +37,7 @@ def play(conversation, chunks):
     try:
         while True:
             match conversation.send(value):
-                case steps.Now():
+                case steps.Now() | steps.Send():
                     value = 0.0
                 case steps.Receive():
                     value = next(chunks, b"")

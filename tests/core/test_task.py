@@ -6,6 +6,7 @@ import pytest
 
 from pingstone.conversations.steps import (
     NOW,
+    PAUSE,
     Cancel,
     Close,
     Connect,
@@ -75,6 +76,26 @@ def test_a_wait_ends_at_its_deadline(loop, run, server):
     assert loop.time == 5
 
 
+@pytest.mark.parametrize(("second_deadline", "ends_at"), [(3, 3), (5, 5), (9, 9), (inf, 21)])
+def test_each_wait_has_its_own_deadline(loop, run, second_deadline, ends_at):
+    def conversation():
+        yield LookUp("host", "1", None, 5)
+        yield LookUp("host", "20", None, second_deadline)
+
+    run(conversation())
+    assert loop.time == ends_at
+
+
+def test_sending_gives_the_time_of_the_send(loop, run):
+    def conversation():
+        link = yield Connect(IP, 1, inf)
+        loop.stall(7)
+        return (yield Send(link, b"?"))
+
+    loop.servers[IP] = Java(delay=1)
+    assert run(conversation()) == 8
+
+
 def test_a_reply_that_came_during_a_stall_beats_the_deadline(loop, run):
     loop.servers[IP] = Java(delay=1)
     loop.call_later(1.5, lambda: loop.stall(10))
@@ -108,6 +129,19 @@ def test_ready_tasks_are_all_resumed_before_any_step_is_performed(loop, schedule
         Task(conversation(name), scheduler)
     loop.run_once()
     assert order == ["resume a", "resume b", "perform a", "perform b"]
+
+
+def test_a_pause_lets_the_other_ready_tasks_catch_up(loop, scheduler):
+    def conversation(name):
+        order.append(f"decode {name}")
+        yield PAUSE
+        order.append(f"judge {name}")
+
+    order = []
+    for name in "ab":
+        Task(conversation(name), scheduler)
+    loop.run_once()
+    assert order == ["decode a", "decode b", "judge a", "judge b"]
 
 
 def test_a_failed_step_is_thrown_into_the_conversation(run):

@@ -1,4 +1,4 @@
-"""Reports as JSON lines, CSV or a table. Each format turns one report into a line, so lists stream."""
+"""Reports as JSON lines, CSV or a table. Each report is written by itself, so lists stream."""
 
 import csv
 import io

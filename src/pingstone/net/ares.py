@@ -18,6 +18,7 @@ from functools import partial
 from time import perf_counter as now
 from typing import Any
 
+import msgspec
 import pycares
 
 from pingstone._common.options import parse_name_server
@@ -32,6 +33,8 @@ _LEAST_PATIENCE = 30
 # A channel is replaced after this much use, to free its memory and read the configuration anew.
 _MOST_QUESTIONS, _LONGEST_LIFE = 2000, 60
 _TICK = 0.05
+# c-ares never sends a question again sooner than this.
+_SLOW = 0.25
 # pycares does not pass on the SOA record that says how long a name will stay missing.
 _MISSING_TTL = 30
 _MISSING = Records("missing")
@@ -39,7 +42,8 @@ _NO_SOCKET = pycares.ARES_SOCKET_BAD
 # This is ARES_AI_NOSORT. Sorting would open a socket for each address, and we order them ourselves.
 _UNSORTED = 1 << 7
 _codes = pycares.errno
-_FAMILY_AFTER_NO_DATA = {socket.AF_UNSPEC: socket.AF_INET, socket.AF_INET: socket.AF_INET6}
+# After "no data", each family is asked for by itself.
+_NEXT_FAMILY = {socket.AF_UNSPEC: socket.AF_INET, socket.AF_INET: socket.AF_INET6}
 
 if hasattr(os, "register_at_fork"):
     # pycares frees closed channels on a thread that it starts once. A fork does not copy threads,
@@ -47,20 +51,38 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=pycares._shutdown_manager.__init__)  # type: ignore[misc]
 
 
+class _Query(msgspec.Struct, eq=False):
+    """One question on its way through a channel."""
+
+    step: LookUp
+    family: socket.AddressFamily
+    on_answer: OnAnswer
+    asked_at: float
+
+
 class Channel:
     """One c-ares channel: it asks `name_server`, or else the system's name servers.
 
-    A patient one waits for as long as c-ares allows before it sends a question again.
+    `on_slow` is told of each question that is not answered at once. A channel without it is a
+    patient one, which waits for as long as c-ares allows before it sends a question again.
     """
 
-    def __init__(self, loop: Loop, name_server: str | None, is_patient: bool) -> None:
+    def __init__(
+        self,
+        loop: Loop,
+        name_server: str | None,
+        on_slow: Callable[[LookUp, OnAnswer], None] | None,
+    ) -> None:
         self.is_closed = False
         self._loop = loop
-        self._is_patient = is_patient
+        self._on_slow = on_slow
+        self._is_patient = on_slow is None
         self._replace_at = now() + _LONGEST_LIFE
         self._asked = self._unanswered = 0
         self._wanted_until = 0.0
         self._is_retired = False
+        self._unsent: list[_Query] = []
+        self._not_yet_slow: dict[_Query, None] = {}
         self._answers: list[Callable[[], None]] = []
         self._watched: set[int] = set()
         self._tick: Timer | None = None
@@ -73,7 +95,7 @@ class Channel:
             self._ares = pycares.Channel(
                 servers=servers,
                 flags=flags,
-                timeout=_PATIENT_RESEND if is_patient else _FIRST_RESEND,
+                timeout=_PATIENT_RESEND if self._is_patient else _FIRST_RESEND,
                 tries=_TRIES,
                 sock_state_cb=self._watch,
             )
@@ -87,57 +109,66 @@ class Channel:
     def ask(
         self, step: LookUp, on_answer: OnAnswer, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> None:
-        """Send the question. `on_answer` is called once, later, from the loop."""
+        """Send the question soon. `on_answer` is called once, later, from the loop."""
         if self.is_closed:
             on_answer(None, 0)
             return
         self._asked += 1
         self._unanswered += 1
         self._wanted_until = max(self._wanted_until, step.until)
-        note = partial(self._note_answer, step, family, now(), on_answer)
-        answers_before = len(self._answers)
-        try:
-            if step.kind == "srv":
-                self._ares.query(step.name, pycares.QUERY_TYPE_SRV, callback=note)
-            else:
-                self._ares.getaddrinfo(
-                    step.name, None, family=family, type=1, flags=_UNSORTED, callback=note
-                )
-        except (pycares.AresError, UnicodeError, RuntimeError):
-            if len(self._answers) == answers_before:
-                note(None, _codes.ARES_EBADNAME)
-        if self._answers and not answers_before:
-            self._loop.call_soon(self._process)  # The hosts file or a cache answered at once.
+        # Sending a batch's questions one after another is faster than sending each as it comes.
+        if not self._unsent:
+            self._loop.call_soon(self._send_all)
+        self._unsent.append(_Query(step, family, on_answer, now()))
+
+    def _send_all(self) -> None:
+        if self.is_closed:
+            return
+        queries, self._unsent = self._unsent, []
+        for query in queries:
+            self._send(query)
         if self._tick is None:
             self._tick = self._loop.call_later(_TICK, self._on_tick)
+        if self._answers:
+            self._process()  # The hosts file or a cache answered at once.
 
-    def _note_answer(
-        self,
-        step: LookUp,
-        family: socket.AddressFamily,
-        asked_at: float,
-        on_answer: OnAnswer,
-        result: Any,
-        code: Any,
-    ) -> None:
+    def _send(self, query: _Query) -> None:
+        name, note = query.step.name, partial(self._note_answer, query)
+        self._not_yet_slow[query] = None
+        try:
+            if query.step.kind == "srv":
+                self._ares.query(name, pycares.QUERY_TYPE_SRV, callback=note)
+            else:
+                self._ares.getaddrinfo(
+                    name, None, family=query.family, type=1, flags=_UNSORTED, callback=note
+                )
+        except (pycares.AresError, UnicodeError, RuntimeError):
+            if query in self._not_yet_slow:
+                note(None, _codes.ARES_EBADNAME)
+
+    def _note_answer(self, query: _Query, result: Any, code: Any) -> None:
         # This runs inside c-ares, which must not be entered again, so we pass the answer on later.
         self._unanswered -= 1
-        if self._is_patient and now() - asked_at < _PATIENT_RESEND / 5:
+        self._not_yet_slow.pop(query, None)
+        step, waited = query.step, now() - query.asked_at
+        if self._is_patient and waited < _PATIENT_RESEND / 5:
             self._replace_at = 0  # Quick answers make c-ares impatient.
-        if step.kind == "host" and code == _codes.ARES_ENODATA and family in _FAMILY_AFTER_NO_DATA:
-            self._answers.append(partial(self.ask, step, on_answer, _FAMILY_AFTER_NO_DATA[family]))
+        if code == _codes.ARES_ENODATA and step.kind == "host" and query.family in _NEXT_FAMILY:
+            self._answers.append(
+                partial(self.ask, step, query.on_answer, _NEXT_FAMILY[query.family])
+            )
             return
         records: Records | None
         if code:
             records, ttl = _read_failure(code)
         else:
             records, ttl = _read_srv(result) if step.kind == "srv" else _read_addresses(result)
-        if records is _MISSING and now() - asked_at >= _LEAST_PATIENCE:
+        if records is _MISSING and waited >= _LEAST_PATIENCE:
             records, ttl = None, 0
         elif records and records.outcome == "unavailable":
             # The configuration may have changed, or been unreadable when this channel was made.
             self._replace_at = min(self._replace_at, now() + 1)
-        self._answers.append(partial(on_answer, records, ttl))
+        self._answers.append(partial(query.on_answer, records, ttl))
 
     def _watch(self, fd: int, readable: bool, writable: bool) -> None:
         if self.is_closed:
@@ -160,6 +191,11 @@ class Channel:
         """Let c-ares send again whatever has gone unanswered for too long."""
         self._tick = self._loop.call_later(_TICK, self._on_tick) if self._unanswered else None
         self._process()
+        slow_if_before = now() - _SLOW
+        for query in [query for query in self._not_yet_slow if query.asked_at < slow_if_before]:
+            del self._not_yet_slow[query]
+            if self._on_slow:
+                self._on_slow(query.step, query.on_answer)
 
     def _process(self, readable: int = _NO_SOCKET, writable: int = _NO_SOCKET) -> None:
         if self.is_closed:
@@ -189,6 +225,8 @@ class Channel:
             self._tick.cancel()
         for fd in list(self._watched):
             self._unwatch(fd)
+        for query in self._unsent:
+            self._note_answer(query, None, _codes.ARES_ECANCELLED)
         self._ares.cancel()
         self._ares.close()
 

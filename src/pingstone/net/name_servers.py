@@ -16,8 +16,6 @@ from pingstone.net.loop import Loop
 if TYPE_CHECKING:
     from pingstone.net.ares import Channel
 
-_SLOW = 0.25
-
 
 class NameServers:
     """Opens channels as they are needed, and replaces them as they age."""
@@ -28,20 +26,14 @@ class NameServers:
         self._retired: list[Channel] = []
 
     def ask(self, step: LookUp, on_answer: OnAnswer) -> None:
-        """`on_answer` is called later, from the loop. A slow question may be answered twice."""
+        """`on_answer` is called later, from the loop. A slow question may get several answers."""
         try:
             channel = self._channel(step.name_server, is_patient=False)
         except OSError as error:
             failure = Records("unavailable", detail=str(error.strerror))
             self._loop.call_soon(partial(on_answer, failure, 0))
-            return
-        timer = self._loop.call_later(_SLOW, partial(self._ask_patiently, channel, step, on_answer))
-
-        def on_first_answer(records: Records | None, ttl: float) -> None:
-            timer.cancel()
-            on_answer(records, ttl)
-
-        channel.ask(step, on_first_answer)
+        else:
+            channel.ask(step, on_answer)
 
     def read_configuration_again(self) -> None:
         self._retire((None, False))
@@ -54,14 +46,12 @@ class NameServers:
         self._channels.clear()
         self._retired.clear()
 
-    def _ask_patiently(self, first: Channel, step: LookUp, on_answer: OnAnswer) -> None:
+    def _ask_patiently(self, step: LookUp, on_answer: OnAnswer) -> None:
         # This second question is only a help, so we leave it to the first to report any trouble.
         def on_real_answer(records: Records | None, ttl: float) -> None:
             if records and records.outcome != "unavailable":
                 on_answer(records, ttl)
 
-        if first.is_closed:
-            return
         try:
             channel = self._channel(step.name_server, is_patient=True)
         except OSError:
@@ -76,7 +66,8 @@ class NameServers:
             from pingstone.net.ares import Channel
 
             self._retire(key)
-            channel = self._channels[key] = Channel(self._loop, name_server, is_patient)
+            on_slow = None if is_patient else self._ask_patiently
+            channel = self._channels[key] = Channel(self._loop, name_server, on_slow)
         return channel
 
     def _retire(self, key: tuple[str | None, bool]) -> None:

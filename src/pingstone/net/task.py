@@ -81,7 +81,7 @@ class Task(Generic[T]):
     __slots__ = (
         *("_scheduler", "_conversation", "_on_done", "_before_dial", "done"),
         *("_step", "_value", "_error", "_time", "_sockets", "_parent", "_children"),
-        *("_is_waiting", "_awaited", "_pending_call", "_timer", "_until"),
+        *("_is_waiting", "_awaited", "_pending_call", "_until", "_timer", "_timer_due"),
         *("_watched", "_is_writing", "_use_socket"),
     )
 
@@ -106,12 +106,12 @@ class Task(Generic[T]):
         self._parent: Task[Any] | None = None
         self._children: tuple[Task[Any], ...] = ()
         # The current wait. The socket stays watched and the timer stays set after it, because
-        # the next wait is usually on the same socket and has the same deadline.
+        # the next wait is usually on the same socket and ends no sooner.
         self._is_waiting = False
         self._awaited: Sequence[object] = ()
         self._pending_call: object = None
+        self._until = self._timer_due = inf
         self._timer: Timer | None = None
-        self._until = inf
         self._watched: Socket | None = None
         self._is_writing = False
         self._use_socket: Callable[[Socket], object] = sockets.receive
@@ -202,22 +202,25 @@ class Task(Generic[T]):
         self._scheduler.add(self)
 
     def _set_timer(self, until: float) -> None:
-        if until == self._until:
-            return
-        if self._timer:
-            self._timer.cancel()
-        self._until, self._timer = until, None
-        if until != inf:
+        """End the wait at `until`. A timer that is due sooner is kept, and sets the next one."""
+        self._until = until
+        if until < self._timer_due:
+            if self._timer:
+                self._timer.cancel()
+            self._timer_due = until
             self._timer = self._scheduler.loop.call_later(until - self._time, self._on_timer)
 
     def _on_timer(self) -> None:
+        self._timer, self._timer_due = None, inf
         remaining = self._until - self._scheduler.clock()
+        if remaining == inf:
+            return
         if remaining > 0:
-            # uvloop rounds its timers down to whole milliseconds.
+            # The delay has a floor, because uvloop rounds it down to whole milliseconds.
             delay = max(remaining, _SHORTEST_TIMER)
             self._timer = self._scheduler.loop.call_later(delay, self._on_timer)
+            self._timer_due = self._until
             return
-        self._until, self._timer = inf, None
         if self._watched is not None and not self._is_writing:
             # If the loop was held up, a reply that came in time may be waiting unread.
             self._on_socket_ready()
