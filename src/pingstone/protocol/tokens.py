@@ -1,10 +1,12 @@
 """Numbers that prove the sender of a datagram: Query's challenge tokens and RakNet's cookies."""
 
 from hashlib import blake2s
+from struct import Struct
 from typing import Any
 
 # A token holds for the period in which it was issued and for the next, so for 15 to 30 seconds.
 PERIOD = 15
+_pack_port_and_period = Struct("Hd").pack
 
 
 class Tokens:
@@ -19,7 +21,7 @@ class Tokens:
 
     def issue(self, peer: Any, now: float) -> int:
         digest = self._keyed.copy()
-        digest.update(f"{peer[0]} {peer[1]} {int(now) // PERIOD}".encode())
+        digest.update(_pack_port_and_period(peer[1], now // PERIOD) + peer[0].encode())
         # The top bit stays clear, because some clients cannot send a negative token back.
         return int.from_bytes(digest.digest()) >> 1
 

@@ -28,7 +28,7 @@ from pingstone.responder.listing import Listing
 from pingstone.responder.replies import as_text
 from pingstone.responder.request import Request, Via, plain_endpoint
 from pingstone.responder.state import ResponderState
-from pingstone.responder.udp import Reply
+from pingstone.responder.udp import Answer, SendReply
 
 _PLAIN_TEXT = "text/plain; charset=utf-8"
 # No Java client starts like this: its second byte is a packet id of zero, or part of a length.
@@ -44,24 +44,28 @@ class RakNetHandler:
         self._server_id = secrets.randbits(63)
         self._raknet = RakNetServer(self._server_id, Tokens(secrets.token_bytes(32)))
 
-    def handle(self, data: bytes, peer: Any, reply: Reply) -> None:
+    def handle(self, data: bytes, peer: Any) -> Answer:
         event = self._raknet.read(data, peer, monotonic())
         if isinstance(event, ListPing):
-            request = Request(via="raknet", peer=plain_endpoint(peer), edition="bedrock")
-            send = partial(self._send_pong, event, reply)
-            self._state.ask_listing(request, send, fail=lambda: None)
-        elif isinstance(event, Challenge):
-            reply(event.reply)
-        elif isinstance(event, ProvenJoin):
-            # RakNet's refusal carries no words, so it need not wait for the hook.
-            reply(event.refusal)
-            request = Request(via="join", peer=plain_endpoint(peer), edition="bedrock")
-            self._state.ask_about_join(JoinAttempt(request), lambda _: None)
+            return partial(self._answer_ping, event, peer)
+        if isinstance(event, ProvenJoin):
+            return partial(self._answer_join, event, peer)
+        return event.reply if isinstance(event, Challenge) else None
 
-    def _send_pong(self, ping: ListPing, reply: Reply, listing: Listing | None) -> None:
-        if listing is not None:
-            text = listing._replies.raknet(self._server_id, self._port)
-            reply(self._raknet.encode_pong(ping, text))
+    def _answer_ping(self, ping: ListPing, peer: Any, send: SendReply) -> None:
+        def use(listing: Listing | None) -> None:
+            if listing is not None:
+                text = listing._replies.raknet(self._server_id, self._port)
+                send(self._raknet.encode_pong(ping, text))
+
+        request = Request(via="raknet", peer=plain_endpoint(peer), edition="bedrock")
+        self._state.ask_listing(request, use, fail=lambda: None)
+
+    def _answer_join(self, join: ProvenJoin, peer: Any, send: SendReply) -> None:
+        # RakNet's refusal carries no words, so it need not wait for the hook.
+        send(join.refusal)
+        request = Request(via="join", peer=plain_endpoint(peer), edition="bedrock")
+        self._state.ask_about_join(JoinAttempt(request), lambda _: None)
 
 
 class NetherNetConnection(asyncio.Protocol):

@@ -10,7 +10,7 @@ from pingstone.protocol.tokens import Tokens
 from pingstone.responder.listing import Listing
 from pingstone.responder.request import Request, plain_endpoint
 from pingstone.responder.state import ResponderState
-from pingstone.responder.udp import Reply
+from pingstone.responder.udp import Answer, SendReply
 
 
 class QueryHandler:
@@ -24,28 +24,30 @@ class QueryHandler:
         self._game = game
         self._tokens = Tokens(secrets.token_bytes(32))
 
-    def handle(self, data: bytes, peer: Any, reply: Reply) -> None:
+    def handle(self, data: bytes, peer: Any) -> Answer:
         start = data[:3]
         if start == query.HANDSHAKE_START and len(data) >= query.HANDSHAKE_SIZE:
-            token = self._tokens.issue(peer, monotonic())
-            reply(query.encode_challenge(data[3:7], token))
-        elif (
+            return query.encode_challenge(data[3:7], self._tokens.issue(peer, monotonic()))
+        if (
             start == query.STAT_START
             and len(data) >= query.BASIC_REQUEST_SIZE
             and self._tokens.accepts(data[7:11], peer, monotonic())
         ):
             source = self._state.listing
             if isinstance(source, Listing):
-                self._send_stat(data, reply, source)
-            else:
-                request = Request(via="query", peer=plain_endpoint(peer))
-                send = partial(self._send_stat, data, reply)
-                self._state.ask_listing(request, send, fail=lambda: None)
+                return self._encode_stat(data, source)
+            return partial(self._ask_listing, data, peer)
+        return None
 
-    def _send_stat(self, request: bytes, reply: Reply, listing: Listing | None) -> None:
-        if listing is None:
-            return
+    def _ask_listing(self, data: bytes, peer: Any, send: SendReply) -> None:
+        def use(listing: Listing | None) -> None:
+            if listing is not None:
+                send(self._encode_stat(data, listing))
+
+        request = Request(via="query", peer=plain_endpoint(peer))
+        self._state.ask_listing(request, use, fail=lambda: None)
+
+    def _encode_stat(self, request: bytes, listing: Listing) -> bytes:
         basic, full = listing._replies.stats(self._game)
-        body = full if len(request) == query.FULL_REQUEST_SIZE else basic
         # The type and the session id go back as they came.
-        reply(request[2:7] + body)
+        return request[2:7] + (full if len(request) == query.FULL_REQUEST_SIZE else basic)

@@ -15,15 +15,17 @@ from typing import Any
 
 from pingstone.responder.tcp import Listener
 
-Reply = Callable[[bytes], None]
-DatagramHandler = Callable[[bytes, Any, Reply], None]
-"""Takes a datagram, its sender's socket address, and a function that sends a reply."""
+SendReply = Callable[[bytes], None]
+Answer = bytes | Callable[[SendReply], None] | None
+"""A reply; or, where a callback must be asked, a function that will send one; or no reply."""
+DatagramHandler = Callable[[bytes, Any], Answer]
+"""Takes a datagram and its sender's socket address."""
 
 # No request is longer than RakNet's first, which fills one Ethernet frame.
 _LONGEST_REQUEST = 2048
 _LONGEST_DATAGRAM = 65_535
 # After this many datagrams the event loop gets a turn, so that a flood cannot starve TCP.
-_READ_BATCH = 32
+_READ_BATCH = 64
 
 
 def listen_udp(sock: socket.socket, handle: DatagramHandler) -> Listener:
@@ -38,10 +40,8 @@ def listen_udp(sock: socket.socket, handle: DatagramHandler) -> Listener:
 
 def _send(sock: socket.socket, peer: Any, data: bytes) -> None:
     # A reply that cannot be sent is dropped, as UDP allows: a queue would grow under a flood.
-    try:  # noqa: SIM105 (`suppress` would add a tenth to the cost of a reply)
+    with suppress(OSError):
         sock.sendto(data, peer)
-    except OSError:
-        pass
 
 
 class TaskReader:
@@ -64,7 +64,11 @@ class TaskReader:
             # Windows reports here that an earlier reply found its client's port closed.
             with suppress(OSError):
                 data, peer = await loop.sock_recvfrom(self._sock, _LONGEST_DATAGRAM)
-                handle(data, peer, partial(_send, self._sock, peer))
+                answer = handle(data, peer)
+                if isinstance(answer, bytes):
+                    _send(self._sock, peer, answer)
+                elif answer:
+                    answer(partial(_send, self._sock, peer))
             await asyncio.sleep(0)
 
 
@@ -86,47 +90,49 @@ if sys.platform != "win32":
             self._sock = sock
             self._handle = handle
             self._loop = asyncio.get_running_loop()
-            read = self._read_with_destination if _report_destinations(sock) else self._read
-            self._loop.add_reader(sock.fileno(), read)
+            _report_destinations(sock)
+            self._loop.add_reader(sock.fileno(), self._answer_batch)
 
         async def close(self) -> None:
             self._loop.remove_reader(self._sock.fileno())
             self._sock.close()
 
-        def _read(self) -> None:
-            sock = self._sock
+        def _answer_batch(self) -> None:
+            # Reading all, then answering all, then sending all takes a sixth less CPU than taking
+            # each datagram through the three.
+            answers = [
+                (self._handle(data, peer), _as_source(*control), peer)
+                for data, control, _, peer in self._read_batch()
+            ]
+            for answer, source, peer in answers:
+                if isinstance(answer, bytes):
+                    self._send_from(source, peer, answer)
+                elif answer:
+                    answer(partial(self._send_from, source, peer))
+
+        def _read_batch(self) -> list[tuple[bytes, list[_Control], int, Any]]:
+            batch = []
             for _ in range(_READ_BATCH):
                 try:
-                    data, peer = sock.recvfrom(_LONGEST_REQUEST)
+                    batch.append(self._sock.recvmsg(_LONGEST_REQUEST, _CONTROL_SPACE))
                 except OSError:
-                    return
-                self._handle(data, peer, partial(_send, sock, peer))
+                    break
+            return batch
 
-        def _read_with_destination(self) -> None:
-            for _ in range(_READ_BATCH):
-                try:
-                    data, control, _, peer = self._sock.recvmsg(_LONGEST_REQUEST, _CONTROL_SPACE)
-                except OSError:
-                    return
-                self._handle(data, peer, partial(self._send_from, control, peer))
-
-        def _send_from(self, control: list[_Control], peer: Any, data: bytes) -> None:
+        def _send_from(self, source: list[_Control], peer: Any, data: bytes) -> None:
             try:
-                self._sock.sendmsg((data,), _as_source(*control), 0, peer)
+                self._sock.sendmsg((data,), source, 0, peer)
             except OSError:
                 # Nothing can be sent from a broadcast address, which Bedrock's LAN search asks.
                 _send(self._sock, peer, data)
 
-    def _report_destinations(sock: socket.socket) -> bool:
+    def _report_destinations(sock: socket.socket) -> None:
         """Have the kernel name each datagram's destination, if that is needed and possible."""
         ip = sock.getsockname()[0]
         if ip == "::":
             sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
-            return True
-        if ip == "0.0.0.0" and _IP_PKTINFO is not None:
+        elif ip == "0.0.0.0" and _IP_PKTINFO is not None:
             sock.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
-            return True
-        return False
 
     @lru_cache(maxsize=64)
     def _as_source(*destinations: _Control) -> list[_Control]:
