@@ -4,9 +4,7 @@ Each gives the listing, and reports a join to the responder's hook. The join is 
 whatever the hook says: holding a Bedrock player would take a whole game session.
 """
 
-import asyncio
 import secrets
-from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from time import monotonic
@@ -22,6 +20,7 @@ from pingstone.protocol.nethernet_requests import (
 )
 from pingstone.protocol.raknet import Challenge, ListPing, ProvenJoin, RakNetServer
 from pingstone.protocol.tokens import Tokens
+from pingstone.responder.accepted import AcceptedConnection
 from pingstone.responder.connection import JavaConnection
 from pingstone.responder.joins import Detach, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
@@ -68,61 +67,41 @@ class RakNetHandler:
         self._state.ask_about_join(JoinAttempt(request), lambda _: None)
 
 
-class NetherNetConnection(asyncio.Protocol):
+class NetherNetConnection(AcceptedConnection):
     """Answers one HTTP request, within the same caps and deadline as a Java connection."""
 
     def __init__(self, state: ResponderState) -> None:
-        self._state = state
+        super().__init__(state, expects_proxy_header=False)
         self._parser = NetherNetParser()
-        self._has_request = False
-        self._input_ended = False
-        self.busy = False
-        self.opened_at = monotonic()
-
-    def connection_made(self, transport: Any) -> None:
-        self._transport: asyncio.Transport = transport
-        peer = transport.get_extra_info("peername")
-        if not peer:  # The client has already reset the connection.
-            self.abort()
-            return
-        self._peer = plain_endpoint(peer)
-        self._state.limiter.add(self)
-        self._state.limiter.count_address(self, self._peer[0])
 
     def data_received(self, data: bytes) -> None:
-        if self._has_request:
+        if self._done or self.busy:
             return
         event = self._parser.feed(data)
         if event is None:
             return
-        self._has_request = self.busy = True
+        self.busy = True
         if isinstance(event, ListRequest):
             request = self._request("nethernet", event.host)
-            self._state.ask_listing(request, self._send_listing, fail=self._transport.close)
+            self._state.ask_listing(request, self._send_listing, fail=self._close)
         elif isinstance(event, Offer):
             self._state.ask_about_join(JoinAttempt(self._request("join", event.host)), self._refuse)
         elif isinstance(event, Unwanted):
             self._respond(event.status, _PLAIN_TEXT, b"")
         else:
             # Closing at once makes the game give up on TLS, and try plain HTTP.
-            self._transport.close()
+            self._close()
 
     def eof_received(self) -> bool:
         self._input_ended = True
         return self.busy  # True keeps the transport open for an answer that is on its way.
-
-    def connection_lost(self, error: Exception | None) -> None:
-        self._state.limiter.remove(self)
-
-    def abort(self) -> None:
-        self._transport.abort()
 
     def _request(self, via: Via, host: str) -> Request:
         return Request(via=via, peer=self._peer, virtual_host=virtual_host(host), edition="bedrock")
 
     def _send_listing(self, listing: Listing | None) -> None:
         if listing is None:
-            self._transport.close()
+            self._close()
         else:
             self._respond(HTTPStatus.OK, "application/json", listing._replies.nethernet())
 
@@ -133,15 +112,8 @@ class NetherNetConnection(asyncio.Protocol):
 
     def _respond(self, status: HTTPStatus, content_type: str, body: bytes) -> None:
         self.busy = False
-        if self._transport.is_closing():
-            return
-        self._transport.write(encode_response(status, content_type, body))
-        if self._input_ended:
-            self._transport.close()
-            return
-        # The client closes first, because closing on unread input would lose the response.
-        with suppress(OSError):
-            self._transport.write_eof()
+        if not self._transport.is_closing():
+            self._send_last(encode_response(status, content_type, body))
 
 
 class SharedPortConnection(JavaConnection):

@@ -27,8 +27,7 @@ answers at once, and a fixed `Listing` needs no call, so most connections never 
 DONE: nothing more is answered. There are four ways in:
 
     close     after the last answer, or after bytes that make no sense
-    refuse    we send the message and an end of file, but go on reading until the client closes,
-              because closing on unread input resets the connection and loses the message
+    refuse    we send the message and an end of file, and wait for the client to close
     detach    the socket, and the bytes read from it, now belong to someone else
     abort     the limiter ends the connection, at a cap or at its deadline
 
@@ -38,7 +37,6 @@ sweeps them all through the limiter.
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -47,6 +45,7 @@ from pingstone.protocol.framing import MalformedError
 from pingstone.protocol.handshake_host import virtual_host
 from pingstone.protocol.requests import Event, Join, LegacyPing, Ping, RequestParser, StatusRequest
 from pingstone.protocol.status import encode_ping
+from pingstone.responder.accepted import AcceptedConnection
 from pingstone.responder.joins import Detach, DetachedConnection, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import encode_disconnect
@@ -62,42 +61,17 @@ _SHARE_OF_DEADLINE_FOR_NAME = 0.8
 _ONE_MORE_TURN = 0.002
 
 
-class JavaConnection(asyncio.Protocol):
+class JavaConnection(AcceptedConnection):
     """Answers one client. `busy` and `_done` hold the state that is described above."""
 
-    __slots__ = (
-        "_done",
-        "_input_ended",
-        "_parser",
-        "_peer",
-        "_quiet_timer",
-        "_state",
-        "_transport",
-        "busy",
-        "opened_at",
-    )
+    __slots__ = ("_parser", "_quiet_timer")
 
     def __init__(self, state: ResponderState) -> None:
-        self._state = state
+        super().__init__(state, state.proxy_protocol)
         self._parser = RequestParser(state.proxy_protocol, state.max_frame)
         self._quiet_timer: asyncio.TimerHandle | None = None
-        self._input_ended = False
-        self._done = False
-        self.busy = False
-        self.opened_at = monotonic()
 
-    # Called by the event loop and the limiter.
-
-    def connection_made(self, transport: Any) -> None:
-        self._transport: asyncio.Transport = transport
-        peer = transport.get_extra_info("peername")
-        if not peer:  # The client has already reset the connection.
-            self.abort()
-            return
-        self._peer = plain_endpoint(peer)
-        self._state.limiter.add(self)
-        if not self._state.proxy_protocol:
-            self._state.limiter.count_address(self, self._peer[0])
+    # Called by the event loop.
 
     def data_received(self, data: bytes) -> None:
         if self._quiet_timer:
@@ -114,14 +88,9 @@ class JavaConnection(asyncio.Protocol):
         return self.busy or self._transport.get_protocol() is not self
 
     def connection_lost(self, error: Exception | None) -> None:
-        self._done = True
-        self._state.limiter.remove(self)
+        super().connection_lost(error)
         if self._quiet_timer:
             self._quiet_timer.cancel()
-
-    def abort(self) -> None:
-        self._done = True
-        self._transport.abort()
 
     # READING
 
@@ -258,22 +227,10 @@ class JavaConnection(asyncio.Protocol):
             paused = True
             self._transport.pause_reading()
 
-    # The ways into DONE.
-
-    def _close(self) -> None:
-        self._done = True
-        self.busy = False
-        self._transport.close()
+    # Two of the ways into DONE. `AcceptedConnection` has the others.
 
     def _refuse(self, refusal: Refuse, old_client: bool) -> None:
-        self._transport.write(encode_disconnect(self._state.message_of(refusal), old_client))
-        if self._input_ended:
-            self._close()
-            return
-        self._done = True
-        with suppress(OSError):  # The client may have reset the connection meanwhile.
-            self._transport.write_eof()
-        self._transport.resume_reading()
+        self._send_last(encode_disconnect(self._state.message_of(refusal), old_client))
 
     def _detach(self, to: Detach, request: Request, attempt: JoinAttempt | None = None) -> None:
         self._done = True
