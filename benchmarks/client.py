@@ -7,7 +7,8 @@ from statistics import median
 
 from benchmarks import harness as h
 
-COUNT, WARM_UP = 20_000, 400
+# The contenders take turns, so that a change in the machine's load falls on all alike.
+ROUNDS, COUNT, WARM_UP = 7, 10_000, 400
 LIST_FLAGS = ["--edition", "java", "--no-ping", "--concurrency", "200", "--format", "jsonl"]
 OURS, RELEASE = "pingstone check --file", "pingstone 1.0"
 
@@ -36,7 +37,7 @@ def run(directory):
             h.heading(f"aio.{call} on uvloop, 200 at a time: CPU per call")
             contenders = {name: program(f"{name} {call}") for name in ("pingstone", "mcstatus")}
             address = _ip if call == "status" else lambda _: f"127.0.0.1:{h.PORT}"
-            compare(directory, contenders, address, _verify_count, count=10_000)
+            compare(directory, contenders, address, _verify_count)
 
         h.heading("aio.status of 200 servers over and over, 200 at a time: CPU per call")
         status = program("pingstone status")
@@ -77,7 +78,7 @@ def compare(directory, contenders, address, verify, count=COUNT):
     output, costs = directory / "output", {name: [] for name in contenders}
     for size in (WARM_UP, count):
         (directory / f"{size}.txt").write_text("".join(f"{address(i)}\n" for i in range(size)))
-    for _ in range(h.ROUNDS):
+    for _ in range(ROUNDS):
         for name, command in contenders.items():
             short = h.measure(command(directory / f"{WARM_UP}.txt"), output)
             long = h.measure(command(directory / f"{count}.txt"), output)
