@@ -75,13 +75,11 @@ def _are_distinct_accounts(sample: tuple[Player, ...]) -> bool:
 
     Testing all of the entries at once takes a third of the time of `_is_real` on each.
     """
-    names = {player.name for player in sample}
+    names = {player.name for player in sample if 0 < len(player.name) <= _LONGEST_NAME}
     ids = "".join([player.id or "" for player in sample])
     return (
         len(names) == len(sample)
-        and "" not in names
-        and max(map(len, names)) <= _LONGEST_NAME
-        and "".join(names).replace("_", "").isalnum()
+        and ("_" + "".join(names)).isidentifier()  # Only letters, digits and underscores.
         and len(ids) == len(NIL_UUID) * len(sample)
         and not ids.encode().translate(None, b"0123456789abcdef-")
         and NIL_UUID not in ids

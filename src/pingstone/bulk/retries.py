@@ -46,21 +46,15 @@ class RetryingChecker:
         self._stalled = stalled
         self._last_finished = 0.0
 
-    def check(self, server: str | Server, options: Options) -> Conversation[Report]:
-        if isinstance(server, str):
-            return (yield from self._check_with_retries(server, options))
+    def check(self, server: str | Server, defaults: Options) -> Conversation[Report]:
         if isinstance(server, BadRow):
-            report = report_of_failure(server.address, AddressError(server.problem, "address"))
+            error = AddressError(server.problem, "address")
+            return _labelled(report_of_failure(server.address, error), server, defaults)
+        if isinstance(server, str):
+            address, options = server, defaults
         else:
-            report = yield from self._check_with_retries(
-                server.address, options_for(server, options)
-            )
-        warnings = problems_of(server, options) + report.warnings
-        return replace(
-            report, name=server.name, line=server.line, data=server.data, warnings=warnings
-        )
+            address, options = server.address, options_for(server, defaults)
 
-    def _check_with_retries(self, address: str, options: Options) -> Conversation[Report]:
         started = self._clock()
         turn, retries = Turn(self._queues), 0
         while True:
@@ -83,7 +77,7 @@ class RetryingChecker:
                 # A finishing check releases descriptors and ports, so wait for one, and give up if
                 # none has finished for a whole timeout.
                 if now - max(started, self._last_finished) > options.timeout + options.wait + 1:
-                    return report
+                    return _labelled(report, server, defaults)
                 self._dispatcher.waiting_for_descriptors += 1
                 yield from _pause()
                 self._dispatcher.waiting_for_descriptors -= 1
@@ -95,7 +89,15 @@ class RetryingChecker:
                     report = report_of_failure(address, LocalError(HELD_UP, "connect"))
                 break
         self._last_finished = now
+        return _labelled(report, server, defaults)
+
+
+def _labelled(report: Report, server: str | Server, defaults: Options) -> Report:
+    """The report with what its row gave: a name, a line, data, and any ignored settings."""
+    if isinstance(server, str):
         return report
+    warnings = problems_of(server, defaults) + report.warnings
+    return replace(report, name=server.name, line=server.line, data=server.data, warnings=warnings)
 
 
 def _our_part_in(error: Failure, stalled_share: float) -> _Cause:

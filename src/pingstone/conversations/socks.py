@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from socksio import SOCKSError, socks5
 
 from pingstone._common.options import Options, parse_socks_url
-from pingstone.address import Address, join_address
+from pingstone.address import Address, is_ip, join_address
 from pingstone.conversations.route import Route, on_any_address, resolve
 from pingstone.conversations.steps import Conversation
 from pingstone.conversations.stream import Stream, open_stream
@@ -37,7 +37,7 @@ def open_tunnel(host: str, port: int, options: Options, deadline: float) -> Conv
         yield from _ask_for(stream, host, port, deadline)
     except SOCKSError:
         raise ProxyError("the proxy does not speak SOCKS5", "proxy") from None
-    tunnel = Stream(stream.link, host, port)
+    tunnel = Stream(stream.link, host, port, host if is_ip(host) else None)
     tunnel.buffer += stream.buffer
     tunnel.heard = bool(stream.buffer)
     return tunnel

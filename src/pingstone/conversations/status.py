@@ -91,9 +91,10 @@ def read_or_retry(
 
 
 def read_status(stream: Stream, deadline: float) -> Conversation[Status]:
-    body = yield from read_response(stream, deadline)
+    reply = yield from read_response(stream, deadline)
     latency = (yield NOW) - stream.sent_at
-    reply = body if isinstance(body, Status) else decode_status(body)
+    if not isinstance(reply, Status):
+        reply = decode_status(reply)
     yield PAUSE
     return replace(reply, ip=stream.ip, port=stream.port, latency_ms=milliseconds(latency))
 

@@ -1,6 +1,6 @@
 """A TCP connection, as a conversation sees it."""
 
-from pingstone.address import is_ip, join_address
+from pingstone.address import join_address
 from pingstone.conversations.failures import held_up, socket_failure
 from pingstone.conversations.steps import NOW, Connect, Conversation, Link, Receive, Send
 from pingstone.errors import ClosedError, Error, TimedOutError
@@ -17,12 +17,17 @@ class UnfinishedError(TimedOutError):
 class Stream:
     """A connection, and the bytes that have been received but not yet taken."""
 
-    __slots__ = ("_late", "buffer", "ended", "heard", "host", "link", "port", "preamble", "sent_at")
+    __slots__ = (
+        *("link", "host", "port", "ip"),
+        *("buffer", "preamble", "heard", "ended", "sent_at", "_late"),
+    )
 
-    def __init__(self, link: Link, host: str, port: int) -> None:
+    def __init__(self, link: Link, host: str, port: int, ip: str | None) -> None:
         self.link = link
         self.host = host
         self.port = port
+        self.ip = ip
+        """The same as `host`, or None if that is a name, which a SOCKS proxy resolved."""
         self.buffer = bytearray()
         self.preamble = b""
         """Goes out in one piece with the first request."""
@@ -33,10 +38,6 @@ class Stream:
         self.sent_at = 0.0
         """When the last request was sent."""
         self._late: Error | None = None
-
-    @property
-    def ip(self) -> str | None:
-        return self.host if is_ip(self.host) else None
 
     def send(self, data: bytes) -> Conversation[None]:
         data, self.preamble = self.preamble + data, b""
@@ -104,4 +105,4 @@ def open_stream(
         advice = "the machine may be off, or a firewall may drop the port"
         silence = TimedOutError(f"no answer from {where} in time; {advice}", "connect")
         raise held_up(started, deadline) or silence
-    return Stream(link, ip, port)
+    return Stream(link, ip, port, ip)

@@ -17,7 +17,7 @@ class _TlsStream(Stream):
     __slots__ = ("_carrier", "_incoming", "_outgoing", "_tls")
 
     def __init__(self, carrier: Stream, context: ssl.SSLContext, name: str) -> None:
-        super().__init__(carrier.link, carrier.host, carrier.port)
+        super().__init__(carrier.link, carrier.host, carrier.port, carrier.ip)
         self._carrier = carrier
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=name)

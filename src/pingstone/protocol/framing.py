@@ -1,5 +1,7 @@
 """VarInts, strings and frames, of which all of Java Edition's packets are made."""
 
+from functools import lru_cache
+
 MAX_FRAME = 2_097_151
 MAX_STRING_UNITS = 32_767
 
@@ -14,10 +16,9 @@ class IncompleteError(MalformedError):
     """These bytes end too early, and may become valid when more arrive."""
 
 
+@lru_cache(maxsize=256)  # The same few lengths and protocol numbers come again and again.
 def encode_varint(value: int) -> bytes:
     """Seven bits to a byte, low bits first. A negative number takes all five bytes."""
-    if 0 <= value <= 0x7F:
-        return value.to_bytes()
     value &= 0xFFFFFFFF
     encoded = bytearray()
     while value > 0x7F:
@@ -34,6 +35,8 @@ def read_varint(data: Buffer, position: int = 0) -> tuple[int, int]:
         if value < 0x80:
             return value, position + 1
         value &= 0x7F
+        if data[position + 1] < 0x80:  # Nearly every length takes no more than two bytes.
+            return value | data[position + 1] << 7, position + 2
         for shift in (7, 14, 21, 28):
             position += 1
             byte = data[position]

@@ -53,6 +53,8 @@ class FlatText(msgspec.Struct, frozen=True):
     pieces: list[str]
     sources: list[tuple[Sequence[Component | str], Ancestors]]
     """Groups of siblings, with one node for each piece."""
+    joined: str
+    """All the pieces as one string."""
 
     def styles(self) -> Iterator[Style]:
         """The style of each piece."""
@@ -83,11 +85,11 @@ def flatten(root: Any, warnings: list[str]) -> FlatText:
     # A list of servers reads a MOTD for each, so the two usual shapes skip the general walk: a
     # string, and a component whose children have no children.
     if type(root) is str and len(root) <= MAX_LENGTH:
-        return FlatText([root], [((root,), None)])
-    if type(root) is Component:
-        texts = _leaf_texts(root.extra)
-        if texts is not None and len(root.text) + len("".join(texts)) <= MAX_LENGTH:
-            return FlatText([root.text, *texts], [((root,), None), (root.extra, (root, None))])
+        return FlatText([root], [((root,), None)], root)
+    if type(root) is Component and (pieces := _leaf_texts(root.extra)) is not None:
+        pieces.insert(0, root.text)
+        if len(joined := "".join(pieces)) <= MAX_LENGTH:
+            return FlatText(pieces, [((root,), None), (root.extra, (root, None))], joined)
     return _TreeWalk(root).run(warnings)
 
 
@@ -108,7 +110,8 @@ class _TreeWalk:
     """One depth-first walk of a tree, with what it has spent of each limit."""
 
     def __init__(self, root: object) -> None:
-        self._flat = FlatText([], [])
+        self._pieces: list[str] = []
+        self._sources: list[tuple[Sequence[Component | str], Ancestors]] = []
         self._length = 0
         self._allowance = REPEAT_ALLOWANCE
         # The siblings still to visit, the next at the end: with their ancestors, their depth, and
@@ -137,9 +140,9 @@ class _TreeWalk:
             problems[_TOO_MANY_PARTS] = None
         if self._length > MAX_LENGTH:
             problems[_TOO_LONG] = None
-            self._flat.pieces[:] = list(_cut(self._flat.pieces))
+            self._pieces = list(_cut(self._pieces))
         warnings.extend(problems)
-        return self._flat
+        return FlatText(self._pieces, self._sources, "".join(self._pieces))
 
     def _visit(
         self, siblings: Sequence[Any], ancestors: Ancestors, depth: int, is_repeat: bool
@@ -169,8 +172,8 @@ class _TreeWalk:
 
     def _take(self, texts: list[str], siblings: Sequence[Any], ancestors: Ancestors) -> int:
         length = len("".join(texts))
-        self._flat.pieces.extend(texts)
-        self._flat.sources.append((siblings, ancestors))
+        self._pieces.extend(texts)
+        self._sources.append((siblings, ancestors))
         self._length += length
         return length
 

@@ -30,7 +30,7 @@ def well_formed(text: str) -> str:
 
 def without_controls(text: str) -> str:
     """Replace control characters and lone surrogates; white space stays."""
-    return _NOT_TEXT.sub("\ufffd", text)
+    return text if text.replace("\n", "").isprintable() else _NOT_TEXT.sub("\ufffd", text)
 
 
 def printable(text: str) -> str:

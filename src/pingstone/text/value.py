@@ -38,7 +38,7 @@ class Text:
         if color is not None and parse_color(color) is None:
             raise ValueError(f"{color!r} is neither #RRGGBB nor one of the game's colour names")
         component = Component(text, (), color, bold, italic, underlined, strikethrough, obfuscated)
-        self._flat = FlatText([text], [((component,), None)])
+        self._flat = FlatText([text], [((component,), None)], text)
         self._bedrock = False
         self._plain: str | None = None
         self._spans: tuple[Span, ...] | None = None
@@ -54,7 +54,7 @@ class Text:
     def plain(self) -> str:
         """The characters alone."""
         if self._plain is None:
-            text = "".join(self._flat.pieces)
+            text = self._flat.joined
             if "§" in text:
                 # A code ends with its piece, so a final § must not swallow the next piece's letter.
                 text = "".join(map(strip_codes, self._flat.pieces))
@@ -95,7 +95,7 @@ class Text:
             runs: Iterable[tuple[str, Style]] = zip(
                 self._flat.pieces, self._flat.styles(), strict=False
             )
-            has_codes_or_controls = self.plain() != "".join(self._flat.pieces)
+            has_codes_or_controls = self.plain() != self._flat.joined
             if has_codes_or_controls:
                 runs = (
                     span
