@@ -124,7 +124,16 @@ def test_text_5000_deep():
 
 
 @pytest.mark.parametrize(
-    "sent", [URI.rstrip("="), URI.replace("png", "jpeg", 1), URI[22:], URI[:60] + "\r\n" + URI[60:]]
+    "sent",
+    [
+        URI.rstrip("="),
+        URI + "====",
+        URI.replace("png", "jpeg", 1),
+        URI.replace("png", "gif", 1),
+        URI[22:],
+        URI[:60] + "\r\n" + URI[60:],
+        URI[:62] + '"><!' + URI[62:],
+    ],
 )
 def test_a_favicon_is_cleaned(sent):
     assert decode(favicon=sent).favicon == URI

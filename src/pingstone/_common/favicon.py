@@ -5,6 +5,9 @@ import struct
 from io import BytesIO
 from typing import TYPE_CHECKING
 
+# Every reply's icon is decoded, and this does it many times faster than the standard library.
+from pybase64 import b64decode
+
 if TYPE_CHECKING:
     from PIL.Image import Image
 
@@ -14,9 +17,6 @@ SIDE = 64
 _LARGEST_SIDE = 1024
 _PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR"
 _PNG_END = b"IEND\xaeB`\x82"
-_USUAL_START = PREFIX + binascii.b2a_base64(_PNG_START[:15], newline=False).decode()
-_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_PREFIX_PUNCTUATION = PREFIX.encode().translate(None, _ALPHABET)
 
 
 def to_uri(png: bytes) -> str:
@@ -29,7 +29,7 @@ def to_png(uri: str) -> bytes:
 
 def png_size(png: bytes) -> tuple[int, int] | None:
     """Width and height, if this starts and ends as a PNG does."""
-    if png.startswith(_PNG_START) and _PNG_END in png[24:]:
+    if png.startswith(_PNG_START) and png.rfind(_PNG_END) >= 24:
         return struct.unpack_from(">II", png, len(_PNG_START))
     return None
 
@@ -47,15 +47,12 @@ def clean_uri(sent: str) -> str | None:
 
 
 def _is_clean(uri: str) -> bool:
-    """Whether the URI is already canonical. This is the usual case, so the image is not decoded."""
-    if not (uri.startswith(_USUAL_START) and uri.isascii() and len(uri) % 4 == len(PREFIX) % 4):
+    """Whether the URI is already canonical, as it usually is."""
+    try:
+        png = b64decode(uri[len(PREFIX) :], validate=True)
+    except ValueError:
         return False
-    padding = b"=" * (2 - len(uri[-2:].rstrip("=")))
-    return (
-        len(uri) > 80
-        and uri.encode().translate(None, _ALPHABET) == _PREFIX_PUNCTUATION + padding
-        and binascii.a2b_base64(uri[-16:]).endswith(_PNG_END)
-    )
+    return uri.startswith(PREFIX) and png_size(png) is not None
 
 
 def pixels(png: bytes, side: int) -> bytes | None:
