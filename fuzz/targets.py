@@ -39,6 +39,8 @@ def play(conversation, chunks):
             match conversation.send(value):
                 case steps.Now() | steps.Send():
                     value = 0.0
+                case steps.Connect():
+                    value = object(), 0.0
                 case steps.Receive():
                     value = next(chunks, b"")
                 case steps.Start(child):

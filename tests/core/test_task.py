@@ -56,7 +56,7 @@ def run(loop, scheduler):
 
 
 def exchange(until=inf):
-    link = yield Connect(IP, 1, until)
+    link, _ = yield Connect(IP, 1, until)
     yield Send(link, b"?")
     sent_at = yield NOW
     reply = yield Receive(link, until)
@@ -88,12 +88,22 @@ def test_each_wait_has_its_own_deadline(loop, run, second_deadline, ends_at):
 
 def test_sending_gives_the_time_of_the_send(loop, run):
     def conversation():
-        link = yield Connect(IP, 1, inf)
+        link, _ = yield Connect(IP, 1, inf)
         loop.stall(7)
         return (yield Send(link, b"?"))
 
     loop.servers[IP] = Java(delay=1)
     assert run(conversation()) == 8
+
+
+def test_a_first_request_goes_out_when_the_connection_is_made(loop, run):
+    def conversation():
+        link, sent_at = yield Connect(IP, 1, inf, b"?")
+        reply = yield Receive(link, inf)
+        return sent_at, reply, (yield NOW)
+
+    loop.servers[IP] = Java(delay=3)
+    assert run(conversation()) == (3, wire.response(), 6)
 
 
 def test_a_reply_that_came_during_a_stall_beats_the_deadline(loop, run):
@@ -104,7 +114,7 @@ def test_a_reply_that_came_during_a_stall_beats_the_deadline(loop, run):
 
 def test_other_tasks_work_is_not_part_of_a_latency(loop, scheduler):
     def slow_to_parse():
-        link = yield Connect(IP, 1, inf)
+        link, _ = yield Connect(IP, 1, inf)
         loop.stall(7)
         yield Send(link, b"?")
         sent_at = yield NOW
@@ -178,7 +188,7 @@ def test_cancelling_closes_the_children_too_and_reports_nothing(loop, scheduler)
 
 def test_a_child_leaves_its_socket_to_its_parent_only_if_it_returns(loop, run):
     def connect(ip, fails=False):
-        link = yield Connect(ip, 1, inf)
+        link, _ = yield Connect(ip, 1, inf)
         if fails:
             raise OSError
         return link
@@ -200,9 +210,9 @@ def test_a_child_leaves_its_socket_to_its_parent_only_if_it_returns(loop, run):
 
 def test_a_kept_socket_outlives_the_task_and_a_closed_one_goes_at_once(loop, run):
     def conversation():
-        yield Close((yield Connect(IP, 1, inf)))
+        yield Close((yield Connect(IP, 1, inf))[0])
         assert not loop.sockets
-        link = yield Connect(IP, 1, inf)
+        link, _ = yield Connect(IP, 1, inf)
         yield Keep(link)
         return link
 

@@ -108,8 +108,8 @@ class FakeSocket:
         self.loop.call_later(self.server.delay, lambda: setattr(self, "is_writable", True))
         return errno.EINPROGRESS
 
-    def getpeername(self):
-        raise OSError(errno.ENOTCONN, "not connected")
+    def send(self, _data):
+        raise BlockingIOError  # A simulated connection is never made at once.
 
     def getsockopt(self, *_):
         return 0

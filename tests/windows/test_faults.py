@@ -94,7 +94,7 @@ def test_a_failed_connection_keeps_its_code_and_has_words(name):
             return code
 
     with pytest.raises(OSError) as raised:
-        sockets.finish_connecting(FailedSocket())
+        sockets.finish_connecting(FailedSocket(), b"")
     assert raised.value.errno == getattr(errno, name)
     assert raised.value.strerror and "unknown" not in raised.value.strerror.lower()
 

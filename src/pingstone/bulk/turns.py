@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from math import inf
 
+import msgspec
+
 from pingstone.address import handshake_host
 from pingstone.bulk.dispatcher import Dispatcher
 from pingstone.bulk.throttles import Endpoint, Throttles
@@ -12,17 +14,14 @@ from pingstone.conversations.steps import Conversation, Wait
 from pingstone.report import Report
 
 
-class _Queue:
+class _Queue(msgspec.Struct):
     """The checks at one IP address and port. It exists only while there are any."""
 
-    __slots__ = ("admitted", "in_flight", "waiting")
-
-    def __init__(self) -> None:
-        self.in_flight = 0
-        self.admitted = 0
-        """How many have had a turn so far, which shows whether two turns overlapped."""
-        self.waiting: deque[Callable[[], None]] | None = None
-        """For each check that waits, the function that lets it go on. None if none ever has."""
+    in_flight: int = 0
+    admitted: int = 0
+    """How many have had a turn so far, which shows whether two turns overlapped."""
+    waiting: deque[Callable[[], None]] | None = None
+    """For each check that waits, the function that lets it go on. None if none ever has."""
 
 
 class ServerQueues:

@@ -19,6 +19,19 @@ def dial(route: Route, deadline: float) -> Conversation[Stream]:
     return _add_proxy_header(route, connecting) if route.options.proxy_protocol else connecting
 
 
+def dial_and_send(route: Route, request: bytes, deadline: float) -> Conversation[Stream]:
+    # One step does both, unless a proxy's bytes come first or several addresses race.
+    if len(route.ips) == 1 and not (route.options.socks or route.options.proxy_protocol):
+        return open_stream(route.ips[0], route.port, deadline, route.trail.tried, request)
+    return _dial_then_send(route, request, deadline)
+
+
+def _dial_then_send(route: Route, request: bytes, deadline: float) -> Conversation[Stream]:
+    stream = yield from dial(route, deadline)
+    yield from stream.send(request)
+    return stream
+
+
 def _connect_through_socks(route: Route, host: str, deadline: float) -> Conversation[Stream]:
     # This is imported on first use, because it needs an extra.
     from pingstone.conversations.socks import open_tunnel

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pingstone.address import JAVA_PORT, handshake_host
-from pingstone.conversations.dial import dial
+from pingstone.conversations.dial import dial_and_send
 from pingstone.conversations.route import Route
 from pingstone.conversations.steps import NOW, PAUSE, Close, Conversation
 from pingstone.conversations.stream import Stream
@@ -65,9 +65,7 @@ def handshake(route: Route, protocol: int | None = None) -> bytes:
 def request_status(
     route: Route, deadline: float, protocol: int | None = None
 ) -> Conversation[Stream]:
-    stream = yield from dial(route, deadline)
-    yield from stream.send(handshake(route, protocol) + STATUS_REQUEST)
-    return stream
+    return dial_and_send(route, handshake(route, protocol) + STATUS_REQUEST, deadline)
 
 
 def read_or_retry(

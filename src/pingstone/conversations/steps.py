@@ -74,11 +74,15 @@ class LookUp(Step, frozen=True):
 
 
 class Connect(Step, frozen=True):
-    """Gives a TCP `Link`, or None if there is no answer by `until`."""
+    """Connects over TCP, and at once sends `request` if there is one.
+
+    Gives the `Link` and the time of sending, or None if there is no answer by `until`.
+    """
 
     ip: str
     port: int
     until: float
+    request: bytes = b""
 
 
 class OpenDatagrams(Step, frozen=True):

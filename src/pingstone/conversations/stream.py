@@ -89,20 +89,23 @@ class Stream:
 
 
 def open_stream(
-    ip: str, port: int, deadline: float, tried: dict[str, None] | None = None
+    ip: str, port: int, deadline: float, tried: dict[str, None] | None = None, request: bytes = b""
 ) -> Conversation[Stream]:
-    """Connect to one address, and note it in `tried`."""
+    """Connect to one address, note it in `tried`, and send `request` if there is one."""
     where = join_address(ip, port)
     if tried is not None:
         tried[where] = None
     started = yield NOW
     try:
-        link = yield Connect(ip, port, deadline)
+        connected = yield Connect(ip, port, deadline, request)
     except OSError as error:
         advice = "check that the server is running, and the port"
         raise socket_failure(error, where, "connect", advice) from None
-    if link is None:
+    if connected is None:
         advice = "the machine may be off, or a firewall may drop the port"
         silence = TimedOutError(f"no answer from {where} in time; {advice}", "connect")
         raise held_up(started, deadline) or silence
-    return Stream(link, ip, port, ip)
+    link, sent_at = connected
+    stream = Stream(link, ip, port, ip)
+    stream.sent_at = sent_at
+    return stream

@@ -35,26 +35,32 @@ def socket_address(ip: str, port: int) -> Any:
     return ip, port
 
 
-def start_connecting(sock: Socket, ip: str, port: int) -> bool:
-    """True if it is connected already, as it is when the server is on this machine."""
+def start_connecting(sock: Socket, ip: str, port: int) -> None:
     code = sock.connect_ex(socket_address(ip, port))
     if code and code != _STILL_CONNECTING:
         raise _error_for(code)
-    if sys.platform == "win32":
-        return False  # Windows names the peer even while the socket is still connecting.
+
+
+def send_if_connected(sock: Socket, request: bytes) -> bool:
+    """Send if the connection is made already, as it is when the server is on this machine."""
+    if sys.platform != "linux":
+        return False  # Elsewhere, a failed send does not say why the connection failed.
     try:
-        sock.getpeername()
-    except OSError:
+        sock.send(request)
+    except (BlockingIOError, BrokenPipeError, ConnectionResetError):
         return False
     return True
 
 
-def finish_connecting(sock: Socket) -> Socket:
+def finish_connecting(sock: Socket, request: bytes) -> None:
+    """Once the socket is writable, raise if the connection failed, and otherwise send."""
     code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
     # A reset means that the server took the connection and then hung up, which reading will show.
     if code and code not in (errno.ECONNRESET, errno.EPIPE):
         raise _error_for(code)
-    return sock
+    if request:
+        with suppress(OSError):
+            sock.sendall(request)
 
 
 def _error_for(code: int) -> OSError:

@@ -20,6 +20,7 @@ it ends. The one exception is a child that returns a result: its sockets pass to
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import inf
 from time import perf_counter
 from typing import Any, Final, Generic, cast
@@ -289,9 +290,17 @@ class Task(Generic[T]):
 
     def _connect(self, step: steps.Connect) -> object:
         sock = self._open(step.ip, step.port, sockets.TCP)
-        if sockets.start_connecting(sock, step.ip, step.port):
-            return sock
-        return self._wait_for_socket(sock, True, sockets.finish_connecting, step.until)
+        sockets.start_connecting(sock, step.ip, step.port)
+        sent_at = self._scheduler.clock()
+        if step.request and sockets.send_if_connected(sock, step.request):
+            return sock, sent_at
+        finish = partial(self._finish_connecting, step.request)
+        return self._wait_for_socket(sock, True, finish, step.until)
+
+    def _finish_connecting(self, request: bytes, sock: Socket) -> tuple[Socket, float]:
+        sent_at = self._scheduler.clock()
+        sockets.finish_connecting(sock, request)
+        return sock, sent_at
 
     def _open_datagrams(self, step: steps.OpenDatagrams) -> Socket:
         sock = self._open(step.ip, step.port, sockets.UDP)
