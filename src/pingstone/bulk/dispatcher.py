@@ -13,7 +13,7 @@ Job = tuple[Conversation[Any], OnDone, BeforeDial | None]
 
 # Checks that start together are sent together, and their replies then queue behind each other.
 # A larger batch costs a little less CPU, and adds that queue to every latency.
-_BATCH_SIZE = 20
+_BATCH_SIZE = 32
 # Timers are coarse, so this many seconds' worth of starts may be made up for at once.
 _CATCH_UP = 0.005
 

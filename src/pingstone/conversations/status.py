@@ -91,6 +91,7 @@ def read_or_retry(
 def read_status(stream: Stream, deadline: float) -> Conversation[Status]:
     reply = yield from read_response(stream, deadline)
     latency = (yield NOW) - stream.sent_at
+    yield PAUSE
     if not isinstance(reply, Status):
         reply = decode_status(reply)
     yield PAUSE
