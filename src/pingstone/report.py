@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from pingstone.conditions import judge_message
 from pingstone.errors import Error, ErrorKind, RejectedError
@@ -157,7 +157,8 @@ def report_of(
     players = status.players
     knows_players = players.online is not None or players.sample is not None
     online = status.condition in ONLINE_CONDITIONS
-    return Report(
+    # The fields are set in groups, since Python passes more than 15 keywords through a slow dict.
+    report = Report(
         address=address,
         online=online,
         edition=status.edition,
@@ -173,17 +174,13 @@ def report_of(
         players_max=players.max,
         players=players.sample,
         players_complete=players.complete if knows_players else None,
+    )
+    report = replace(
+        report,
         favicon=status.favicon,
         enforces_secure_chat=status.enforces_secure_chat,
         mods=status.mods,
         mods_truncated=status.mods_truncated,
-        plugins=status.plugins,
-        software=status.software,
-        map=status.map,
-        game_type=status.game_type,
-        game_id=status.game_id,
-        host_ip=status.host_ip,
-        host_port=status.host_port,
         warnings=status.warnings,
         error=None if online else _failure_of(status),
         condition=status.condition,
@@ -191,6 +188,16 @@ def report_of(
         srv=srv,
         tried=tried,
         contact=status.contact,
+    )
+    return replace(
+        report,
+        plugins=status.plugins,
+        software=status.software,
+        map=status.map,
+        game_type=status.game_type,
+        game_id=status.game_id,
+        host_ip=status.host_ip,
+        host_port=status.host_port,
         _bedrock_ids=_read_bedrock_ids(status) if status.via == "raknet" else (None, None),
     )
 

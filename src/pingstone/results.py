@@ -48,7 +48,7 @@ class Player(msgspec.Struct, frozen=True, gc=False):
         return "player" if _is_real(f"{self.id} {self.name}") else "advert"
 
 
-class Players(msgspec.Struct, frozen=True):
+class Players(msgspec.Struct, frozen=True, gc=False):
     """Who is on. What the server left out is None."""
 
     online: int | None = None

@@ -154,6 +154,18 @@ def test_a_pause_lets_the_other_ready_tasks_catch_up(loop, scheduler):
     assert order == ["decode a", "decode b", "judge a", "judge b"]
 
 
+def test_more_ready_tasks_than_a_batch_holds_all_run_in_order(loop, scheduler):
+    def conversation(number):
+        yield PAUSE
+        return number
+
+    results = []
+    for number in range(100):
+        Task(conversation(number), scheduler, lambda task: results.append(task.result()))
+    loop.run_once()
+    assert results == list(range(100))
+
+
 def test_a_failed_step_is_thrown_into_the_conversation(run):
     def conversation():
         with pytest.raises(ConnectionRefusedError):

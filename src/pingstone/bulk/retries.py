@@ -18,7 +18,7 @@ from pingstone.bulk.dispatcher import Dispatcher
 from pingstone.bulk.turns import ServerQueues, Turn
 from pingstone.conversations.check import check
 from pingstone.conversations.failures import HELD_UP
-from pingstone.conversations.steps import NOW, PAUSE, CloseAll, Conversation, Wait
+from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.errors import AddressError, LocalError
 from pingstone.report import Failure, Report, report_of_failure
 from pingstone.server import BadRow, Server, options_for, problems_of
@@ -65,7 +65,6 @@ class RetryingChecker:
                 # One reply must not end a run of a million, whatever it trips over.
                 problem = f"pingstone failed on this server: {bug!r}"
                 report = report_of_failure(address, LocalError(problem, "internal"))
-            yield PAUSE
             now = self._clock()
             if turn.end(report, now):
                 yield CloseAll()

@@ -91,7 +91,6 @@ def read_or_retry(
 def read_status(stream: Stream, deadline: float) -> Conversation[Status]:
     reply = yield from read_response(stream, deadline)
     latency = (yield NOW) - stream.sent_at
-    yield PAUSE
     if not isinstance(reply, Status):
         reply = decode_status(reply)
     yield PAUSE
@@ -123,10 +122,9 @@ def read_response(stream: Stream, deadline: float) -> Conversation[bytearray | S
             raise other_service(buffer, "status")
         if packet_id in _DISCONNECT_IDS:
             raise _disconnection(buffer, start, end)
-        body = buffer[start:end]
-        del buffer[:end]
         if not is_pong:
-            return body
+            return stream.take_body(start, end)
+        del buffer[:end]
 
 
 def _packet_header(buffer: bytearray) -> tuple[int, int, int] | None:

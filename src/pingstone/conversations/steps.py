@@ -50,7 +50,7 @@ class Pause(Step, frozen=True):
 PAUSE = Pause()
 
 
-class Records(msgspec.Struct, frozen=True):
+class Records(msgspec.Struct, frozen=True, gc=False):
     """The outcome of a look-up."""
 
     outcome: Literal["found", "missing", "failed", "unavailable"]
@@ -64,7 +64,7 @@ OnAnswer = Callable[[Records | None, float], None]
 """In a resolver, takes the records or None for silence, and for how many seconds they hold."""
 
 
-class LookUp(Step, frozen=True):
+class LookUp(Step, frozen=True, gc=False):
     """Gives `Records`, or None if the resolver is still silent at `until`."""
 
     kind: Literal["srv", "host"]
@@ -73,7 +73,7 @@ class LookUp(Step, frozen=True):
     until: float
 
 
-class Connect(Step, frozen=True):
+class Connect(Step, frozen=True, gc=False):
     """Connects over TCP, and at once sends `request` if there is one.
 
     Gives the `Link` and the time of sending, or None if there is no answer by `until`.
@@ -101,14 +101,14 @@ class JoinGroup(Step, frozen=True):
     interface: str
 
 
-class Send(Step, frozen=True):
+class Send(Step, frozen=True, gc=False):
     """Writes in one piece, and gives the time. Our requests are small, so this never waits."""
 
     link: Link
     data: bytes
 
 
-class Receive(Step, frozen=True):
+class Receive(Step, frozen=True, gc=False):
     """Gives the next bytes or datagram, b"" at the end of a stream, or None at `until`."""
 
     link: Link

@@ -73,6 +73,12 @@ class Stream:
         del self.buffer[:size]
         return data
 
+    def take_body(self, start: int, end: int) -> bytearray:
+        """Take `end` bytes and give those from `start` on. Unlike `take`, this copies none."""
+        body, self.buffer = self.buffer, self.buffer[end:]
+        del body[end:], body[:start]
+        return body
+
     def failure(self, step: str, advice: str = "") -> Error:
         """Why the last read came up short. `advice` is for a peer that hung up in silence."""
         where = join_address(self.host, self.port)

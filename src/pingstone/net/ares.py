@@ -31,7 +31,7 @@ _TRIES = 8
 # The least time for which c-ares waits with that many tries. A "no" that comes sooner is real.
 _LEAST_PATIENCE = 30
 # A channel is replaced after this much use, to free its memory and read the configuration anew.
-_MOST_QUESTIONS, _LONGEST_LIFE = 2000, 60
+_MOST_QUESTIONS, _LONGEST_LIFE = 1000, 60
 _TICK = 0.05
 # c-ares never sends a question again sooner than this.
 _SLOW = 0.25

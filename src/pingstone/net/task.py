@@ -8,9 +8,9 @@ outcome of each. A `Task` runs one conversation, and is always in one of four st
                           '------- the conversation has ended -------------------> done
 
 `resume` only runs the conversation's own code, and `perform` only makes system calls. A
-`Scheduler` first resumes all its ready tasks, then performs all their steps, and then calls
-`on_done` for all that have ended. This is much faster than taking each task through all three,
-because the processor runs the same code many times in a row.
+`Scheduler` takes a batch of ready tasks, resumes them all, then performs all their steps, and then
+calls `on_done` for all that have ended. This is much faster than taking each task through all
+three, because the processor runs the same code many times in a row.
 
 A task may therefore be resumed a little after its outcome came. So that this does not show in a
 latency, it notes the time of each send and each read, and gives that when the conversation asks.
@@ -41,6 +41,8 @@ To forbid it, raise `LocalError(message, "limit")`. The engine does not retry th
 _WAITING: Final = object()
 """What performing a step gives when the outcome will come later."""
 _SHORTEST_TIMER = 0.001
+# The replies of a larger batch would push each other out of the processor's cache.
+_LARGEST_BATCH = 32
 
 
 class Scheduler:
@@ -63,7 +65,12 @@ class Scheduler:
         self._ready.append(task)
 
     def _run_ready(self) -> None:
-        batch, self._ready = self._ready, []
+        while self._ready:
+            batch = self._ready[:_LARGEST_BATCH]
+            del self._ready[:_LARGEST_BATCH]
+            self._run_until_all_wait(batch)
+
+    def _run_until_all_wait(self, batch: "list[Task[Any]]") -> None:
         while batch:
             for task in batch:
                 task.resume()
@@ -72,8 +79,6 @@ class Scheduler:
                 ended, self.ended = self.ended, []
                 for on_done, task in ended:
                     on_done(task)
-            batch += self._ready
-            self._ready.clear()
 
 
 class Task(Generic[T]):
@@ -140,7 +145,9 @@ class Task(Generic[T]):
         conversation = self._conversation
         try:
             if self._error is None:
-                step = conversation.send(self._value)
+                # We let go of the outcome, so that a reply's memory is reused while it is cached.
+                value, self._value = self._value, None
+                step = conversation.send(value)
             else:
                 error, self._error = self._error, None
                 step = conversation.throw(error)

@@ -47,7 +47,7 @@ Ancestors: TypeAlias = "tuple[Component, Ancestors] | None"
 """A linked list of the components that a node inherits its style from, the nearest first."""
 
 
-class FlatText(msgspec.Struct, frozen=True):
+class FlatText(msgspec.Struct, frozen=True, gc=False):
     """The strings of a text in the order shown, and the nodes that they came from."""
 
     pieces: list[str]
