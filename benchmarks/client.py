@@ -9,6 +9,8 @@ from benchmarks import harness as h
 
 # The contenders take turns, so that a change in the machine's load falls on all alike.
 ROUNDS, COUNT, WARM_UP = 7, 10_000, 400
+# One round's share of the release can be a tenth off, and the targets are finer than that.
+ROUNDS_BESIDE_RELEASE = 41
 LIST_FLAGS = ["--edition", "java", "--no-ping", "--concurrency", "200", "--format", "jsonl"]
 OURS, RELEASE = "pingstone check --file", "pingstone 1.0"
 
@@ -21,17 +23,19 @@ def run(directory):
 
     with h.responder(directory), h.name_server():
         h.heading("A list of IP addresses, written as JSON lines: CPU per check")
-        contenders = lists | {"mcstatus on uvloop": program("mcstatus list")}
+        costs = compare(directory, lists, _ip, verify_reports, rounds=ROUNDS_BESIDE_RELEASE)
+        _target("of the release", costs[OURS] / costs[RELEASE], 0.65)
+        contenders = {OURS: lists[OURS], "mcstatus on uvloop": program("mcstatus list")}
         contenders["craftping, its ping()"] = craftping
         contenders["craftping's packets, no ping"] = lambda path: h.node("craftping_list.cjs", path)
         costs = compare(directory, contenders, _ip, verify_reports)
-        _target("of the release", costs[OURS] / costs[RELEASE], 0.65)
         _target("of craftping's ping()", costs[OURS] / costs["craftping, its ping()"], 0.5)
 
         h.heading("A list of distinct names, through dnsmasq: CPU per check")
-        contenders = lists | {"mcstatus async_lookup": program("mcstatus names")}
-        costs = compare(directory, contenders, h.host_name, verify_reports, count=6000)
+        costs = compare(directory, lists, h.host_name, verify_reports, 6000, ROUNDS_BESIDE_RELEASE)
         _target("of the release", costs[OURS] / costs[RELEASE], 0.75)
+        contenders = {OURS: lists[OURS], "mcstatus async_lookup": program("mcstatus names")}
+        compare(directory, contenders, h.host_name, verify_reports, 6000)
 
         for call in ("status", "query"):
             h.heading(f"aio.{call} on uvloop, 200 at a time: CPU per call")
@@ -73,12 +77,12 @@ def _target(what, share, most):
     h.row(f"ours, as a share {what}", f"{share:.2f}", f"target: at most {most}")
 
 
-def compare(directory, contenders, address, verify, count=COUNT):
+def compare(directory, contenders, address, verify, count=COUNT, rounds=ROUNDS):
     """A short run is subtracted from a long one, which leaves start-up out."""
     output, costs = directory / "output", {name: [] for name in contenders}
     for size in (WARM_UP, count):
         (directory / f"{size}.txt").write_text("".join(f"{address(i)}\n" for i in range(size)))
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, command in contenders.items():
             short = h.measure(command(directory / f"{WARM_UP}.txt"), output)
             long = h.measure(command(directory / f"{count}.txt"), output)
