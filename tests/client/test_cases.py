@@ -33,7 +33,7 @@ def test_case(api, start, path):
     case = json.loads(path.read_bytes())
     protocol, expected = case["protocol"], case["expect"]
     address = start(**replay.scripts(case)).address
-    timeout = 0.4 if expected.get("error") == "timeout" else 10
+    timeout = 1 if expected.get("error") == "timeout" else 10
     flags = {protocol: True} if protocol in ("legacy", "bedrock") else {}
     ask = api.query if protocol == "query" else api.status
     if "error" in expected:

@@ -58,6 +58,8 @@ def test_an_error_in_the_input_comes_after_what_was_done(check_all, fake):
         check_all(rows())
     reports = pingstone.check_many(rows())
     assert next(reports).online
+    with pytest.raises(KeyError):
+        next(reports)
 
 
 @pytest.mark.parametrize("wrong", [None, 25565, b"mc.test", ("mc.test", 25565)])
@@ -126,6 +128,7 @@ def test_reports_come_while_the_input_is_still_open(fake):
 
 @needs_quick_sockets
 def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
+    earlier_threads = set(threading.enumerate())
     read = itertools.count()
     reports = pingstone.check_many((fake for _ in read), concurrency=20, timeout=1)
     next(reports)
@@ -134,12 +137,10 @@ def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
     assert all(
         report.online and report.latency_ms < 1000 for report in itertools.islice(reports, 600)
     )
+    ours = [t for t in set(threading.enumerate()) - earlier_threads if "pingstone-" in t.name]
+    assert sorted(thread.name for thread in ours) == ["pingstone-engine", "pingstone-list"]
     reports.close()
-    servers.eventually(
-        lambda: (
-            not any(t.name in ("pingstone-list", "pingstone-engine") for t in threading.enumerate())
-        )
-    )
+    servers.eventually(lambda: not any(thread.is_alive() for thread in ours))
 
 
 @needs_quick_sockets
