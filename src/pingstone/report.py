@@ -157,7 +157,7 @@ def report_of(
     players = status.players
     knows_players = players.online is not None or players.sample is not None
     online = status.condition in ONLINE_CONDITIONS
-    # The fields are set in groups, since Python passes more than 15 keywords through a slow dict.
+    # The fields are set in groups, since Python passes a long list of keywords through a slow dict.
     report = Report(
         address=address,
         online=online,

@@ -18,7 +18,11 @@ Link = NewType("Link", object)
 
 
 class Step(msgspec.Struct, frozen=True):
-    """One request from a conversation. Each kind says what the driver gives back for it."""
+    """One request from a conversation. Each kind says what the driver gives back for it.
+
+    The frequent kinds have `gc=False`, which makes them cheaper. A kind that holds a task, a
+    conversation or a callback must not, because a cycle through it would never be freed.
+    """
 
 
 Conversation = Generator[Step, Any, T]

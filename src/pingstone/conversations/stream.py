@@ -74,7 +74,10 @@ class Stream:
         return data
 
     def take_body(self, start: int, end: int) -> bytearray:
-        """Take `end` bytes and give those from `start` on. Unlike `take`, this copies none."""
+        """Take `end` bytes, and give those from `start` on.
+
+        A status is large, so the buffer itself is given away, and what follows gets a new one.
+        """
         body, self.buffer = self.buffer, self.buffer[end:]
         del body[end:], body[:start]
         return body

@@ -145,7 +145,7 @@ class Task(Generic[T]):
         conversation = self._conversation
         try:
             if self._error is None:
-                # We let go of the outcome, so that a reply's memory is reused while it is cached.
+                # We drop our reference, so that a large reply is freed as soon as it has been read.
                 value, self._value = self._value, None
                 step = conversation.send(value)
             else:
