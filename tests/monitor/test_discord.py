@@ -194,7 +194,7 @@ def test_addresses_causes_players_and_hidden_rows_are_not_shown(tmp_path):
             message = compose("Ours", reader)
     shown = f"{message.payload(0)} {[card.to_json() for card in message.cards]}"
     assert "1 of 2 online · 1 player" in shown and "Join" in shown
-    assert not any(secret in shown for secret in ("secret", "Staff", "192.0", "Notch"))
+    assert not any(secret in shown for secret in ("secret", "Staff", "192.0.2", "Notch"))
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_server_that_left_the_list_is_exported_but_not_published(bench):
 def test_a_public_export_has_no_address_and_no_hidden_row(bench, format):
     text = b"".join(export(bench.path, "week", format, public=True)).decode().lower()
     assert "server 2" in text
-    for secret in ("secret", "staff", "192.0", *(target.id for target in bench.targets)):
+    for secret in ("secret", "staff", "192.0.2", *(target.id for target in bench.targets)):
         assert secret not in text
     hidden = [bench.targets[1].id]
     assert not list(export(bench.path, format="jsonl", server_ids=hidden, public=True))

@@ -94,6 +94,7 @@ def crawl(site, known_ids, probes):
     for path in paths:
         status, body, headers = site.running.get(path)
         assert status < 500, path
+        del headers["Content-Length"]  # By chance, a page's size may equal a secret port.
         responses[path] = f"{headers}\n{body.decode(errors='replace')}"
     return responses
 
@@ -115,8 +116,8 @@ def test_the_crawl_knows_every_route():
 
 def test_no_route_leaks(crawled):
     secrets = [re.escape(word) for word in WORDS]
-    secrets += [rf"(?<![\d.]){number}(?![\d])" for number in crawled.secret_ports]
-    secrets.append(rf"(?<![\w.]){HIDDEN_PLAYERS}\b")
+    # A number counts only as a whole word, since ids and times are full of chance digits.
+    secrets += [rf"(?<![\w.]){number}\b" for number in (*crawled.secret_ports, HIDDEN_PLAYERS)]
     # A usual id is a hash of the address, from which an IPv4 address is quickly found again.
     secrets += [crawled.private_ids[name] for name in ("Lobby", "Dead")]
     # A page's links repeat the ids that its own URL was given.
@@ -135,7 +136,8 @@ def test_what_is_public_is_still_shown(crawled):
     assert listed[1]["error"]["message"] == "It is not accepting connections."
 
 
-@pytest.mark.parametrize("word", [*WORDS, "127.", ".0.0", "backend", "113"])
+# No word is digits alone, because the one public address has a port that may hold any digits.
+@pytest.mark.parametrize("word", [*WORDS, "127.", ".0.0", "backend", ".113", "113."])
 def test_a_search_confirms_no_secret(crawled, word):
     assert crawled.running.json(f"/api/servers?search={quote(word)}")["total"] == 0
 
