@@ -217,5 +217,6 @@ def test_what_a_script_leaves_behind_is_not_taken_for_the_game(hand_over, superv
     with hand_over.holding("helper"):
         hand_over.join().expect_play().close()
         supervisor.wait_for_log("asleep")
+        hand_over.status_when("sleeping")
         hand_over.join().expect_play()
     eventually(lambda: len(hand_over.events("started")) == 2)

@@ -1,6 +1,7 @@
 """What the list shows, who wakes the server, and how they are held."""
 
 import socket
+from contextlib import suppress
 
 import pytest
 
@@ -8,6 +9,7 @@ import pingstone
 from pingstone.supervisor import players
 from tests.support import wire
 from tests.support.ports import unused_port
+from tests.support.servers import eventually
 
 PLAYER_ONE = {"name": "player_one", "uuid": "2464a131-7756-30c3-b336-d7ff23997903"}
 
@@ -150,6 +152,10 @@ def test_the_list_says_starting_with_an_estimate_from_the_last_start(relay, supe
 
 
 def test_the_side_ports_go_to_the_game_and_come_back(folder, supervise):
+    def query():
+        with suppress(pingstone.RefusedError):
+            return pingstone.query(f"127.0.0.1:{query_port}")
+
     query_port, bedrock_port = unused_port(), unused_port()
     folder.set_properties("enable-query=true", f"query.port={query_port}")
     folder.set_game(udp=[query_port, bedrock_port])
@@ -157,8 +163,9 @@ def test_the_side_ports_go_to_the_game_and_come_back(folder, supervise):
     folder.join().expect_play().close()
     supervisor.type("stop")
     supervisor.wait_for_log("asleep")
-    assert pingstone.query(f"127.0.0.1:{query_port}").condition == "sleeping"
-    assert pingstone.check(f"127.0.0.1:{bedrock_port}", edition="bedrock", wait=5).online
+    # The side ports open a moment after that line, so each is asked until it answers.
+    assert pingstone.check(f"127.0.0.1:{bedrock_port}", edition="bedrock", wait=20).online
+    assert eventually(query).condition == "sleeping"
 
 
 def test_a_nethernet_offer_wakes_it_and_a_bedrock_ping_does_not(hand_over, supervise):
