@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 
 from benchmarks import harness as h
-from pingstone.monitor.storage.schema import DAY
+from pingstone.apps.monitor.storage.schema import DAY
 from tests.support.minetrack import write_minetrack
 
 ROWS = int(os.environ.get("PINGSTONE_BENCHMARK_ROWS", 50_000_000))

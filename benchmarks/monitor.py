@@ -8,9 +8,9 @@ from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks import harness as h
-from pingstone.monitor.storage import schema
-from pingstone.monitor.storage.writer import HistoryWriter
-from pingstone.monitor.target import Target
+from pingstone.apps.monitor.storage import schema
+from pingstone.apps.monitor.storage.writer import HistoryWriter
+from pingstone.apps.monitor.target import Target
 from pingstone.server import Server
 
 WEB_PORT, INTERVAL = 8765, 30

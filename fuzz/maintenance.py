@@ -1,6 +1,6 @@
 """The fuzz target for a list's `maintenance` column."""
 
-from pingstone.monitor.maintenance import next_span, parse_windows
+from pingstone.apps.monitor.maintenance import next_span, parse_windows
 
 # An ordinary day, and the nights on which Europe's clocks go forward and back.
 MOMENTS = (1_798_270_000, 1_806_195_600, 1_824_944_400)

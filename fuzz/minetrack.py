@@ -5,10 +5,10 @@ import struct
 from contextlib import closing, suppress
 from functools import cache
 
-from pingstone.monitor.storage import files
-from pingstone.monitor.storage.importer import Importer
-from pingstone.monitor.storage.minetrack import MinetrackError, MinetrackFile
-from pingstone.monitor.storage.schema import VERSION
+from pingstone.apps.monitor.storage import files
+from pingstone.apps.monitor.storage.importer import Importer
+from pingstone.apps.monitor.storage.minetrack import MinetrackError, MinetrackFile
+from pingstone.apps.monitor.storage.schema import VERSION
 from pingstone.server import Server
 from tests.support.minetrack import PINGS, REST
 

@@ -80,21 +80,21 @@ check = _blocking(_calls.check)
 
 if TYPE_CHECKING:
     from pingstone import aio
-    from pingstone.bulk.blocking import check_many
     from pingstone.doctor import Diagnosis, Finding, diagnose
     from pingstone.drawing import card
-    from pingstone.events import Event
+    from pingstone.engine.blocking import check_many
+    from pingstone.engine.events import Event
+    from pingstone.engine.watch_blocking import watch
     from pingstone.responder import Listing, Request, Responder
-    from pingstone.watching import watch
 else:
     # Loaded on first use, so that a plain check does not pay for the engine, asyncio or Pillow.
     _LAZY = {
         **dict.fromkeys(("Diagnosis", "Finding", "diagnose"), "pingstone.doctor"),
         **dict.fromkeys(("Listing", "Request", "Responder"), "pingstone.responder"),
-        "check_many": "pingstone.bulk.blocking",
+        "check_many": "pingstone.engine.blocking",
         "card": "pingstone.drawing",
-        "Event": "pingstone.events",
-        "watch": "pingstone.watching",
+        "Event": "pingstone.engine.events",
+        "watch": "pingstone.engine.watch_blocking",
     }
 
     def __getattr__(name: str) -> object:

@@ -3,12 +3,12 @@
 # These two load on first use elsewhere. Here that would be in the middle of the caller's loop.
 import pingstone.conversations.tls
 import pingstone.net.ares  # noqa: F401
-from pingstone.bulk.asynchronous import check_many
 from pingstone.conversations import calls as _calls
 from pingstone.doctor import examination as _examination
+from pingstone.engine.asynchronous import check_many
+from pingstone.engine.watch_asynchronous import watch
 from pingstone.net.asynchronous import QueryClient
 from pingstone.net.asynchronous import awaitable as _awaitable
-from pingstone.watching.asynchronous import watch
 
 __all__ = ["QueryClient", "check", "check_many", "diagnose", "query", "status", "watch"]
 

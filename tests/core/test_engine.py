@@ -6,8 +6,8 @@ import pytest
 
 from pingstone import Server
 from pingstone._common.options import Options
-from pingstone.bulk.dispatcher import Dispatcher
-from pingstone.bulk.retries import RetryingChecker
+from pingstone.engine.dispatcher import Dispatcher
+from pingstone.engine.retries import RetryingChecker
 from pingstone.net.task import Scheduler
 from tests.support.simulation import HangsUp, Java, Router, Silent, Throttled
 

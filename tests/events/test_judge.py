@@ -4,9 +4,9 @@ from ipaddress import ip_address
 
 import pytest
 
-from pingstone.events.judge import OutageJudge, Probe
-from pingstone.events.schedule import Schedule
-from pingstone.events.trouble import LocalTroubles
+from pingstone.engine.blame.judge import OutageJudge, Probe
+from pingstone.engine.blame.trouble import LocalTroubles
+from pingstone.engine.schedule import Schedule
 from tests.support.reports import failed, online
 
 TIMEOUT, TICK, END = 5, 0.25, 150

@@ -3,9 +3,9 @@
 import pytest
 
 from pingstone import Player
-from pingstone.events.machine import EventMachine
-from pingstone.events.names import QueryFallback
-from pingstone.events.schedule import Schedule
+from pingstone.engine.events.machine import EventMachine
+from pingstone.engine.events.names import QueryFallback
+from pingstone.engine.schedule import Schedule
 from pingstone.results import NIL_UUID
 from tests.support.reports import failed, online
 

@@ -14,8 +14,8 @@ import pytest
 from playwright.sync_api import expect
 
 from pingstone import Listing
-from pingstone.monitor.storage.sums import Sums
-from pingstone.monitor.target import Cause, Outage
+from pingstone.apps.monitor.storage.sums import Sums
+from pingstone.apps.monitor.target import Cause, Outage
 from pingstone.report import Report
 from pingstone.testing import FakeServer
 from tests.support import commands, servers, wire

@@ -6,10 +6,10 @@ import tracemalloc
 import pytest
 
 from pingstone import Report
+from pingstone.apps.lookup.cache import AnswerCache, Rendering
+from pingstone.apps.lookup.limits import DialPermit, MinuteCounter
+from pingstone.apps.lookup.questions import Question
 from pingstone.errors import LocalError
-from pingstone.lookup.cache import AnswerCache, Rendering
-from pingstone.lookup.limits import DialPermit, MinuteCounter
-from pingstone.lookup.questions import Question
 
 
 class World:

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 import pytest
 from click.testing import CliRunner
 
-from pingstone.bulk.dispatcher import Dispatcher
+from pingstone.apps.lookup import app, checker, privacy
 from pingstone.cli.api import api as command
-from pingstone.lookup import app, checker, privacy
+from pingstone.engine.dispatcher import Dispatcher
 from tests.support import servers
 from tests.support.servers import eventually
 

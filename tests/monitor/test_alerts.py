@@ -4,12 +4,12 @@ import msgspec
 import pytest
 
 from pingstone import Server
-from pingstone.events.trouble import Trouble
-from pingstone.monitor.alerts.destination import make_destinations
-from pingstone.monitor.alerts.digest import next_digest
-from pingstone.monitor.alerts.gathering import Gathering
-from pingstone.monitor.alerts.rules import Alert, AlertRules, TroubleAlerts
-from pingstone.monitor.target import Target, TargetState
+from pingstone.apps.monitor.alerts.destination import make_destinations
+from pingstone.apps.monitor.alerts.digest import next_digest
+from pingstone.apps.monitor.alerts.gathering import Gathering
+from pingstone.apps.monitor.alerts.rules import Alert, AlertRules, TroubleAlerts
+from pingstone.apps.monitor.target import Target, TargetState
+from pingstone.engine.blame.trouble import Trouble
 from pingstone.server import ListedServer
 from tests.support import wire
 from tests.support.reports import failed, online

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from pingstone.monitor.storage import files, inspector
-from pingstone.monitor.storage.outbox import Message
-from pingstone.monitor.storage.reader import HistoryReader
-from pingstone.monitor.storage.schema import DAY, DatabaseError
-from pingstone.monitor.storage.sums import Sums
-from pingstone.monitor.storage.writer import HistoryWriter
+from pingstone.apps.monitor.storage import files, inspector
+from pingstone.apps.monitor.storage.outbox import Message
+from pingstone.apps.monitor.storage.reader import HistoryReader
+from pingstone.apps.monitor.storage.schema import DAY, DatabaseError
+from pingstone.apps.monitor.storage.sums import Sums
+from pingstone.apps.monitor.storage.writer import HistoryWriter
 from tests.support.history import START, Bench, down, dump, sql, up
 from tests.support.servers import eventually
 
@@ -114,7 +114,7 @@ def test_a_migration_that_is_killed_leaves_format_1(old):
         "import os, sqlite3, sys; database = sqlite3.connect(sys.argv[1]);"
         "database.execute('PRAGMA cache_size = 1');"
         "database.set_trace_callback(lambda step: 'COMMIT' in step and os._exit(9));"
-        "from pingstone.monitor.storage.files import migrate; migrate(database, 2)"
+        "from pingstone.apps.monitor.storage.files import migrate; migrate(database, 2)"
     )
     assert subprocess.run([sys.executable, "-c", program, old], check=False).returncode == 9
     assert dump(old) == before and files.version_of(old) == 1

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 from pingstone import Player, Server, Text
-from pingstone.monitor.alerts.discord import DiscordStatus
-from pingstone.monitor.alerts.discord_message import compose
-from pingstone.monitor.alerts.discord_webhook import parse_webhook
-from pingstone.monitor.config import MonitorConfig
+from pingstone.apps.monitor.alerts.discord import DiscordStatus
+from pingstone.apps.monitor.alerts.discord_message import compose
+from pingstone.apps.monitor.alerts.discord_webhook import parse_webhook
+from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.server import ListedServer
 from tests.support import servers, wire
 from tests.support.discord import TOKEN, Discord

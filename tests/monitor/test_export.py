@@ -14,10 +14,10 @@ import pytest
 from click.testing import CliRunner
 
 from pingstone import Server
+from pingstone.apps.monitor.storage import files
+from pingstone.apps.monitor.storage.export import export
+from pingstone.apps.monitor.storage.schema import DAY
 from pingstone.cli import pingstone
-from pingstone.monitor.storage import files
-from pingstone.monitor.storage.export import export
-from pingstone.monitor.storage.schema import DAY
 from pingstone.server import ListedServer
 from tests.support.commands import PINGSTONE
 from tests.support.history import Bench, down, dump, up

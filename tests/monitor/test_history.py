@@ -5,10 +5,10 @@ from datetime import timedelta, timezone
 import pytest
 
 from pingstone import Server, Text
-from pingstone.monitor.storage.outbox import Message
-from pingstone.monitor.storage.reader import Group, Span, Summary
-from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE
-from pingstone.monitor.storage.sums import Sums
+from pingstone.apps.monitor.storage.outbox import Message
+from pingstone.apps.monitor.storage.reader import Group, Span, Summary
+from pingstone.apps.monitor.storage.schema import DAY, HOUR, MINUTE
+from pingstone.apps.monitor.storage.sums import Sums
 from pingstone.server import ListedServer
 from tests.support import wire
 from tests.support.history import START, Bench, down, sql, up, with_icon

@@ -12,11 +12,11 @@ import pytest
 from click.testing import CliRunner
 
 from pingstone import Server
+from pingstone.apps.monitor.storage import files, minetrack
+from pingstone.apps.monitor.storage.importer import Importer
+from pingstone.apps.monitor.storage.reader import HistoryReader
+from pingstone.apps.monitor.storage.schema import DAY, HOUR
 from pingstone.cli import pingstone
-from pingstone.monitor.storage import files, minetrack
-from pingstone.monitor.storage.importer import Importer
-from pingstone.monitor.storage.reader import HistoryReader
-from pingstone.monitor.storage.schema import DAY, HOUR
 from tests.support.history import Bench, down, dump, sql, up
 from tests.support.minetrack import write_minetrack, write_pings
 

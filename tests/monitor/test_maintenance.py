@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pingstone.monitor.maintenance import next_span, parse_windows
+from pingstone.apps.monitor.maintenance import next_span, parse_windows
 
 
 def next_after(text, now="2027-01-27 12:00"):

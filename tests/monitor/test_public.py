@@ -9,14 +9,14 @@ from urllib.parse import quote
 import pytest
 
 from pingstone import Text
-from pingstone.events.trouble import TROUBLE_KINDS, Trouble
-from pingstone.monitor.config import MonitorConfig
-from pingstone.monitor.masking import mask_addresses, mask_ips
-from pingstone.monitor.site import api, pages
-from pingstone.monitor.site.app import build_app
-from pingstone.monitor.site.disclosure import PublicDisclosure
-from pingstone.monitor.storage.sums import Sums
-from pingstone.monitor.target import Cause, Outage
+from pingstone.apps.monitor.config import MonitorConfig
+from pingstone.apps.monitor.masking import mask_addresses, mask_ips
+from pingstone.apps.monitor.site import api, pages
+from pingstone.apps.monitor.site.app import build_app
+from pingstone.apps.monitor.site.disclosure import PublicDisclosure
+from pingstone.apps.monitor.storage.sums import Sums
+from pingstone.apps.monitor.target import Cause, Outage
+from pingstone.engine.blame.trouble import TROUBLE_KINDS, Trouble
 from tests.support import names, servers, wire
 from tests.support.site import Site, samples
 

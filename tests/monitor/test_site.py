@@ -12,16 +12,16 @@ from xml.etree import ElementTree
 import pytest
 
 from pingstone import Listing, Text
-from pingstone.monitor.site.charts import history_figures
-from pingstone.monitor.site.metrics import probe_metrics
-from pingstone.monitor.site.series import SeriesName, ServerSeries, series_name
-from pingstone.monitor.site.sparklines import sparkline
-from pingstone.monitor.storage.reader import Point, Span
-from pingstone.monitor.storage.sums import Sums
-from pingstone.monitor.target import Outage
+from pingstone.apps.monitor.site.charts import history_figures
+from pingstone.apps.monitor.site.metrics import probe_metrics
+from pingstone.apps.monitor.site.series import SeriesName, ServerSeries, series_name
+from pingstone.apps.monitor.site.sparklines import sparkline
+from pingstone.apps.monitor.storage.reader import Point, Span
+from pingstone.apps.monitor.storage.sums import Sums
+from pingstone.apps.monitor.target import Outage
+from pingstone.apps.web.contrast import readable
+from pingstone.apps.web.motd import styled_html
 from pingstone.testing import FakeServer
-from pingstone.web.contrast import readable
-from pingstone.web.motd import styled_html
 from tests.support import servers, wire
 from tests.support.site import Site, samples
 

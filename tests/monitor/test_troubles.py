@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from pingstone._common.options import Options
+from pingstone.apps.monitor.alerts import destination
+from pingstone.apps.monitor.checking import history
+from pingstone.apps.monitor.checking.recorder import Recorder
+from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.lists import ListError
-from pingstone.monitor.alerts import destination
-from pingstone.monitor.checking import history
-from pingstone.monitor.checking.recorder import Recorder
-from pingstone.monitor.config import MonitorConfig
 from tests.support import servers, webhook
 from tests.support.scripted import scripted
 from tests.support.servers import eventually

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pingstone.monitor.storage import files
+from pingstone.apps.monitor.storage import files
 from tests.support import release, servers, wire
 from tests.support.history import sql
 from tests.support.servers import eventually

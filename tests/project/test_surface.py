@@ -22,10 +22,10 @@ import pingstone.aio
 import pingstone.testing
 from pingstone import cli
 from pingstone._common.options import CheckOptions, Options
+from pingstone.apps.lookup import routes as lookup_routes
+from pingstone.apps.monitor.site import api, pages
+from pingstone.apps.monitor.storage import reader as archive
 from pingstone.errors import ErrorKind
-from pingstone.lookup import routes as lookup_routes
-from pingstone.monitor.site import api, pages
-from pingstone.monitor.storage import reader as archive
 from pingstone.report import FIELDS
 from pingstone.results import Condition
 
@@ -191,7 +191,7 @@ def test_no_modules_import_each_other():
     graph = grimp.build_graph("pingstone", exclude_type_checking_imports=True, cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     TopologicalSorter(imports).prepare()  # This raises an error that names any cycle.
-    assert "pingstone.net.task" in imports["pingstone.bulk.engine"]
+    assert "pingstone.net.task" in imports["pingstone.engine.core"]
 
 
 def imported_by(code):

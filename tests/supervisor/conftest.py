@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from pingstone.supervisor import players, runner, service
-from pingstone.supervisor.config import Config
+from pingstone.apps.supervisor import players, runner, service
+from pingstone.apps.supervisor.config import Config
 from tests.support.servers import eventually
 from tests.support.supervised import GAME, ServerFolder
 
@@ -94,7 +94,7 @@ def supervise(caplog, monkeypatch):
     monkeypatch.setattr(runner, "FASTEST_POLL", 0.03)
     monkeypatch.setattr(players, "REQUEST_INTERVAL", 0.05)
     monkeypatch.setattr(players, "_MOST_UNANSWERED", 1000)
-    monkeypatch.setattr("pingstone.supervisor.lifecycle._FIRST_BACK_OFF", 0.1)
+    monkeypatch.setattr("pingstone.apps.supervisor.lifecycle._FIRST_BACK_OFF", 0.1)
     started = []
 
     def supervise(folder, command=GAME, **options):

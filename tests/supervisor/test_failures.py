@@ -9,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 import pingstone
+from pingstone.apps.supervisor import console, lifecycle
 from pingstone.cli import pingstone as cli
 from pingstone.errors import LocalError
-from pingstone.supervisor import console, lifecycle
 from tests.support import wire
 from tests.support.ports import unused_port
 from tests.support.servers import eventually

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pingstone.supervisor import actions
-from pingstone.supervisor.actions import Reason
-from pingstone.supervisor.lifecycle import Lifecycle, Mode, Phase
+from pingstone.apps.supervisor import actions
+from pingstone.apps.supervisor.actions import Reason
+from pingstone.apps.supervisor.lifecycle import Lifecycle, Mode, Phase
 
 IDLE, MAX_HELD = 600, 3
 

@@ -4,7 +4,7 @@ import socket
 from contextlib import suppress
 
 import pingstone
-from pingstone.supervisor import relay as relay_module
+from pingstone.apps.supervisor import relay as relay_module
 from tests.support import wire
 
 

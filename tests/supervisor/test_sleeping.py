@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pingstone.supervisor import controls, lifecycle
+from pingstone.apps.supervisor import controls, lifecycle
 from tests.support.servers import eventually
 from tests.support.supervised import GAME
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 import pingstone
-from pingstone.supervisor import players
+from pingstone.apps.supervisor import players
 from tests.support import wire
 from tests.support.ports import unused_port
 from tests.support.servers import eventually

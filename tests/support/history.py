@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 from msgspec.structs import replace
 
 from pingstone import Failure, Report, Server, Text
-from pingstone.monitor.storage import files
-from pingstone.monitor.storage.reader import HistoryReader
-from pingstone.monitor.storage.writer import HistoryWriter
-from pingstone.monitor.target import Target
+from pingstone.apps.monitor.storage import files
+from pingstone.apps.monitor.storage.reader import HistoryReader
+from pingstone.apps.monitor.storage.writer import HistoryWriter
+from pingstone.apps.monitor.target import Target
 from tests.support import wire
 
 START = 1_798_200_000  # Friday 25 December 2026, 12:00 UTC

@@ -8,8 +8,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 
-from pingstone.lookup.app import run
-from pingstone.lookup.config import Config
+from pingstone.apps.lookup.app import run
+from pingstone.apps.lookup.config import Config
 from pingstone.responder.binding import bind
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from pingstone.monitor.storage.writer import HistoryWriter
-from pingstone.monitor.target import Check, Target
+from pingstone.apps.monitor.storage.writer import HistoryWriter
+from pingstone.apps.monitor.target import Check, Target
 from pingstone.report import Report
 from pingstone.server import Server
 from tests.support.commands import Daemon

@@ -10,8 +10,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from pingstone._common.callers import caller_of
-from pingstone.web import serving
-from pingstone.web.connections import ConnectionLimiter
+from pingstone.apps.web import serving
+from pingstone.apps.web.connections import ConnectionLimiter
 
 
 class FakeConnection:

@@ -11,11 +11,11 @@ from typing import Any
 import click
 
 from pingstone._common.options import Options
+from pingstone.apps.lookup.config import Config
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds, switch
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
-from pingstone.lookup.config import Config
 from pingstone.responder.binding import bind
 
 _DEFAULTS = Config()
@@ -87,7 +87,7 @@ def api(host: str, port: int, trusted_proxy: tuple[str, ...], **given: Any) -> N
         raise click.UsageError(f"--cache must be from 0 to {_DAY} seconds")
     output.require_extra("api", "cachetools", "jinja2", "prometheus_client", "starlette", "uvicorn")
 
-    from pingstone.lookup.app import run
+    from pingstone.apps.lookup.app import run
 
     async def main(stop: asyncio.Event) -> None:
         with bind(host, port, SOCK_STREAM) as listener:

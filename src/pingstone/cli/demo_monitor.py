@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 from time import time
 
 from pingstone._common.options import Options
+from pingstone.apps.monitor import service
+from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.cli import output
 from pingstone.cli.demo_past import Story, write_past
 from pingstone.cli.demo_servers import DOWN, GROUPS, LISTINGS, SLEEPING
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
-from pingstone.monitor import service
-from pingstone.monitor.config import MonitorConfig
 from pingstone.responder import Responder
 from pingstone.server import ListedServer
 

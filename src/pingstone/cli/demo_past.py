@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from pingstone.apps.monitor.storage.schema import DAY, HOUR, MINUTE
+from pingstone.apps.monitor.storage.sums import Sums
+from pingstone.apps.monitor.storage.writer import HistoryWriter
+from pingstone.apps.monitor.target import Check, Outage, Target
 from pingstone.cli.demo_servers import DOWN, FLAKY, LISTINGS, SLEEPING
-from pingstone.monitor.storage.schema import DAY, HOUR, MINUTE
-from pingstone.monitor.storage.sums import Sums
-from pingstone.monitor.storage.writer import HistoryWriter
-from pingstone.monitor.target import Check, Outage, Target
 from pingstone.report import Failure, Report
 from pingstone.results import Condition
 from pingstone.server import Server

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from pingstone._common.fields import value_types
 from pingstone._common.options import Options
-from pingstone.bulk.limits import Limits
+from pingstone.engine.limits import Limits
 from pingstone.errors import Error
 
 if TYPE_CHECKING:

@@ -9,15 +9,15 @@ from time import time
 import click
 
 from pingstone.address import parse_address
+from pingstone.apps.monitor.storage import access, minetrack
+from pingstone.apps.monitor.storage.export import MEDIA_TYPES, export
+from pingstone.apps.monitor.storage.importer import Importer
+from pingstone.apps.monitor.storage.schema import DatabaseError
+from pingstone.apps.monitor.storage.spans import RANGES
 from pingstone.cli import flags, output
 from pingstone.cli.flags import option
 from pingstone.errors import AddressError
 from pingstone.lists import ListError, read_list
-from pingstone.monitor.storage import access, minetrack
-from pingstone.monitor.storage.export import MEDIA_TYPES, export
-from pingstone.monitor.storage.importer import Importer
-from pingstone.monitor.storage.schema import DatabaseError
-from pingstone.monitor.storage.spans import RANGES
 from pingstone.server import BadRow, Server
 
 # The monitor reads the same variable, so in its container these commands find the same file.

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from pingstone.address import parse_address
+from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, switch
 from pingstone.cli.running import run_until_stopped
 from pingstone.cli.watch import canary_flag, interval_flag
 from pingstone.errors import Error
 from pingstone.lists import ListError
-from pingstone.monitor.config import MonitorConfig
 
 
 def require_extra() -> None:
@@ -58,8 +58,8 @@ def monitor(file: str | None, canary: tuple[str, ...], bedrock: bool, **given: A
     _check_usage(config)
     require_extra()
 
-    from pingstone.monitor import service
-    from pingstone.monitor.storage.schema import DatabaseError
+    from pingstone.apps.monitor import service
+    from pingstone.apps.monitor.storage.schema import DatabaseError
 
     try:
         run_until_stopped(partial(service.run, config))

@@ -12,9 +12,9 @@ from pathlib import Path
 from time import monotonic
 
 from pingstone._common.options import Options
-from pingstone.bulk.blocking import Batches
-from pingstone.bulk.limits import Limits
 from pingstone.cli import formats, output
+from pingstone.engine.blocking import Batches
+from pingstone.engine.limits import Limits
 from pingstone.errors import LocalError
 from pingstone.lists import ListError
 from pingstone.report import Report

@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from pingstone.address import BEDROCK_PORT
+from pingstone.apps.supervisor import config, controls
+from pingstone.apps.supervisor.console import log_without_blocking, read_typed_lines
+from pingstone.apps.supervisor.service import Supervisor
 from pingstone.cli import output
 from pingstone.cli.flags import PORT, POSITIVE, option, seconds, switch
 from pingstone.cli.running import on_termination, run_until_stopped
-from pingstone.supervisor import config, controls
-from pingstone.supervisor.console import log_without_blocking, read_typed_lines
-from pingstone.supervisor.service import Supervisor
 
 _GAME_COMMAND = "pingstone.game_command"
 

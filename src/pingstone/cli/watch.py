@@ -15,12 +15,12 @@ from pingstone.address import parse_address
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds
 from pingstone.cli.list_input import read_servers
-from pingstone.events import Event
+from pingstone.engine.events import Event
+from pingstone.engine.watch_blocking import watch as watch_servers
 from pingstone.lists import ListError
 from pingstone.report import LIST_FIELDS, Report
 from pingstone.server import BadRow, Server
 from pingstone.text import one_line, safe_json
-from pingstone.watching import watch as watch_servers
 
 interval_flag = seconds(
     "--interval",

@@ -1,0 +1,1 @@
+"""The programs that run for days. They are built on the library, which never imports them."""

@@ -1,0 +1,165 @@
+"""Shares the work of checks: between callers who ask at once, and with those who ask soon after."""
+
+import asyncio
+import pickle
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable
+from time import monotonic, time
+
+import msgspec
+from cachetools import TTLCache
+
+from pingstone.apps.lookup.outcomes import Outcome, UnavailableError
+from pingstone.apps.lookup.questions import Question
+from pingstone.report import Report
+
+FindOut = Callable[[Question, float], Awaitable[Outcome]]
+"""Checks a server within a timeout. It is `Checker.find_out`, outside tests."""
+
+# What Python and the cache need around the bytes that we count, measured and rounded up.
+_BYTES_FOR_AN_ANSWER = 1000
+_BYTES_FOR_A_RENDERING = 600
+# Callers choose a card's name and size, so one answer could have any number of renderings.
+_MOST_RENDERINGS = 8
+_MOST_OF_TIMEOUT = 0.8
+
+
+class Rendering(msgspec.Struct, frozen=True, gc=False):
+    """An answer as one route sends it."""
+
+    body: bytes
+    etag: bytes
+
+
+class Answer(msgspec.Struct):
+    """The outcome of one check, with its times and the responses that were made from it."""
+
+    question: Question
+    pickled: bytes
+    """The outcome. As bytes its size is known exactly, whatever the server put into its reply."""
+    retrieved_at: float
+    expires_at: float
+    """Both are Unix times, for callers."""
+    fresh_until: float
+    """On the monotonic clock, so that setting the date changes nothing."""
+    cut_short_at: float | None
+    """The check's timeout, if a longer one might have given another outcome."""
+    renderings: dict[Hashable, Rendering] = {}
+
+    def outcome(self) -> Outcome:
+        outcome: Outcome = pickle.loads(self.pickled)
+        return outcome
+
+    def size(self) -> int:
+        rendered = sum(len(each.body) + _BYTES_FOR_A_RENDERING for each in self.renderings.values())
+        return _BYTES_FOR_AN_ANSWER + len(self.question.address) + len(self.pickled) + rendered
+
+
+class AnswerCache:
+    """Gives the answer to a question with as few checks as it can. Every route asks through it."""
+
+    def __init__(
+        self,
+        find_out: FindOut,
+        *,
+        seconds: float,
+        max_bytes: int,
+        max_in_flight: int,
+        clock: Callable[[], float] = monotonic,
+    ) -> None:
+        self._find_out = find_out
+        self._seconds = seconds
+        self._clock = clock
+        self._answers: TTLCache[Question, Answer] = TTLCache(max_bytes, seconds, clock, Answer.size)
+        self._checks: dict[tuple[Question, float], asyncio.Task[Answer]] = {}
+        self.max_in_flight = max_in_flight
+        self.sources = Counter(dict.fromkeys(("cache", "shared", "check"), 0))
+        """How many questions were answered in each way, for the metrics."""
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._checks)
+
+    @property
+    def bytes_used(self) -> int:
+        return int(self._answers.currsize)
+
+    async def answer(self, question: Question, timeout: float) -> tuple[Answer, bool]:
+        """The answer, and whether it was in the cache. Raises `UnavailableError`."""
+        answer = self._fresh(question)
+        # An impatient caller's timeout must not make a slow server offline for everyone else.
+        if answer and (answer.cut_short_at is None or answer.cut_short_at >= timeout):
+            self.sources["cache"] += 1
+            return answer, True
+        check = self._checks.get((question, timeout))
+        if check:
+            self.sources["shared"] += 1
+        elif len(self._checks) >= self.max_in_flight:
+            raise UnavailableError("too many checks are in flight")
+        else:
+            self.sources["check"] += 1
+            check = asyncio.create_task(self._check(question, timeout))
+            self._checks[question, timeout] = check
+        # One caller who leaves must not cancel the check that others wait for.
+        return await asyncio.shield(check), False
+
+    def seconds_left(self, answer: Answer) -> int:
+        return max(0, round(answer.fresh_until - self._clock()))
+
+    def add_rendering(self, answer: Answer, key: Hashable, rendering: Rendering) -> None:
+        answer.renderings[key] = rendering
+        if len(answer.renderings) > _MOST_RENDERINGS:
+            del answer.renderings[next(iter(answer.renderings))]
+        # The cache measures an answer only when it is stored.
+        if self._answers.get(answer.question) is answer:
+            self._store(answer)
+
+    def cancel_checks(self) -> None:
+        for check in self._checks.values():
+            check.cancel()
+
+    async def _check(self, question: Question, timeout: float) -> Answer:
+        started = self._clock()
+        try:
+            outcome = await self._find_out(question, timeout)
+            # A check that used up its time may have had to do without Query, or settle for Bedrock.
+            was_hurried = self._clock() - started >= timeout * _MOST_OF_TIMEOUT
+        finally:
+            del self._checks[question, timeout]
+        now = time()
+        answer = Answer(
+            question=question,
+            pickled=pickle.dumps(outcome),
+            retrieved_at=now,
+            expires_at=now + self._seconds,
+            fresh_until=self._clock() + self._seconds,
+            cut_short_at=timeout if was_hurried or _may_have_timed_out(outcome) else None,
+        )
+        # A more patient check of the same server may have ended meanwhile, and knows better.
+        if answer.cut_short_at is None or not self._has_better(question, timeout):
+            self._store(answer)
+        return answer
+
+    def _has_better(self, question: Question, timeout: float) -> bool:
+        kept = self._fresh(question)
+        return kept is not None and (kept.cut_short_at is None or kept.cut_short_at > timeout)
+
+    def _fresh(self, question: Question) -> Answer | None:
+        try:
+            answer = self._answers[question]
+        except KeyError:
+            return None
+        # Storing an answer again restarts the cache's own timer, so that timer only frees memory.
+        return answer if answer.fresh_until > self._clock() else None
+
+    def _store(self, answer: Answer) -> None:
+        self._answers.pop(answer.question, None)
+        if self._seconds and answer.size() <= self._answers.maxsize:
+            self._answers[answer.question] = answer
+
+
+def _may_have_timed_out(outcome: Outcome) -> bool:
+    if isinstance(outcome, Report):
+        return outcome.error is not None and outcome.error.kind == "timeout"
+    # Any of the doctor's probes may have.
+    return True

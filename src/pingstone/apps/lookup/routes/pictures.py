@@ -1,0 +1,64 @@
+"""The pictures that the two public services offer: a server's icon, and mcstatus.io's widget."""
+
+from io import BytesIO
+
+from PIL import Image, ImageDraw
+from starlette.requests import Request
+from starlette.responses import Response
+
+from pingstone._common import favicon
+from pingstone.apps.lookup.cache import Answer
+from pingstone.apps.lookup.responses import PNG, View, report_in, unchanging
+from pingstone.drawing import card, default_icon
+
+_WIDGET_SIZE = 860, 240
+_WIDGET_MARGIN = 24
+_CORNER_RADIUS = 16
+_PANEL_COLORS = {True: ("#232323", "#4A4A4A"), False: ("#FFFFFF", "#C8C8C8")}
+
+
+async def no_icon(request: Request) -> Response:
+    """The icon that stands for a server without one."""
+    return unchanging(request, PNG, default_icon())
+
+
+def _icon(answer: Answer) -> bytes:
+    """Always a sound PNG of 64 by 64, whatever the server sent."""
+    report = report_in(answer)
+    if not (report.online and report.favicon):
+        return default_icon()
+    png = favicon.to_png(report.favicon)
+    rgba = favicon.pixels(png, favicon.SIDE)
+    if rgba is None:
+        return default_icon()
+    size = favicon.SIDE, favicon.SIDE
+    return png if favicon.png_size(png) == size else _to_png(Image.frombytes("RGBA", size, rgba))
+
+
+ICON = View(PNG, _icon)
+
+
+def widget(answer: Answer, dark: bool, rounded: bool, border: bool) -> bytes:
+    """The card on a panel that has the size and the options of mcstatus.io's widget."""
+    width, height = _WIDGET_SIZE
+    panel = Image.new("RGBA", _WIDGET_SIZE)
+    fill, outline = _PANEL_COLORS[dark]
+    ImageDraw.Draw(panel).rounded_rectangle(
+        (0, 0, width - 1, height - 1),
+        radius=_CORNER_RADIUS if rounded else 0,
+        fill=fill,
+        outline=outline if border else None,
+        width=2,
+    )
+    # No whole scale fits the panel, so a larger card is shrunk to fit.
+    with Image.open(BytesIO(card(report_in(answer), scale=4, players=True))) as drawn:
+        row = drawn.convert("RGB")
+    row.thumbnail((width - 2 * _WIDGET_MARGIN, height - 2 * _WIDGET_MARGIN), Image.Resampling.BOX)
+    panel.paste(row, ((width - row.width) // 2, (height - row.height) // 2))
+    return _to_png(panel)
+
+
+def _to_png(image: Image.Image) -> bytes:
+    file = BytesIO()
+    image.save(file, "PNG")
+    return file.getvalue()

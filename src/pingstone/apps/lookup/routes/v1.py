@@ -1,0 +1,103 @@
+"""Our own routes: the report, the doctor's findings, the card and the badge."""
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from pingstone import drawing
+from pingstone._common.options import EDITIONS, EditionChoice
+from pingstone.apps.lookup.cache import Answer
+from pingstone.apps.lookup.questions import (
+    Question,
+    parameter,
+    read_address,
+    read_choice,
+    read_switch,
+)
+from pingstone.apps.lookup.responses import (
+    JSON,
+    PNG,
+    View,
+    encode_json,
+    examination_in,
+    renderer_of,
+    report_in,
+)
+from pingstone.drawing.cards import MAX_SCALE
+
+LONGEST_NAME = 100
+
+_SCALES = [str(scale) for scale in range(1, MAX_SCALE + 1)]
+
+
+async def check(request: Request) -> Response:
+    return await _respond(request, _REPORT)
+
+
+async def doctor(request: Request) -> Response:
+    edition = _read_edition(request)
+    address = read_address(request.path_params["address"], edition)
+    question = Question(address, edition, kind="doctor")
+    return await renderer_of(request).respond(request, question, _DIAGNOSIS)
+
+
+async def card(request: Request) -> Response:
+    scale = int(read_choice(request, "scale", _SCALES, "2"))
+    players = read_switch(request, "players", False)
+    return await _respond(request, View(PNG, _card, (_read_name(request), scale, players)))
+
+
+async def badge(request: Request) -> Response:
+    return await _respond(request, View(b"image/svg+xml", _badge, (_read_name(request),)))
+
+
+def read_question(request: Request, typed: str) -> Question:
+    """The check that an address and the parameters `edition` and `query` ask for."""
+    edition = _read_edition(request)
+    return Question(read_address(typed, edition), edition, read_switch(request, "query", False))
+
+
+async def _respond(request: Request, view: View) -> Response:
+    question = read_question(request, request.path_params["address"])
+    return await renderer_of(request).respond(request, question, view)
+
+
+def _read_edition(request: Request) -> EditionChoice:
+    edition: EditionChoice = read_choice(request, "edition", EDITIONS, "auto")
+    return edition
+
+
+def _read_name(request: Request) -> str | None:
+    name = parameter(request, "name")
+    if name and len(name) > LONGEST_NAME:
+        raise HTTPException(400, f"name must be at most {LONGEST_NAME} characters")
+    return name or None
+
+
+def _report(answer: Answer) -> bytes:
+    return report_in(answer).to_json().encode()
+
+
+def _diagnosis(answer: Answer) -> bytes:
+    return encode_json(examination_in(answer).diagnosis.to_dict())
+
+
+def _card(answer: Answer, name: str | None, scale: int, players: bool) -> bytes:
+    return drawing.card(report_in(answer), name=name, scale=scale, players=players)
+
+
+def _badge(answer: Answer, name: str | None) -> bytes:
+    report = report_in(answer)
+    return drawing.badge(name or report.address, report.condition, report.players_online).encode()
+
+
+_REPORT = View(JSON, _report)
+_DIAGNOSIS = View(JSON, _diagnosis)
+
+ROUTES = [
+    Route("/v1/check/{address:path}", check),
+    Route("/v1/card/{address:path}", card),
+    Route("/v1/badge/{address:path}", badge),
+    Route("/v1/doctor/{address:path}", doctor),
+]

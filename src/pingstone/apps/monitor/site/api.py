@@ -1,0 +1,143 @@
+"""The routes under `/api`: JSON, downloads, icons and badges."""
+
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from pingstone.apps.monitor.site import parameters
+from pingstone.apps.monitor.site.comparison import compared
+from pingstone.apps.monitor.site.parameters import Paging
+from pingstone.apps.monitor.site.snapshot import Snapshot
+from pingstone.apps.monitor.storage.export import MEDIA_TYPES
+from pingstone.apps.monitor.storage.reader import Entry
+from pingstone.apps.monitor.storage.schema import DAY
+from pingstone.results import Condition
+from pingstone.text import safe_json
+
+_PER_PAGE = 100
+
+
+def servers(request: Request, snapshot: Snapshot) -> Response:
+    paging = parameters.paging(request, _PER_PAGE)
+    entries, paging = parameters.selection(request).page(snapshot, paging)
+    described = [_describe(entry, snapshot) for entry in entries]
+    return json_response({"servers": described, **_page_fields(paging)})
+
+
+def server(request: Request, snapshot: Snapshot) -> Response:
+    return json_response(_describe(parameters.entry(request, snapshot), snapshot))
+
+
+def history(request: Request, snapshot: Snapshot) -> Response:
+    entry = parameters.entry(request, snapshot)
+    _, span = parameters.span(request, snapshot, [entry], default="hour")
+    points = snapshot.history(entry, span)
+    return json_response({"points": points, "from": span.start, "to": span.end, "step": span.step})
+
+
+def outages(request: Request, snapshot: Snapshot) -> Response:
+    entry = parameters.entry(request, snapshot)
+    paging = parameters.paging(request, _PER_PAGE, snapshot.outage_count(entry))
+    found = snapshot.outages(entry, paging.size, paging.offset)
+    return json_response({"outages": found, **_page_fields(paging)})
+
+
+def compare(request: Request, snapshot: Snapshot) -> Response:
+    chosen = compared(request, snapshot)
+    comparison = chosen.history
+    described = [
+        {
+            "id": series.entry.id,
+            "name": series.entry.title,
+            "color": chosen.colors[series.entry.id],
+            "players_online": series.means,
+            "players_peak": series.peaks,
+            "players_record": series.entry.record_players,
+        }
+        for series in comparison.series
+    ]
+    axis = {"times": comparison.times, "step": comparison.step}
+    return json_response({**axis, "servers": described, "total": comparison.total})
+
+
+def export(request: Request, snapshot: Snapshot) -> Response:
+    entries: list[Entry] | None
+    if "id" in request.path_params:
+        entries = [parameters.entry(request, snapshot)]
+        file_stem = f"history-{entries[0].id}"
+    else:
+        entries, file_stem = parameters.shown_entries(request, snapshot), "history"
+    file_format = parameters.choice(request, "format", MEDIA_TYPES)
+    range_name, span = parameters.span(request, snapshot, entries or [], default="all")
+    return StreamingResponse(
+        snapshot.monitor.export(range_name, span, file_format, entries),
+        media_type=MEDIA_TYPES[file_format],
+        headers={"Content-Disposition": f'attachment; filename="{file_stem}.{file_format}"'},
+    )
+
+
+def icon(request: Request, snapshot: Snapshot) -> Response:
+    png = snapshot.icon(parameters.entry(request, snapshot))
+    if png is None:
+        raise HTTPException(404, "this server has no icon")
+    return Response(png, media_type="image/png", headers={"Cache-Control": "max-age=3600"})
+
+
+def badge(request: Request, snapshot: Snapshot) -> Response:
+    entry = snapshot.entry(request.path_params["id"])
+    if entry is None:
+        return unknown_badge()
+    return _badge_response(entry.title, entry.shown_condition, entry.players)
+
+
+def unknown_badge() -> Response:
+    """It is a 200, because the image proxies of forums and GitHub show nothing for an error."""
+    return _badge_response("server", None, None)
+
+
+def json_response(value: object) -> Response:
+    headers = {"Cache-Control": "no-store"}
+    return Response(safe_json(value), media_type="application/json", headers=headers)
+
+
+def _badge_response(label: str, condition: Condition | None, players: int | None) -> Response:
+    # This loads Pillow, which is 10 MB that a monitor whose badges nobody asks for can spare.
+    from pingstone import drawing
+
+    svg = drawing.badge(label, condition, players)
+    return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "max-age=30"})
+
+
+def _describe(entry: Entry, snapshot: Snapshot) -> dict[str, Any]:
+    day = snapshot.summary(entry, DAY)
+    return {
+        "id": entry.id,
+        **entry.report,
+        "condition": entry.condition,
+        "state": entry.state,
+        "checked_at": entry.memory.checked_at,
+        "uptime": day.uptime,
+        "players_peak": day.players_peak,
+        "players_record": entry.record_players,
+        "group": entry.group,
+        "in_maintenance_window": entry.in_maintenance,
+    }
+
+
+def _page_fields(paging: Paging) -> dict[str, int]:
+    return {"total": paging.total, "page": paging.number, "pages": paging.last}
+
+
+ROUTES = {
+    "/api/servers": servers,
+    "/api/servers/{id}": server,
+    "/api/servers/{id}/history": history,
+    "/api/servers/{id}/outages": outages,
+    "/api/servers/{id}/export": export,
+    "/api/servers/{id}/icon.png": icon,
+    "/api/servers/{id}/badge.svg": badge,
+    "/api/compare": compare,
+    "/api/export": export,
+}
