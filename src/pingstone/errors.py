@@ -1,19 +1,23 @@
 """Every way in which asking a server can fail. A report has the same as its `error.kind`.
 
-Error                  an OSError
-  AddressError         also a ValueError
-  DNSError
-  RefusedError
-  UnreachableError
-  TimedOutError        also a TimeoutError
-  ClosedError
-  ProtocolError
-  RejectedError
-  ProxyError
-  ForbiddenError
-  LocalError
+Each is also the standard error that a socket would raise, so existing `except` clauses catch it:
+
+    Error                  an OSError
+      AddressError         a ValueError
+      DNSError             a socket.gaierror
+      RefusedError         a ConnectionRefusedError
+      UnreachableError     a ConnectionError
+      TimedOutError        a TimeoutError
+      ClosedError          a ConnectionError
+      ProtocolError
+      RejectedError
+      ProxyError           a ConnectionError
+      ForbiddenError
+      LocalError
 """
 
+from errno import ECONNREFUSED, EHOSTUNREACH, ETIMEDOUT
+from socket import EAI_NONAME, gaierror
 from typing import Any, ClassVar, Literal
 
 from pingstone.text import Text, one_line
@@ -32,6 +36,9 @@ ErrorKind = Literal[
     "local",
 ]
 
+OUR_OWN_KINDS: frozenset[ErrorKind] = frozenset({"local", "proxy"})
+"""The failures that are on our side. After one of them the server is unknown, and not down."""
+
 _LONGEST_QUOTE = 1000
 
 
@@ -39,15 +46,24 @@ class Error(OSError):
     """A failure, with its cause and the step at which it happened."""
 
     kind: ClassVar[ErrorKind]
+    _usual_errno: ClassVar[int | None] = None
 
-    def __init__(self, message: str, step: str = "") -> None:
-        # Messages quote servers and users and end up in logs, so control characters are removed.
-        self.message = one_line(message)
+    def __init__(
+        self, cause: str, step: str = "", advice: str | None = None, errno: int | None = None
+    ) -> None:
+        # A cause may quote a server or a user and end up in a log, so it loses control characters.
+        self.cause = one_line(cause)
+        """What went wrong."""
+        self.advice = advice
+        """What to try, if there is anything to suggest."""
+        self.message = f"{self.cause}; {advice}" if advice else self.cause
+        """The cause and the advice as one line."""
         self.step = step
         super().__init__(self.message)
+        self.errno = errno or self._usual_errno
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.message, self.step), self.__dict__
+        return type(self), (self.cause, self.step, self.advice, self.errno), self.__dict__
 
 
 class AddressError(Error, ValueError):
@@ -56,31 +72,35 @@ class AddressError(Error, ValueError):
     kind = "address"
 
 
-class DNSError(Error):
+class DNSError(Error, gaierror):
     """The name does not resolve."""
 
     kind = "dns"
+    _usual_errno = EAI_NONAME
 
 
-class RefusedError(Error):
+class RefusedError(Error, ConnectionRefusedError):
     """The machine answered, and nothing listens on the port."""
 
     kind = "refused"
+    _usual_errno = ECONNREFUSED
 
 
-class UnreachableError(Error):
+class UnreachableError(Error, ConnectionError):
     """There is no route to the machine."""
 
     kind = "unreachable"
+    _usual_errno = EHOSTUNREACH
 
 
 class TimedOutError(Error, TimeoutError):
     """The deadline passed."""
 
     kind = "timeout"
+    _usual_errno = ETIMEDOUT
 
 
-class ClosedError(Error):
+class ClosedError(Error, ConnectionError):
     """The server hung up before its reply was complete."""
 
     kind = "closed"
@@ -100,8 +120,8 @@ class RejectedError(Error):
     """The server's message, whole and with its colours."""
 
 
-class ProxyError(Error):
-    """The SOCKS proxy failed, or cannot carry this protocol."""
+class ProxyError(Error, ConnectionError):
+    """The SOCKS proxy failed, or cannot carry this protocol, so nothing is known of the server."""
 
     kind = "proxy"
 
@@ -120,6 +140,8 @@ class LocalError(Error):
 
 class ResolverTimeoutError(LocalError, TimeoutError):
     """The resolver was silent: a timeout, but one that says nothing of the server."""
+
+    _usual_errno = ETIMEDOUT
 
 
 def rejection(reason: Text, step: str) -> RejectedError:

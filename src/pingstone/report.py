@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import force_setattr, replace
 
 from pingstone.conditions import judge_message
-from pingstone.errors import Error, ErrorKind, RejectedError
+from pingstone.errors import OUR_OWN_KINDS, Error, ErrorKind, RejectedError
 from pingstone.results import (
     NO_MOTD,
     ONLINE_CONDITIONS,
@@ -45,6 +45,16 @@ class Failure(msgspec.Struct, frozen=True, gc=False):
     kind: ErrorKind
     step: str
     message: str
+    """`cause` and `advice` as one line."""
+    cause: str = ""
+    """What went wrong."""
+    advice: str | None = None
+    """What to try, if there is anything to suggest."""
+
+    def __post_init__(self) -> None:
+        # A failure that was pickled by 1.1 or earlier has only its message.
+        if not self.cause:
+            force_setattr(self, "cause", self.message)
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
@@ -57,7 +67,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     line: int | None = None
     """From a list."""
     online: bool | None
-    """None after a `local` error, which says nothing of the server."""
+    """None if it is unknown, because the failure was ours: a `local` or `proxy` error."""
     edition: Edition | None = None
     via: Via | None = None
     ip: str | None = None
@@ -88,7 +98,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     warnings: tuple[str, ...] = ()
     error: Failure | None = None
     condition: Condition | None = None
-    """What state the server is in. None after a `local` error."""
+    """What state the server is in. None if it is unknown."""
     evidence: tuple[str, ...] = ()
     """Why a server that answered is not `running`."""
     srv: str | None = None
@@ -98,6 +108,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     data: Mapping[str, Any] | None = None
     """From a list: whatever came with the server."""
     contact: str | None = None
+    _rejection: Text | None = None
+    """Private: see `rejection_of`."""
     _bedrock_ids: tuple[str | None, str | None] = (None, None)
     """Private, and not part of the JSON: see `bedrock_ids`."""
 
@@ -202,6 +214,16 @@ def report_of(
     )
 
 
+def rejection_of(report: Report) -> Text | None:
+    """The message that the server sent in place of its status, if it did."""
+    return report._rejection
+
+
+def players_on(report: Report) -> int | None:
+    """How many are playing. A stand-in's count is decoration: nobody is on a server that sleeps."""
+    return 0 if report.condition == "sleeping" else report.players_online
+
+
 def bedrock_ids(report: Report) -> tuple[str | None, str | None]:
     """The edition word ("MCPE") and the server id of a pong, for the look-up service."""
     return report._bedrock_ids
@@ -213,26 +235,20 @@ def _read_bedrock_ids(status: Status) -> tuple[str | None, str | None]:
 
 def _failure_of(status: Status) -> Failure:
     """The error of a reply that says that the server is starting or stopped."""
-    message = ": ".join([f"the server is {status.condition}", *status.evidence[:1]])
-    return Failure("rejected", status.via, message)
+    return Failure("rejected", status.via, f"the server is {status.condition}")
 
 
 def report_of_failure(address: str, error: Error) -> Report:
     """The report of a check that got no status."""
     address = well_formed(address)
-    failure = Failure(error.kind, error.step, error.message)
-    if error.kind == "local":
+    failure = Failure(error.kind, error.step, error.message, error.cause, error.advice)
+    if error.kind in OUR_OWN_KINDS:
         return Report(address=address, online=None, error=failure)
-    if isinstance(error, RejectedError):
-        condition, evidence = judge_message(error.reason)
-        if condition != "down":
-            return Report(
-                address=address,
-                online=False,
-                motd=error.reason.plain(),
-                motd_text=error.reason,
-                error=failure,
-                condition=condition,
-                evidence=evidence,
-            )
-    return Report(address=address, online=False, error=failure, condition="down")
+    report = Report(address=address, online=False, error=failure, condition="down")
+    if not isinstance(error, RejectedError):
+        return report
+    reason = error.reason
+    condition, evidence = judge_message(reason)
+    if condition != "down":
+        report = replace(report, motd=reason.plain(), motd_text=reason, evidence=evidence)
+    return replace(report, condition=condition, _rejection=reason)

@@ -4,7 +4,6 @@ The decoders in `protocol` build these values, and `status()` and `query()` retu
 pickles name this module, so its classes stay here, and a new field needs a default.
 """
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from pingstone._common.favicon import to_png
+from pingstone._common.player_names import ANONYMOUS, is_player
 from pingstone.text import Text
 
 Edition = Literal["java", "bedrock"]
@@ -23,13 +23,6 @@ ONLINE_CONDITIONS: frozenset[Condition] = frozenset({"running", "maintenance", "
 NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NO_MOTD = Text()
 """The MOTD of a reply that has none, which a report tells from an empty one."""
-
-# This matches "<id> <name>", and is wider than Mojang's rule for names. Offline mode and Bedrock
-# bridges allow other scripts and prefixes. Query has no ids, and its gamertags may hold spaces.
-_is_real = re.compile(
-    r"(?![0-]++ )[0-9a-fA-F-]{32,36} [^\s§:/]{1,17}|None (?!Anonymous Player)[^\s§:/][^§:/]{0,16}"
-).fullmatch
-_LONGEST_NAME = 16
 
 
 class Player(msgspec.Struct, frozen=True, gc=False):
@@ -43,9 +36,9 @@ class Player(msgspec.Struct, frozen=True, gc=False):
     @property
     def kind(self) -> Literal["player", "anonymous", "advert"]:
         """A real player, one who opted out of listings, or a line of text for the tooltip."""
-        if self.name == "Anonymous Player":
+        if self.name == ANONYMOUS:
             return "anonymous"
-        return "player" if _is_real(f"{self.id} {self.name}") else "advert"
+        return "player" if is_player(self.name, self.id) else "advert"
 
 
 class Players(msgspec.Struct, frozen=True, gc=False):
@@ -59,31 +52,13 @@ class Players(msgspec.Struct, frozen=True, gc=False):
     @property
     def names(self) -> tuple[str, ...]:
         """The real players in the list, without adverts and anonymous entries."""
-        return tuple([p.name for p in self.sample or () if _is_real(f"{p.id} {p.name}")])
+        return tuple([p.name for p in self.sample or () if is_player(p.name, p.id)])
 
     @property
     def complete(self) -> bool:
         """Whether the list names everyone who is on, and nothing else."""
         sample = self.sample or ()
-        if len(sample) != self.online:
-            return False
-        return not sample or _are_distinct_accounts(sample) or len(set(self.names)) == len(sample)
-
-
-def _are_distinct_accounts(sample: tuple[Player, ...]) -> bool:
-    """Whether all have different ordinary names and UUIDs, which is the usual case.
-
-    Testing all of the entries at once takes a third of the time of `_is_real` on each.
-    """
-    names = {player.name for player in sample if 0 < len(player.name) <= _LONGEST_NAME}
-    ids = "".join([player.id or "" for player in sample])
-    return (
-        len(names) == len(sample)
-        and ("_" + "".join(names)).isidentifier()  # Only letters, digits and underscores.
-        and len(ids) == len(NIL_UUID) * len(sample)
-        and not ids.encode().translate(None, b"0123456789abcdef-")
-        and NIL_UUID not in ids
-    )
+        return len(sample) == self.online and len(set(self.names)) == len(sample)
 
 
 class Mod(msgspec.Struct, frozen=True, gc=False):

@@ -1,11 +1,13 @@
-"""One row of a list of servers: what `lists` reads, and what the engine in `bulk` is given."""
+"""One row of a list of servers, and who the server is that it names."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from pingstone._common.options import EDITIONS, EditionChoice, Options
+from pingstone.address import BEDROCK_PORT, parse_address
+from pingstone.errors import AddressError
 
 
 class Server(msgspec.Struct, frozen=True):
@@ -42,6 +44,18 @@ class ListedServer(Server, frozen=True, kw_only=True):
     """The maintenance windows, as typed. The monitor reads them."""
     muted: bool = False
     hidden: bool = False
+    behind: str | None = None
+    """The name of the row that already counts this row's players."""
+    join: str | None = None
+    """The address that players type, which may be published."""
+    note: str | None = None
+    """A sentence for players."""
+    notify: tuple[str, ...] = ()
+    """The tags whose destinations get this row's alerts."""
+    start_grace: float | None = None
+    """Overrides the `start_grace` of the whole list."""
+    may_be_hidden: str | None = None
+    """Why this row may have been meant to be hidden, although `hidden` does not say so."""
     problems: tuple[str, ...] = ()
     """A sentence for each setting that was dropped because its value was bad."""
 
@@ -60,6 +74,29 @@ def options_for(server: Server, defaults: Options) -> Options:
     if server.edition and server.edition != defaults.edition:
         changes["edition"] = server.edition
     return msgspec.structs.replace(defaults, **changes) if changes else defaults
+
+
+class Identity(NamedTuple):
+    """Who a server is. Rows with the same identity reach the same server in the same way."""
+
+    address: str
+    """The normal form, which is the same for every spelling."""
+    is_bedrock: bool
+    """A Bedrock server beside a Java one is another server."""
+    virtual_host: str | None
+    """One proxy serves a different server for each host name in the handshake."""
+
+
+def identify(server: Server, defaults: Options) -> Identity:
+    """Raises `AddressError` for a row that names no server."""
+    if isinstance(server, BadRow):
+        raise AddressError(server.problem, "address")
+    address, options = parse_address(server.address), options_for(server, defaults)
+    if options.edition != "bedrock":
+        return Identity(str(address), False, options.virtual_host)
+    # The normal form leaves out Java's default port, which is not Bedrock's.
+    host = msgspec.structs.replace(address, port=None)
+    return Identity(f"{host} {address.port or BEDROCK_PORT}", True, None)
 
 
 def problems_of(server: Server, defaults: Options) -> tuple[str, ...]:

@@ -73,7 +73,8 @@ def test_status_still_returns_a_stand_in_and_the_report_keeps_it(start):
     status = pingstone.status(start(servers.java(wire.response(document))).address)
     report = report_of("a", status)
     assert (status.condition, report.version, report.players_max) == ("stopped", "● Offline", 20)
-    assert report.error.message == 'the server is stopped: the version name is "● Offline"'
+    assert report.error.message == "the server is stopped"
+    assert report.evidence[0] == 'the version name is "● Offline"'
 
 
 @pytest.mark.parametrize("declared", ["running", "maintenance", "sleeping", "starting", "stopped"])

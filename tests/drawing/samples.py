@@ -61,7 +61,7 @@ def answering(motd, **fields):
 
 def failing(kind, message, address="mc.example.org"):
     online, condition = (None, None) if kind == "local" else (False, "down")
-    error = Failure(kind, "connect", message)
+    error = Failure(kind, "connect", message, *message.split("; "))
     return Report(address=address, online=online, condition=condition, error=error)
 
 

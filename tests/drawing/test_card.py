@@ -16,6 +16,8 @@ from pingstone.drawing.entry import entry_of
 from pingstone.drawing.font import glyph_for
 from pingstone.drawing.layout import MOTD_WIDTH, letters_of, shorten, width_of, wrap
 from pingstone.drawing.player_list import cells_of
+from pingstone.errors import rejection
+from pingstone.report import report_of_failure
 from tests.drawing.samples import (
     PICTURES,
     README_PICTURE,
@@ -187,7 +189,10 @@ def test_the_bars_follow_the_latency(latency, lit):
             failing("timeout", "a " * 99),
             ["Offline", "Can't connect to server", "It did not answer in time"],
         ),
-        (failing("rejected", "it said: Banned"), ["Offline", "Can't connect to server", "Banned"]),
+        (
+            report_of_failure("mc.example.org", rejection(Text("Banned: spam; bye"), "status")),
+            ["Offline", "Can't connect to server", "Banned: spam; bye"],
+        ),
     ],
 )
 def test_what_a_card_says(report, expected):

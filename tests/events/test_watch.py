@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import pingstone
 from pingstone import Listing, Server
 from pingstone.cli.watch import watch as command
-from pingstone.engine.watch_blocking import stream
+from pingstone.engine import stream
 from pingstone.testing import FakeServer
 from tests.support import commands, names, servers, wire
 from tests.support.scripted import scripted

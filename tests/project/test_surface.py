@@ -88,10 +88,11 @@ def surface():
     yield f"error kinds {' '.join(get_args(ErrorKind))}"
     yield f"history point {' '.join(archive.Point.__struct_fields__)}"
     yield f"history ranges {' '.join(archive.RANGES)}; sorts {' '.join(archive.SORTS)}"
-    routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "monitor/site/app.py").read_text())
+    routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "apps/monitor/site/app.py").read_text())
     yield from (f"route {path}" for path in (*pages.ROUTES, *api.ROUTES, *routes))
     metrics = re.findall(
-        r'"((?:minecraft|pingstone|probe)_\w+)"', (SOURCE / "monitor/site/metrics.py").read_text()
+        r'"((?:minecraft|pingstone|probe)_\w+)"',
+        (SOURCE / "apps/monitor/site/metrics.py").read_text(),
     )
     yield from (f"metric {name.removesuffix('_total')}" for name in metrics)
 

@@ -1,6 +1,7 @@
 """Reports as checks would give them, for tests that need no server."""
 
 from pingstone import Failure, Player, Report
+from pingstone.errors import OUR_OWN_KINDS
 from tests.support import wire
 
 
@@ -18,7 +19,7 @@ def online(*names, count=None, ip="192.0.2.1", address="a.test", **fields):
 
 
 def failed(kind="refused", step="connect", ip="192.0.2.1", address="a.test", **fields):
-    is_local = kind == "local"
+    is_local = kind in OUR_OWN_KINDS
     return Report(
         address=address,
         online=None if is_local else False,

@@ -10,51 +10,27 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from pingstone._common.callers import caller_of
+from pingstone._common.connections import ConnectionLimiter
 from pingstone.apps.web import serving
-from pingstone.apps.web.connections import ConnectionLimiter
 
 
 class FakeConnection:
-    def __init__(self, caller="a", unsent=False):
-        self.caller, self.unsent, self.closed = caller, unsent, False
-
-    def has_unsent_data(self):
-        return self.unsent
+    def __init__(self, limiter, ip, busy=False):
+        self.busy, self.closed = busy, False
+        limiter.add(self)
+        limiter.count_address(self, ip)
 
     def abort(self):
         self.closed = True
 
 
-def test_the_caller_with_the_most_idle_connections_makes_room():
-    limiter = ConnectionLimiter(4, 10, 60)
-    visitor, working = FakeConnection("visitor"), FakeConnection("flood")
-    limiter.add(visitor, 0)
-    limiter.add(working, 0)
-    assert limiter.begin_request(working)
-    flood = [FakeConnection("flood") for _ in range(10)]
-    for connection in flood:
-        limiter.add(connection, 1)
+def test_the_caller_with_the_most_connections_makes_room():
+    limiter = ConnectionLimiter(4)
+    visitor = FakeConnection(limiter, "192.0.2.1")
+    working = FakeConnection(limiter, "192.0.2.2", busy=True)
+    flood = [FakeConnection(limiter, "192.0.2.2") for _ in range(10)]
     assert not visitor.closed and not working.closed
     assert [connection.closed for connection in flood] == [True] * 8 + [False] * 2
-
-
-def test_only_the_clients_own_time_counts_against_it():
-    limiter = ConnectionLimiter(8, 10, 60)
-    idle, reading, working = FakeConnection(), FakeConnection(unsent=True), FakeConnection()
-    for connection in (idle, reading, working):
-        limiter.add(connection, 0)
-    limiter.begin_request(working)
-
-    def closed_at(now):
-        limiter.close_overdue(now)
-        return idle.closed, reading.closed, working.closed
-
-    assert closed_at(9) == (False, False, False)
-    assert closed_at(10) == (True, False, False)
-    assert closed_at(60) == (True, True, False)
-    limiter.end_request(working, 60)
-    assert closed_at(69) == (True, True, False)
-    assert closed_at(70) == (True, True, True)
 
 
 def test_who_counts_as_one_caller():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
@@ -37,9 +38,23 @@ class _Option(click.Option):
         return extra
 
 
+class Seconds(click.FloatRange):
+    """A length of time. click's own range lets `nan` through."""
+
+    name = "number of seconds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if isnan(number):
+            self.fail(f"{value!r} is not a {self.name}", param, ctx)
+        return number
+
+
+ABOVE_ZERO_SECONDS = Seconds(min=0, min_open=True)
+
 option = partial(click.option, cls=_Option, show_default=True)
 switch = partial(click.option, is_flag=True)
-seconds = partial(option, type=float, metavar="SECONDS")
+seconds = partial(option, type=Seconds(min=0), metavar="SECONDS")
 
 json = switch("--json", help="Print JSON.")
 bedrock = switch("--bedrock", help="The same as --edition bedrock.")

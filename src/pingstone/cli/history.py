@@ -8,7 +8,7 @@ from time import time
 
 import click
 
-from pingstone.address import parse_address
+from pingstone._common.options import Options
 from pingstone.apps.monitor.storage import access, minetrack
 from pingstone.apps.monitor.storage.export import MEDIA_TYPES, export
 from pingstone.apps.monitor.storage.importer import Importer
@@ -18,7 +18,7 @@ from pingstone.cli import flags, output
 from pingstone.cli.flags import option
 from pingstone.errors import AddressError
 from pingstone.lists import ListError, read_list
-from pingstone.server import BadRow, Server
+from pingstone.server import Server, identify
 
 # The monitor reads the same variable, so in its container these commands find the same file.
 _db = option(
@@ -116,9 +116,7 @@ def _clear_errors() -> Iterator[None]:
 def _usable_servers(list_file: str, encoding: str | None) -> Iterator[Server]:
     for server in read_list(list_file, encoding=encoding, warn=output.warn):
         try:
-            if isinstance(server, BadRow):
-                raise AddressError(server.problem, "address")
-            parse_address(server.address)
+            identify(server, Options())
         except AddressError as error:
             output.warn(f"skipping line {server.line} of {list_file}: {error.message}")
         else:

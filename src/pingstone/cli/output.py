@@ -75,10 +75,7 @@ def print_report(report: Report, as_json: bool) -> None:
 
 
 def _print_failure(report: Report, error: Failure) -> None:
-    # Our messages end in advice after a semicolon, but a rejection ends in the server's own words.
-    cause, _, advice = error.message.rpartition("; ")
-    if not cause or error.kind == "rejected":
-        cause, advice = error.message, ""
+    cause, advice = error.cause, error.advice
     if report.evidence and not report.via:
         advice = f"the server is {report.condition}"
     print(f"pingstone: {cause} ({error.kind})", file=sys.stderr)

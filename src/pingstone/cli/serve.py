@@ -68,7 +68,7 @@ def _text(value: str) -> str:
 @option("--mirror", metavar="ADDRESS", help="Repeat this server's status.")
 @seconds(
     "--mirror-interval",
-    type=click.FloatRange(min=0.1),
+    type=flags.Seconds(min=0.1),
     default=5.0,
     help="How often to ask the mirrored server.",
 )

@@ -1,7 +1,6 @@
 """`pingstone supervise`."""
 
 import asyncio
-from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from pingstone.apps.supervisor import config, controls
 from pingstone.apps.supervisor.console import log_without_blocking, read_typed_lines
 from pingstone.apps.supervisor.service import Supervisor
 from pingstone.cli import output
-from pingstone.cli.flags import PORT, POSITIVE, option, seconds, switch
+from pingstone.cli.flags import ABOVE_ZERO_SECONDS, PORT, POSITIVE, option, seconds, switch
 from pingstone.cli.running import on_termination, run_until_stopped
 
 _GAME_COMMAND = "pingstone.game_command"
@@ -33,24 +32,11 @@ class _SplitsAtDashes(click.Command):
         return [*super().collect_usage_pieces(context), "-- COMMAND..."]
 
 
-class _Duration(click.FloatRange):
-    """A number of seconds. click's own range lets `nan` through."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if isnan(number):
-            self.fail(f"{value!r} is not a number", param, ctx)
-        return number
-
-
-_ABOVE_ZERO = _Duration(min=0, min_open=True)
-
-
 @click.command(cls=_SplitsAtDashes)
 @click.argument("directory", type=Path, default=".")
 @seconds(
     "--idle",
-    type=_ABOVE_ZERO,
+    type=ABOVE_ZERO_SECONDS,
     default=config.DEFAULT_IDLE,
     help="Stop the game when it has been empty this long.",
 )
@@ -90,7 +76,9 @@ _ABOVE_ZERO = _Duration(min=0, min_open=True)
     help="The console line that stops the game. BungeeCord's is end.",
 )
 @seconds(
-    "--kill-after", type=_ABOVE_ZERO, help="Kill a game that is slow to stop.  [default: never]"
+    "--kill-after",
+    type=ABOVE_ZERO_SECONDS,
+    help="Kill a game that is slow to stop.  [default: never]",
 )
 @option("--on-start", metavar="COMMAND", help="A shell command to run before each start.")
 @option("--on-stop", metavar="COMMAND", help="A shell command to run after each end.")

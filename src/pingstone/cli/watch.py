@@ -18,13 +18,13 @@ from pingstone.cli.list_input import read_servers
 from pingstone.engine.events import Event
 from pingstone.engine.watch_blocking import watch as watch_servers
 from pingstone.lists import ListError
-from pingstone.report import LIST_FIELDS, Report
+from pingstone.report import LIST_FIELDS, Report, players_on
 from pingstone.server import BadRow, Server
 from pingstone.text import one_line, safe_json
 
 interval_flag = seconds(
     "--interval",
-    type=click.FloatRange(0.1, 86_400),
+    type=flags.Seconds(0.1, 86_400),
     default=30.0,
     help="The time between checks of one server.",
 )
@@ -127,6 +127,5 @@ def _state(report: Report) -> str:
 
 
 def _count(report: Report) -> str:
-    count = 0 if report.condition == "sleeping" else report.players_online
     limit = "" if report.players_max is None else f"/{report.players_max}"
-    return f"{count}{limit} online"
+    return f"{players_on(report)}{limit} online"

@@ -56,4 +56,4 @@ def _raknet_status(route: Route, ip: str, deadline: float) -> Conversation[Statu
                 return replace(reply, ip=ip, port=route.port, latency_ms=latency)
         now = yield NOW
         interval = back_off(interval)
-    raise TimedOutError(f"no answer on {peer.where}; {_ADVICE}", "raknet")
+    raise TimedOutError(f"no answer on {peer.where}", "raknet", _ADVICE)

@@ -45,7 +45,7 @@ def ask_legacy(stream: Stream, request: bytes, deadline: float) -> Conversation[
         yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _BANNER_PATIENCE))
         raise other_service(buffer, "legacy")
     if not (yield from stream.fill(legacy.KICK_HEADER_SIZE, deadline)):
-        raise stream.failure("legacy", "; it may not answer legacy pings")
+        raise stream.failure("legacy", "it may not answer legacy pings")
     is_whole = yield from stream.fill(legacy.kick_size(buffer), deadline)
     latency = (yield NOW) - stream.sent_at
     try:

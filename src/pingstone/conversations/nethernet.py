@@ -62,7 +62,7 @@ def _get_status(route: Route, stream: Stream, deadline: float) -> Conversation[S
             raise other_service(start, "nethernet") from None
         if isinstance(event, h11.EndOfMessage):
             break
-        if isinstance(event, h11.Response) and event.status_code != 200:
+        if isinstance(event, h11.Response) and not 200 <= event.status_code < 300:
             message = f"an HTTP server answered {event.status_code}, not Bedrock's status"
             raise OtherServiceError(message, "nethernet")
         if isinstance(event, h11.Data):

@@ -95,8 +95,7 @@ class QuerySession:
                 # The pause is random, so that other processes do not keep in step with us.
                 interval = back_off(interval * random.uniform(0.7, 1.1))
             self.challenge = reply
-        problem = f"no answer to Query on {self.peer.where}; {ADVICE}"
-        raise failure or TimedOutError(problem, "query")
+        raise failure or TimedOutError(f"no answer to Query on {self.peer.where}", "query", ADVICE)
 
     def _request(self, full: bool) -> bytes:
         if self.challenge is None:

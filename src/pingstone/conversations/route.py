@@ -121,7 +121,8 @@ def _follow_srv(
     try:
         ips = yield from resolve(target, options, deadline)
     except DNSError as error:
-        raise DNSError(f"the SRV record of {address.host} leads nowhere: {error}", "dns") from None
+        cause = f"the SRV record of {address.host} leads nowhere: {error.cause}"
+        raise type(error)(cause, "dns", error.advice) from None
     return _allowed_route(address, ips, port, options, trail)
 
 
@@ -197,7 +198,7 @@ def resolve(host: str, options: Options, deadline: float) -> Conversation[Sequen
     records = yield from _look_up("host", host, options, deadline)
     found = _raise_if_unanswered(records, host).found
     if not found:
-        raise DNSError(f"{host} has no address; check the spelling and its DNS records", "dns")
+        raise DNSError(f"{host} has no address", "dns", "check the spelling and its DNS records")
     if len(found) == 1:
         return (found[0][0],)
     ips = dict.fromkeys(ip for ip, _ in found)
@@ -217,12 +218,14 @@ def _look_up(
 
 def _raise_if_unanswered(records: Records | None, what: str) -> Records:
     if records is None:
-        raise ResolverTimeoutError(f"the look-up of {what} timed out; check the name server", "dns")
+        raise ResolverTimeoutError(
+            f"the look-up of {what} timed out", "dns", "check the name server"
+        )
     if records.outcome == "unavailable":
         raise LocalError(f"our resolver could not look up {what}: {records.detail}", "dns")
     if records.outcome == "failed":
-        message = f"the look-up of {what} failed ({records.detail}); check the domain's DNS"
-        raise LookUpFailedError(message, "dns")
+        cause = f"the look-up of {what} failed ({records.detail})"
+        raise LookUpFailedError(cause, "dns", "check the domain's DNS")
     return records
 
 

@@ -56,7 +56,8 @@ def _reach(address: Address, options: Options, deadline: float) -> Conversation[
     except LocalError:
         raise
     except Error as error:
-        raise ProxyError(f"cannot use the SOCKS proxy: {error}", "proxy") from None
+        cause = f"cannot use the SOCKS proxy: {error.cause}"
+        raise ProxyError(cause, "proxy", "check the proxy", error.errno) from None
 
 
 def _sign_in(

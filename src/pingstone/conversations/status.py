@@ -36,7 +36,7 @@ WRONG_PONG = "the pong does not echo the ping, so the latency is that of the sta
 
 # The play state's disconnect, whose id has moved between versions. Confused proxies send it.
 _DISCONNECT_IDS = frozenset({0x17, 0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x20, 0x40})
-_SILENT_HANG_UP = "; it may be starting, or have enable-status=false"
+_SILENT_HANG_UP = "it may be starting, or have enable-status=false"
 _BANNER_PATIENCE = 0.25
 _PING_PAYLOAD_SIZE = 8
 # We wait four times as long for the pong as the status took, within these bounds.
@@ -151,7 +151,7 @@ def _read_kick(stream: Stream, deadline: float) -> Conversation[Status]:
     try:
         return legacy.decode_reply(stream.buffer)
     except RejectedError as kick:
-        error = OldServerError(f"{kick}; it is older than 1.7, so try a legacy ping", "status")
+        error = OldServerError(kick.cause, "status", "it is older than 1.7, so try a legacy ping")
         error.reason = kick.reason
         raise error from None
 

@@ -82,19 +82,19 @@ class Stream:
         del body[end:], body[:start]
         return body
 
-    def failure(self, step: str, advice: str = "") -> Error:
+    def failure(self, step: str, advice: str | None = None) -> Error:
         """Why the last read came up short. `advice` is for a peer that hung up in silence."""
         where = join_address(self.host, self.port)
         if self.ended and self.heard:
             return CutShortError(f"{where} hung up in the middle of its reply", step)
         if self.ended:
-            return ClosedError(f"{where} hung up without a word{advice}", step)
+            return ClosedError(f"{where} hung up without a word", step, advice)
         if self._late:
             return self._late
         if self.heard:
             return UnfinishedError(f"{where} did not finish its reply in time", step)
         advice = "it may be overloaded, or not a Minecraft server"
-        return TimedOutError(f"{where} took the connection but never answered; {advice}", step)
+        return TimedOutError(f"{where} took the connection but never answered", step, advice)
 
 
 def open_stream(
@@ -112,7 +112,7 @@ def open_stream(
         raise socket_failure(error, where, "connect", advice) from None
     if connected is None:
         advice = "the machine may be off, or a firewall may drop the port"
-        silence = TimedOutError(f"no answer from {where} in time; {advice}", "connect")
+        silence = TimedOutError(f"no answer from {where} in time", "connect", advice)
         raise held_up(started, deadline) or silence
     link, sent_at = connected
     stream = Stream(link, ip, port, ip)

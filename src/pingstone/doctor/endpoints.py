@@ -14,8 +14,9 @@ from pingstone.conversations.route import Route, is_localhost
 from pingstone.conversations.steps import Conversation, T
 from pingstone.doctor.findings import Finding, cause, error, info, warning
 from pingstone.doctor.networks import with_network_advice
-from pingstone.doctor.run import THROTTLE_CONNECTIONS, DoctorRun, side_by_side
+from pingstone.doctor.run import DoctorRun, side_by_side
 from pingstone.errors import Error
+from pingstone.protocol.throttle import THROTTLE_CONNECTIONS
 
 MOST_ENDPOINTS = 8
 # More endpoints are tried only while this many probes still fit, for the steps that follow.

@@ -10,11 +10,9 @@ from pingstone._common.options import Options
 from pingstone.conversations.steps import NOW, Conversation, Start, T, Wait
 from pingstone.doctor.findings import Finding, cause
 from pingstone.errors import Error, LocalError
+from pingstone.protocol.throttle import THROTTLE_CONNECTIONS, THROTTLE_SECONDS
 from pingstone.results import Condition, Edition, Status
 
-# BungeeCord admits three connections from an address in four seconds, and forgets one whose ping
-# was completed.
-THROTTLE_CONNECTIONS, THROTTLE_SECONDS = 3, 4.1
 # A run is promised to end within ten timeouts. The last half is left for winding up.
 _PROBES_PER_RUN = 9.5
 

@@ -7,9 +7,9 @@ from pingstone._common.formatting import signal_bars
 from pingstone.drawing import sprites
 from pingstone.drawing.layout import MOTD_LINES, MOTD_WIDTH, Line, shorten, wrap
 from pingstone.errors import ErrorKind
-from pingstone.report import Failure, Report
+from pingstone.report import Failure, Report, rejection_of
 from pingstone.results import Condition
-from pingstone.text import Text
+from pingstone.text import Text, one_line
 
 DEFAULT_NAME = "Minecraft Server"
 
@@ -64,7 +64,7 @@ _CAUSES: dict[ErrorKind, str] = {
     "closed": "It hung up without answering",
     "protocol": "What answered is not a Minecraft server",
     "rejected": "It turned the request away",
-    "proxy": "The proxy could not reach it",
+    "proxy": "Our proxy failed",
     "forbidden": "The address is not public",
     "local": "The trouble is on our side",
 }
@@ -80,7 +80,7 @@ def entry_of(report: Report, name: str | None, *, is_public: bool) -> Entry:
 
     notice = _NOTICES[condition]
     if condition in ("down", None):
-        lines = _failure_lines(notice.explanation, report.error, is_public)
+        lines = _failure_lines(notice.explanation, report, is_public)
     else:
         # A gateway's reply for a missing server often quotes the address that was asked for.
         hides_motd = is_public and condition == "stopped"
@@ -124,23 +124,22 @@ def _with_spare_line(lines: list[Line], addition: Text) -> list[Line]:
     return [*used, shorten(addition, MOTD_WIDTH)][:MOTD_LINES]
 
 
-def _failure_lines(headline: Text, error: Failure | None, is_public: bool) -> list[Line]:
+def _failure_lines(headline: Text, report: Report, is_public: bool) -> list[Line]:
+    error = report.error
     if error is None:
         return [shorten(headline, MOTD_WIDTH)]
     if error.kind == "dns":
         headline = _UNRESOLVED
     # A `forbidden` error names the private address, and the card goes to whoever was refused it.
     is_secret = is_public or error.kind == "forbidden"
-    cause = Text(_CAUSES[error.kind]) if is_secret else _own_cause(error)
+    cause = Text(_CAUSES[error.kind]) if is_secret else _own_cause(report, error)
     return [shorten(headline, MOTD_WIDTH), shorten(cause, MOTD_WIDTH)]
 
 
-def _own_cause(error: Failure) -> Text:
-    """The part of an error's message that is worth a line."""
-    if error.kind == "rejected":
-        # The server's own words come after our introduction.
-        return Text(error.message.partition(": ")[2] or error.message)
-    # Advice follows a semicolon. A cause that still needs two lines reads worse cut than replaced.
-    cause = Text(error.message.partition("; ")[0])
+def _own_cause(report: Report, error: Failure) -> Text:
+    """The server's own words, or else the error's cause if it fits on a line."""
+    if rejection := rejection_of(report):
+        return Text(one_line(rejection.plain()))
+    cause = Text(error.cause)
     fits = len(list(islice(wrap(cause, MOTD_WIDTH), 2))) == 1
     return cause if fits else Text(_CAUSES[error.kind])

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from pingstone._common.options import Options
 from pingstone.conversations.check import check
-from pingstone.conversations.failures import HELD_UP
+from pingstone.conversations.failures import HeldUpError
 from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
 from pingstone.engine.dispatcher import Dispatcher
 from pingstone.engine.turns import ServerQueues, Turn
@@ -86,7 +86,7 @@ class RetryingChecker:
                 yield from _pause()
             else:
                 if cause == "stall":
-                    report = report_of_failure(address, LocalError(HELD_UP, "connect"))
+                    report = report_of_failure(address, HeldUpError())
                 break
         self._last_finished = now
         return _labelled(report, server, defaults)
@@ -102,7 +102,9 @@ def _labelled(report: Report, server: str | Server, defaults: Options) -> Report
 
 def _our_part_in(error: Failure, stalled_share: float) -> _Cause:
     """Which trouble of ours caused a failure, given the share of its timeout that we lost."""
-    if error.message == HELD_UP or (error.kind == "timeout" and stalled_share >= _HARMLESS_STALL):
+    if error.cause == HeldUpError().cause or (
+        error.kind == "timeout" and stalled_share >= _HARMLESS_STALL
+    ):
         return "stall"
     if error.kind != "local" or error.step == "limit":
         return "none"

@@ -1,8 +1,7 @@
 """Recognises a proxy's connection throttle, and says how long to leave the proxy alone.
 
-By default BungeeCord admits three connections from one address in four seconds, and stops counting
-a connection only once its ping is complete. It hangs up on the rest without a word, just as a
-server does while it starts, or a router for a name that it does not know. We tell them apart so:
+A throttle hangs up without a word (see `protocol/throttle.py`). So does a server while it starts,
+and a router for a name that it does not know. We tell them apart so:
 
 1. A hang-up is suspect if we may have caused it: another of our checks was at that server at the
    same time, or one has just ended there without a ping.
@@ -18,9 +17,11 @@ from math import inf
 
 import msgspec
 
+from pingstone.protocol.throttle import THROTTLE_SECONDS
+
 Endpoint = tuple[str, int]
 
-_QUIET_TIME, _LONGER_QUIET_TIME = 4.5, 10.0
+_LONGER_THROTTLE = 10.0
 # For how long a conclusion about a server holds, and an answer counts as recent.
 _MEMORY = 30.0
 # The pause between checks after the first hang-up, the second, and so on. At the last of these,
@@ -35,7 +36,7 @@ class Throttle(msgspec.Struct):
     forget_at: float = 0.0
     next_dial: float = 0.0
     hang_ups: int = 0
-    quiet_time: float = _QUIET_TIME
+    quiet_time: float = THROTTLE_SECONDS
     needs_trial: bool = False
     is_disproved: bool = False
     was_answering_nobody: bool = False
@@ -86,7 +87,7 @@ class Throttles:
         last = self._answers.get(endpoint, _NO_ANSWER)
         throttle = self._throttles.get(endpoint)
         if throttle is None or now >= throttle.forget_at:
-            follows_unpinged = not last.was_pinged and now - last.time < _QUIET_TIME
+            follows_unpinged = not last.was_pinged and now - last.time < THROTTLE_SECONDS
             if was_alone and not follows_unpinged:
                 return False
             if len(self._throttles) >= _MOST_REMEMBERED:
@@ -98,10 +99,10 @@ class Throttles:
         throttle.forget_at = now + _MEMORY
         if was_trial:
             has_answered = now - last.time < _MEMORY
-            if not (has_answered and last.host == host and throttle.quiet_time == _QUIET_TIME):
+            if not (has_answered and last.host == host and throttle.quiet_time == THROTTLE_SECONDS):
                 throttle.is_disproved, throttle.was_answering_nobody = True, not has_answered
                 return False
-            throttle.quiet_time = _LONGER_QUIET_TIME
+            throttle.quiet_time = _LONGER_THROTTLE
         elif not throttle.needs_trial:
             throttle.hang_ups += 1
         throttle.needs_trial, throttle.next_dial = True, now + throttle.quiet_time

@@ -94,7 +94,7 @@ def _rejoin(fields: list[str], warnings: list[str]) -> list[str]:
 
 
 def decode_nethernet(body: bytes) -> Status:
-    """Read the body of a 200 response to `NETHERNET_PATH`."""
+    """Read the body of a 2xx response to `NETHERNET_PATH`."""
     if not body.strip():
         warning = "the reply is empty: the server is up, and says no more"
         return Status(edition="bedrock", via="nethernet", warnings=(warning,))

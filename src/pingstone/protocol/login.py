@@ -9,9 +9,8 @@ from uuid import UUID
 
 import msgspec
 
+from pingstone._common.player_names import LONGEST_NAME
 from pingstone.protocol.framing import Buffer, MalformedError, read_string, read_varint
-
-LONGEST_NAME = 16
 
 _LOGIN_START_ID = 0
 _UUID_SIZE = 16

@@ -29,8 +29,8 @@ def other_service(start: Buffer, step: str) -> NotMinecraftError:
     """The error for a reply that begins with `start`, and is not Minecraft's."""
     for banner, name in _BANNERS.items():
         if banner.match(start):
-            return OtherServiceError(f"{name} answered, not Minecraft; check the port", step)
+            return OtherServiceError(f"{name} answered, not Minecraft", step, "check the port")
     shown = start[:BANNER_SIZE].hex(" ")
     return NotMinecraftError(
-        f"what answered is not Minecraft (it began {shown}); check the port", step
+        f"what answered is not Minecraft (it began {shown})", step, "check the port"
     )

@@ -19,6 +19,7 @@ from uuid import UUID
 
 import msgspec
 
+from pingstone._common.player_names import is_admitted
 from pingstone.protocol.handshake_host import connection_id
 from pingstone.protocol.login import offline_id
 from pingstone.protocol.status import INTENT_TRANSFER
@@ -33,7 +34,6 @@ _LARGEST_FILE = 32 * 2**20
 # The game and many editors rewrite a file in place, so half a file is usually whole a moment later.
 _REREAD_PAUSE = 0.1
 _LONGEST_REASON = 1000
-_VALID_NAME = re.compile(r"[!-~]{1,16}")
 _MOJANG_UUID_VERSION = 4
 # Behind these proxies a server is in offline mode, yet its players have their real UUIDs.
 _FORWARDING_SETTINGS = {
@@ -153,7 +153,7 @@ def judge(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
     ops = player.entries_in(rules.ops)
     is_listed = bool(ops or player.entries_in(rules.whitelist))
     # Some modded and older servers take other names. Listing one shows that this server does.
-    if not (_VALID_NAME.fullmatch(name) or is_listed):
+    if not (is_admitted(name) or is_listed):
         return Text("Invalid characters in username")
     ban = _first_in_force(player.bans_in(rules.banned_players), now)
     if ban:

@@ -3,21 +3,21 @@
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
-from math import inf
+from itertools import takewhile
 from time import monotonic
 from typing import Any, Self
 
+from pingstone._common.connections import ConnectionLimiter
 from pingstone._common.options import DEFAULT_TIMEOUT
 from pingstone.address import BEDROCK_PORT, JAVA_PORT
 from pingstone.net.sockets import descriptor_limit
 from pingstone.protocol.requests import MAX_FORWARDED_FRAME
 from pingstone.responder.joins import Forward, JoinDecider
-from pingstone.responder.limiter import ConnectionLimiter
 from pingstone.responder.listing import Listing
 from pingstone.responder.ports import OpenPorts
 from pingstone.responder.replies import encode_disconnect
 from pingstone.responder.request import Request
-from pingstone.responder.state import JoinHook, ListingSource, ResponderState
+from pingstone.responder.state import JoinHook, ListingSource, ResponderState, TimedConnection
 from pingstone.text import Text
 
 JOIN_MESSAGE = "This server is not open right now."
@@ -70,7 +70,7 @@ class Responder:
         if bedrock and bedrock_port is None:
             bedrock_port = BEDROCK_PORT
         query = query or query_port is not None
-        limiter = ConnectionLimiter(
+        limiter = ConnectionLimiter[TimedConnection](
             min(max_connections, _affordable_connections()), max_per_address
         )
         self._state = ResponderState(
@@ -119,8 +119,8 @@ class Responder:
 
     def _sweep(self) -> None:
         """End the connections that are past their deadline, and do so again shortly."""
-        timeout = self._state.timeout
-        self._state.limiter.evict_opened_before(monotonic() - timeout)
+        timeout, limiter, now = self._state.timeout, self._state.limiter, monotonic()
+        limiter.evict(takewhile(lambda each: now - each.opened_at > timeout, limiter))
         self._sweeper = asyncio.get_running_loop().call_later(min(timeout / 10, 0.5), self._sweep)
 
     async def close(self) -> None:
@@ -141,7 +141,7 @@ class Responder:
             while state.limiter and monotonic() < give_up_at:
                 await asyncio.sleep(_CLOSING_POLL)
         finally:
-            state.limiter.evict_opened_before(inf)
+            state.limiter.evict(state.limiter)
             calls = state.listing_calls.cancel() + state.join_calls.cancel()
         # The event loop closes the sockets of aborted connections on a later turn.
         await asyncio.gather(*calls, asyncio.sleep(0.001), return_exceptions=True)

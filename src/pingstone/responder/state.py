@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
+from pingstone._common.connections import ConnectionLimiter, LimitedConnection
 from pingstone.protocol.requests import MAX_FRAME
 from pingstone.responder.callbacks import CallbackRunner
 from pingstone.responder.joins import Detach, JoinAttempt, Refuse
-from pingstone.responder.limiter import ConnectionLimiter
 from pingstone.responder.listing import Listing
 from pingstone.responder.logs import RateLimitedLog
 from pingstone.responder.request import Request
@@ -17,6 +17,12 @@ from pingstone.text import Text, one_line
 
 ListingSource = Listing | Callable[[Request], Listing | Awaitable[Listing | None] | None]
 JoinHook = Callable[[Request], str | Text | Awaitable[str | Text | None] | None]
+
+
+class TimedConnection(LimitedConnection, Protocol):
+    """A connection that `Responder` ends when it has been open for too long."""
+
+    opened_at: float
 
 
 class ResponderState:
@@ -32,7 +38,7 @@ class ResponderState:
         on_join: JoinHook | None,
         proxy_protocol: bool,
         timeout: float,
-        limiter: ConnectionLimiter,
+        limiter: ConnectionLimiter[TimedConnection],
     ) -> None:
         self.listing = listing
         self.join_message = join_message

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Protocol
 
+from pingstone.conversations.failures import is_shortage
+
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
 # This many connections are accepted before the limiter sees any, so they must fit in the
 # descriptors that the responder keeps spare.
 _ACCEPT_BATCH = 8
-_PAUSE_AFTER_ERROR = 0.1
+_PAUSE_AFTER_SHORTAGE = 0.1
 
 
 class Listener(Protocol):
@@ -76,10 +78,11 @@ class ThreadListener:
             while not self._stopping:
                 try:
                     await self._accept_batch()
-                except ConnectionError:
-                    await asyncio.sleep(0)  # That client has gone, and the next may be fine.
-                except (OSError, RuntimeError):
-                    await asyncio.sleep(_PAUSE_AFTER_ERROR)  # We are out of sockets or threads.
+                except OSError as error:
+                    # Any other error is about one client that has gone, and the next may be fine.
+                    await asyncio.sleep(_PAUSE_AFTER_SHORTAGE if is_shortage(error) else 0)
+                except RuntimeError:
+                    await asyncio.sleep(_PAUSE_AFTER_SHORTAGE)  # We are out of threads.
 
     async def _accept_batch(self) -> None:
         try:

@@ -15,6 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pingstone._common.callers import caller_of
+from pingstone._common.connections import most_busy
 from pingstone.apps.lookup.cache import AnswerCache
 from pingstone.apps.lookup.checker import Checker
 from pingstone.apps.lookup.config import Config
@@ -23,7 +24,6 @@ from pingstone.apps.lookup.responses import Renderer
 from pingstone.apps.lookup.routes import mcsrvstat, mcstatus_io, openapi, operations, page, v1
 from pingstone.apps.web import serving
 from pingstone.apps.web.assets import static_route
-from pingstone.apps.web.connections import most_requests
 from pingstone.apps.web.errors import error_handlers
 from pingstone.net.sockets import descriptor_limit
 
@@ -57,7 +57,7 @@ async def run(config: Config, listener: socket.socket, stop: asyncio.Event) -> N
     # A quarter of the descriptors go to connections. A check in flight holds one of those and up
     # to three of its own, and a third of the requests are left for answers from the cache.
     connections = min(_MOST_CONNECTIONS, descriptor_limit() // 4)
-    concurrency = max(1, min(config.concurrency, most_requests(connections) * 2 // 3))
+    concurrency = max(1, min(config.concurrency, most_busy(connections) * 2 // 3))
     if concurrency < config.concurrency:
         logger.info("the limit on open files allows %d checks in flight", concurrency)
     with closing(Checker(config, concurrency)) as checker:

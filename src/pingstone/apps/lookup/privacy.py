@@ -44,11 +44,11 @@ def nothing_public(question: Question) -> Outcome:
     error: DNSError | ForbiddenError
     if is_named(question):
         problem, fix, code = f"{host} leads to no public address", _DNS_FIX, "dns-missing"
-        error = DNSError(f"{problem}; {fix}", "dns")
+        error = DNSError(problem, "dns", fix)
         step = Progress("DNS", "failed", problem)
     else:
         problem, fix, code = f"{host} is not a public address", _PRIVATE_FIX, "address-forbidden"
-        error = ForbiddenError(f"{problem}; {fix}", "connect")
+        error = ForbiddenError(problem, "connect", fix)
         step = Progress("Address", "failed", problem)
     if question.kind == "check":
         return report_of_failure(question.address, error)

@@ -13,7 +13,6 @@ import msgspec
 
 from pingstone._common.options import EditionChoice, Options
 from pingstone.apps.monitor.maintenance import Span, Window, next_span, parse_windows
-from pingstone.engine.blame.trouble import says_nothing
 from pingstone.engine.events.machine import EventState
 from pingstone.report import Failure, Report
 from pingstone.results import Condition, Edition
@@ -270,9 +269,9 @@ def _figures_of(report: Report) -> Report:
 
 
 def _state_of(report: Report) -> State:
-    if report.error is None:
-        return "up"
-    return "unknown" if says_nothing(report) else "down"
+    if report.online is None:
+        return "unknown"
+    return "up" if report.online else "down"
 
 
 def _period_of(state: State, report: Report, in_maintenance: bool) -> _Period:

@@ -20,9 +20,9 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from pingstone._common.callers import caller_of
+from pingstone._common.connections import ConnectionLimiter, most_busy
 from pingstone.address import join_address
-from pingstone.apps.web.connections import ConnectionLimiter
+from pingstone.conversations.failures import is_shortage
 from pingstone.net.sockets import descriptor_limit
 
 logger = logging.getLogger("pingstone")
@@ -89,7 +89,7 @@ async def serve(
     )
     server = _Server(config)
     limit = connection_limit or default_connection_limit()
-    limiter = ConnectionLimiter(limit, REQUEST_TIMEOUT, SEND_TIMEOUT)
+    limiter = ConnectionLimiter[_LimitedConnection](limit)
 
     def new_connection() -> _LimitedConnection:
         return _LimitedConnection(server, limiter)
@@ -107,7 +107,7 @@ async def serve(
             server.should_exit = True
             await asyncio.wait([running], timeout=_SECONDS_TO_FINISH)
         finally:
-            limiter.close_all()
+            limiter.evict(limiter)
             for request in server.server_state.tasks:
                 request.cancel()
 
@@ -122,6 +122,8 @@ def _in_both_families(networks: Sequence[str]) -> list[str]:
 class _Server(uvicorn.Server):
     """uvicorn's server, which leaves signals to the command that runs it."""
 
+    requests_in_progress = 0
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
@@ -130,17 +132,19 @@ class _Server(uvicorn.Server):
 class _LimitedConnection(H11Protocol):
     """uvicorn's HTTP connection, which tells the limiter whose turn it is."""
 
-    def __init__(self, server: _Server, limiter: ConnectionLimiter) -> None:
+    def __init__(self, server: _Server, limiter: "ConnectionLimiter[_LimitedConnection]") -> None:
         super().__init__(server.config, server.server_state, app_state={})
-        self.caller = ""
+        self.busy = False
+        self._idle_since = monotonic()
+        self._server = server
         self.app = self._handle_request
         self._limiter = limiter
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
+        self._limiter.add(self)
         if self.client:
-            self.caller = caller_of(self.client[0])
-        self._limiter.add(self, monotonic())
+            self._limiter.count_address(self, self.client[0])
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._limiter.remove(self)
@@ -148,8 +152,10 @@ class _LimitedConnection(H11Protocol):
         # This bound method is a reference cycle, which would keep the last request in memory.
         self.app = self.config.loaded_app
 
-    def has_unsent_data(self) -> bool:
-        return self.transport.get_write_buffer_size() > 0
+    def is_overdue(self, now: float) -> bool:
+        """Whether the client's time is up. Bytes that trickle in or out do not add to it."""
+        timeout = SEND_TIMEOUT if self.transport.get_write_buffer_size() else REQUEST_TIMEOUT
+        return not self.busy and now - self._idle_since >= timeout
 
     def abort(self) -> None:
         # Unlike close(), this does not wait for the client to read what is unsent.
@@ -158,17 +164,23 @@ class _LimitedConnection(H11Protocol):
         self.transport.abort()
 
     async def _handle_request(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not self._limiter.begin_request(self):
+        # Some connections are kept free of work, so that a newcomer can be told that we are busy.
+        if self._server.requests_in_progress >= most_busy(self._limiter.limit):
             await _BUSY(scope, receive, send)
             return
-        is_working = True
+        self._server.requests_in_progress += 1
+        self.busy = is_working = True
+
+        def end_work() -> None:
+            nonlocal is_working
+            if is_working:
+                self._server.requests_in_progress -= 1
+                self.busy = is_working = False
+                self._idle_since = monotonic()
 
         async def send_answer(message: Message) -> None:
             # Sending blocks while the client does not read, and that time is not our work.
-            nonlocal is_working
-            if is_working:
-                is_working = False
-                self._limiter.end_request(self, monotonic())
+            end_work()
             await send(message)
 
         try:
@@ -176,8 +188,7 @@ class _LimitedConnection(H11Protocol):
             with suppress(asyncio.CancelledError):
                 await self.config.loaded_app(scope, receive, send_answer)
         finally:
-            if is_working:
-                self._limiter.end_request(self, monotonic())
+            end_work()
 
 
 async def _accept(
@@ -200,10 +211,11 @@ async def _accept(
             accepted = []
             try:
                 accepted.append((await loop.sock_accept(listener))[0])
-            except ConnectionError:
-                continue  # The client left while it was in the system's queue.
-            except OSError:
-                spare.close()  # We are out of descriptors or memory.
+            except OSError as error:
+                if not is_shortage(error):
+                    await asyncio.sleep(0)
+                    continue  # The client left while it was in the system's queue.
+                spare.close()
             with suppress(OSError):
                 while len(accepted) < batch_size:
                     accepted.append(listener.accept()[0])
@@ -232,7 +244,8 @@ class _SpareDescriptor:
             self._socket = None
 
 
-async def _close_overdue(limiter: ConnectionLimiter) -> None:
+async def _close_overdue(limiter: ConnectionLimiter[_LimitedConnection]) -> None:
     while True:
         await asyncio.sleep(REQUEST_TIMEOUT / 10)
-        limiter.close_overdue(monotonic())
+        now = monotonic()
+        limiter.evict(each for each in limiter if each.is_overdue(now))

@@ -30,7 +30,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pingstone.engine.blame.places import PROVES, Path, Place, place_of, place_of_name
-from pingstone.engine.blame.trouble import Trouble, as_our_failure, says_nothing
+from pingstone.engine.blame.trouble import Trouble, as_our_failure
 from pingstone.report import Report
 
 _NEVER = float("-inf")
@@ -320,7 +320,7 @@ def _was_answered(report: Report) -> bool:
 
 def _place_of_silence(server: _Server, report: Report) -> Place | None:
     """Where a failure that may be our fault happened. None for every other report."""
-    if report.error is None or says_nothing(report):
+    if report.error is None or report.online is None:
         return None
     if report.error.kind in _SILENT_KINDS:
         return place_of(report) or server.place

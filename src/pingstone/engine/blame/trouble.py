@@ -21,11 +21,6 @@ class Trouble(msgspec.Struct, frozen=True):
     since: float
 
 
-def says_nothing(report: Report) -> bool:
-    """Whether the failure was ours. If our proxy fails, we know as little as if our machine had."""
-    return report.error is not None and report.error.kind in ("local", "proxy")
-
-
 def as_our_failure(report: Report, step: str, message: str) -> Report:
     return replace(report, online=None, condition=None, error=Failure("local", step, message))
 
@@ -56,7 +51,7 @@ class LocalTroubles:
             self.forget(key)
         error = report.error
         # An `internal` error is a fault of ours that one server's reply brings out.
-        if error is None or error.kind not in ("local", "proxy") or error.step == "internal":
+        if error is None or report.online is not None or error.step == "internal":
             return
         kind: TroubleKind = "machine"
         if error.kind == "proxy":

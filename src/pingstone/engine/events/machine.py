@@ -18,10 +18,9 @@ nobody was on, there is nothing to forget: whoever wakes a slow server is announ
 import msgspec
 from msgspec.structs import replace
 
-from pingstone.engine.blame.trouble import says_nothing
 from pingstone.engine.events.event import Event
 from pingstone.engine.events.names import everyone_on, why_no_names
-from pingstone.report import Report
+from pingstone.report import Report, players_on
 from pingstone.results import Condition
 
 
@@ -78,7 +77,7 @@ class EventMachine:
             state.announced_condition = report.condition
             state.owes_up = report.online is False
             events.append(Event("first", time, report))
-        if says_nothing(report):
+        if report.online is None:
             return events
         if report.online:
             events += self._answered(report, time)
@@ -120,8 +119,7 @@ class EventMachine:
     def _compare_players(self, report: Report, names: list[str] | None, time: float) -> list[Event]:
         state, before = self.state, self._last_online
         events = []
-        # A stand-in's count is decoration. Nobody is on a server that sleeps.
-        count = 0 if report.condition == "sleeping" else report.players_online
+        count = players_on(report)
         if count is not None:
             if self._follows_players and state.count not in (None, count):
                 events.append(Event("players", time, report, before))

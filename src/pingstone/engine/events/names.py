@@ -1,6 +1,6 @@
 """Whether a report says who is on, and what to do when it does not."""
 
-from pingstone.report import Report
+from pingstone.report import Report, players_on
 from pingstone.results import Players
 
 _LARGEST_SAMPLE = 12
@@ -10,8 +10,8 @@ _QUERY_PAUSE = 600.0
 
 def everyone_on(report: Report) -> list[str] | None:
     """The sorted names of all who are on, or None if the report has only some of them."""
-    count = report.players_online
-    if count == 0 or report.condition == "sleeping":
+    count = players_on(report)
+    if count == 0:
         return []
     sample = report.players or ()
     if count is None or count > len(sample):

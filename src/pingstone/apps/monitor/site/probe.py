@@ -13,7 +13,6 @@ from pingstone.apps.monitor.site.metrics import CONTENT_TYPE, probe_metrics
 from pingstone.apps.monitor.site.series import series_name, series_of
 from pingstone.apps.monitor.target import version_label
 from pingstone.conversations.check import check
-from pingstone.engine.blame.trouble import says_nothing
 from pingstone.engine.limits import Limits
 from pingstone.net.asynchronous import run
 
@@ -43,7 +42,7 @@ class Prober:
             report = await run(check(target, options))
         finally:
             self._free_slots += 1
-        if report.error and says_nothing(report):
+        if report.error and report.online is None:
             # A failed scrape blames the prober, whereas `probe_success 0` would blame the server.
             harmless = "the prober could not make the check"
             raise HTTPException(503, self._disclosure.error_message(report.error.message, harmless))

@@ -17,7 +17,7 @@ from pingstone.apps.monitor.storage.outbox import Message, Outbox, insert_messag
 from pingstone.apps.monitor.storage.schema import EARLIEST, SLOT, WIDTHS, DatabaseError
 from pingstone.apps.monitor.storage.sums import Sums
 from pingstone.apps.monitor.target import Check, Target, TargetState
-from pingstone.report import LIST_FIELDS
+from pingstone.report import LIST_FIELDS, players_on
 from pingstone.results import Condition
 
 _LONGEST_SEARCHED = 300
@@ -249,7 +249,7 @@ def _count(check: Check) -> int | None:
     if check.state != "up":
         return None
     # A stand-in's count is its own invention: nobody plays on a server that sleeps.
-    return 0 if check.report.condition == "sleeping" else plausible(check.report.players_online)
+    return plausible(players_on(check.report))
 
 
 def _latency(check: Check) -> float | None:
