@@ -21,6 +21,7 @@ from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.reply_rules import judge_reply
 from pingstone.lists.files import read_rows
 from pingstone.lists.lines import read_lines
+from pingstone.lists.rows import Wanted
 from pingstone.protocol import bedrock, document, forge, lan, legacy, query, query_reply
 from pingstone.protocol.framing import MalformedError, prefixed
 from pingstone.protocol.requests import RequestParser
@@ -171,7 +172,7 @@ def address(data):
 def server_list(data):
     with suppress(ValueError):  # which `read_list` words as a `ListError`
         lines = read_lines([data[:7], data[7:]], None, lambda warning: None)
-        for server in read_rows(lines, keep_columns=True, is_pipe=False):
+        for server in read_rows(lines, Wanted(True, True), is_pipe=False):
             safe_json([server.address, server.name, server.data])
 
 

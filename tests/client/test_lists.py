@@ -313,3 +313,73 @@ def test_repeats(read):
     repeats = RepeatFilter(Options())
     assert [row.line for row in repeats.first_of_each(rows)] == [2, 6, 7, 9, 10, 11, 13, 14]
     assert repeats.skipped == 5
+
+
+def test_the_monitors_columns(read):
+    table = 'address,behind,join,note,notify,Start Grace\na.test,Hub,play.test,Hi,"a, b;c a",90 s'
+    settings = {"behind": "Hub", "join": "play.test", "note": "Hi", "start_grace": 90}
+    assert read(table) == [ListedServer("a.test", line=2, notify=("a", "b", "c"), **settings)]
+    assert read('{"ip": "a.test", "notify": ["a", "b"]}')[0].notify == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("join", "ask us"), ("start_grace", "-1"), ("start_grace", "1e999"), ("start_grace", "nan")],
+)
+def test_a_bad_value_for_the_monitor_costs_its_setting(read, column, value):
+    [row] = read(f"address,{column},note\na.test,{value},Hi\n")
+    assert (getattr(row, column), row.note) == (None, "Hi") and row.problems[0].startswith(column)
+
+
+def test_a_list_sites_own_columns_are_only_data(read):
+    table = "address,join,note,color,Premium\na.test,2020-01-01 10:00,Hi,teal-ish,yes\n"
+    data = {"join": "2020-01-01 10:00", "note": "Hi", "color": "teal-ish", "Premium": "yes"}
+    assert read(table, keep_columns=True, for_monitor=False) == [
+        Server("a.test", line=2, data=data)
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "address,name,hidden\na.test,Staff",
+        "address,name,hidden\na.test,Staff,",
+        'address,name,hidden\na.test,"Staff",',
+        "address,name,hidden\na.test,Staff,tr",
+        "address,name,hidden\na.test,Staff true\n",
+        "address,name,group,hidden\na.test,Staff, old,,true\n",
+        "address,name,group,hidden,,\na.test,Staff, old,,true,\n",
+        "address,name,hidden,muted\na.test,Yes, no,true,\n",
+        "address,name,group,hidden\na.test,Staff,true,\n",
+        "address,name hidden\na.test,Staff,true\n",
+        "address,hiden\na.test,x\n",
+        "address,hiden\na.test,ture\n",
+        "address,Private\na.test,1\n",
+        "address,Versteckt\na.test,WAHR\n",
+        "address,hidden,Hidden\na.test,,yes\n",
+        "address,public\na.test,no\n",
+        "address,visibility\na.test,Private\n",
+        '{"ip": "a.test", "hide": true}',
+        '{"ip": "a.test", "site": {"hidden": true}}',
+    ],
+)
+def test_a_row_that_may_have_been_meant_to_be_hidden(read, content):
+    [row] = read(content)
+    assert row.may_be_hidden
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "address,name,hidden\na.test,A,\n",
+        "address,name,hidden\na.test,A,no",
+        "address,name,hidden,,\na.test,A,\n",
+        "| address | hidden |\n|---|---|\n| a.test | |",
+        "address,name,group\na.test,A\n",
+        "id,address,name,muted,query,Owner,Private\n1,a.test,X,yes,1,Ann,no\n",
+        '{"address": "a.test", "online": true, "via": "status"}',
+    ],
+)
+def test_a_row_that_is_plainly_public(read, content):
+    [row] = read(content)
+    assert not getattr(row, "may_be_hidden", None)

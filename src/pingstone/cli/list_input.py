@@ -17,7 +17,9 @@ def read_servers(
     name = source_name(path)
     row = None
     problem_count = 0
-    for row in read_list(path, encoding=encoding, keep_columns=keep_columns, warn=output.warn):
+    for row in read_list(
+        path, encoding=encoding, keep_columns=keep_columns, for_monitor=False, warn=output.warn
+    ):
         if isinstance(row, ListedServer):
             for problem in problems_of(row, options):
                 problem_count += 1

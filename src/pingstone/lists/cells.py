@@ -3,9 +3,12 @@
 Each reader raises `ValueError` with what the value should have been, as the end of a sentence.
 """
 
+import math
 import re
 
 from pingstone._common.options import EditionChoice
+from pingstone.address import parse_address
+from pingstone.errors import AddressError
 from pingstone.lists.columns import bare_word
 from pingstone.text.style import parse_color
 
@@ -25,7 +28,7 @@ _FALSE = (
     "false no n off 0 0.0 0,0 0.00 0,00 - ☐ falsch nein faux non falso não onwaar nee fałsz nie "
     "nepravda falskt falsk usann epätosi hamis yanliş yanlış ложь нет хибність 否"
 )
-_BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 # They save 25565 as 25565.0 or with a thousands separator, and may keep `-1` as text with a `'`.
 _WHOLE_NUMBER = re.compile(
@@ -45,9 +48,9 @@ def read_edition(cell: str) -> EditionChoice | None:
 
 
 def read_boolean(cell: str) -> bool:
-    if cell.lower() not in _BOOLEANS:
+    if cell.lower() not in BOOLEANS:
         raise ValueError("must be true or false")
-    return _BOOLEANS[cell.lower()]
+    return BOOLEANS[cell.lower()]
 
 
 def read_integer(cell: str) -> int:
@@ -81,6 +84,26 @@ def read_seconds(cell: str) -> float:
     if _THOUSANDS_OR_DECIMALS.fullmatch(match[1]):
         raise ValueError("must be written without a comma that could mean thousands")
     return float(match[1].replace(",", "."))
+
+
+def read_grace(cell: str) -> float:
+    seconds = read_seconds(cell)
+    if not 0 <= seconds < math.inf:
+        raise ValueError("must be 0 or more seconds")
+    return seconds
+
+
+def read_address(cell: str) -> str:
+    try:
+        parse_address(cell)
+    except AddressError:
+        raise ValueError("must be an address") from None
+    return cell
+
+
+def read_tags(cell: str) -> tuple[str, ...]:
+    # JSON gives them as an array.
+    return tuple(dict.fromkeys(re.findall(r'[^\s,;"\[\]]+', cell)))
 
 
 def read_color(cell: str) -> str:

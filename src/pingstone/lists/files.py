@@ -11,6 +11,7 @@ from pingstone.address import parse_address
 from pingstone.lists.columns import is_plainly_an_address
 from pingstone.lists.json_lists import read_json, starts_json
 from pingstone.lists.lines import LONGEST_LINE, Line, Warn, read_lines, too_long
+from pingstone.lists.rows import Wanted
 from pingstone.lists.table import Header, read_header, read_table
 from pingstone.server import BadRow, Server
 
@@ -35,13 +36,19 @@ def source_name(path: str) -> str:
 
 
 def read_list(
-    path: str, *, encoding: str | None = None, keep_columns: bool = False, warn: Warn = _ignore
+    path: str,
+    *,
+    encoding: str | None = None,
+    keep_columns: bool = False,
+    for_monitor: bool = True,
+    warn: Warn = _ignore,
 ) -> Iterator[Server]:
     """The rows of a file, or of standard input for `-`, as they are read.
 
     A row with settings of its own is a `ListedServer`, and one that names no server is a `BadRow`.
     `keep_columns` puts a row's other columns into its `data`. `warn` is called with a sentence for
-    each line that could not be decoded in full.
+    each line that could not be decoded in full. Without `for_monitor`, the monitor's columns are
+    like any other, since a list site may have a `note` or a `join` of its own.
     """
     name = source_name(path)
     try:
@@ -50,14 +57,16 @@ def read_list(
         with open(source, "rb", closefd=path != "-") as file:
             blocks = iter(partial(file.read1, _BLOCK_SIZE), b"")
             lines = read_lines(blocks, encoding, lambda warning: warn(f"{name}: {warning}"))
-            yield from read_rows(lines, keep_columns, is_pipe=not file.seekable())
+            yield from read_rows(
+                lines, Wanted(keep_columns, for_monitor), is_pipe=not file.seekable()
+            )
     except OSError as error:
         raise ListError(f"cannot read {name}: {error.strerror or error}") from None
     except ValueError as error:
         raise ListError(f"cannot read {name}: {error}") from None
 
 
-def read_rows(lines: Iterator[Line], keep_columns: bool, is_pipe: bool) -> Iterator[Server]:
+def read_rows(lines: Iterator[Line], wanted: Wanted, is_pipe: bool) -> Iterator[Server]:
     """Find the form of a list, and read it. Raises `ValueError` if it cannot be read at all.
 
     Lines are held back only while they might be a title above a header, so that a plain list of
@@ -71,14 +80,14 @@ def read_rows(lines: Iterator[Line], keep_columns: bool, is_pipe: bool) -> Itera
     holds_a_domain = False
     for number, line in lines:
         if not holds_a_domain and starts_json(line):
-            return read_json(held, (number, line), lines, keep_columns)
+            return read_json(held, (number, line), lines, wanted)
         if len(line) > LONGEST_LINE:
             raise too_long(number)
         text = _COMMENT.sub("", line).strip()
         is_address = is_plainly_an_address(text)
         header = None if is_address else read_header(number, line)
         if header and header.has_several_columns:
-            return read_table(header, lines, keep_columns)
+            return read_table(header, lines, wanted)
         if header and not holds_a_domain:
             # "Server IP" is the header of one column, unless a fuller header follows it.
             lone_heading = header
@@ -96,7 +105,7 @@ def read_rows(lines: Iterator[Line], keep_columns: bool, is_pipe: bool) -> Itera
             break
     if lone_heading:
         below = [line for line in held if line[0] > lone_heading.line]
-        return read_table(lone_heading, chain(below, lines), keep_columns)
+        return read_table(lone_heading, chain(below, lines), wanted)
     return _read_plain(chain(held, lines))
 
 

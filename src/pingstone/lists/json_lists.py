@@ -8,7 +8,7 @@ from typing import Any
 
 from pingstone.lists.columns import address_candidates, choose_address_column
 from pingstone.lists.lines import LONGEST_JSON, Line
-from pingstone.lists.rows import RowReader
+from pingstone.lists.rows import RowReader, Wanted
 from pingstone.server import BadRow, Server
 from pingstone.text import well_formed
 
@@ -26,11 +26,11 @@ def starts_json(line: str) -> bool:
 
 
 def read_json(
-    above: list[Line], first: Line, rest: Iterable[Line], keep_columns: bool
+    above: list[Line], first: Line, rest: Iterable[Line], wanted: Wanted
 ) -> Iterator[Server]:
     """Read a list from its `first` line of JSON on. `above` is whatever came before that."""
     start = first[1].strip()
-    reader = _EntryReader(keep_columns)
+    reader = _EntryReader(wanted)
     if start.startswith("{") and not start.endswith(("{", "[", ",")):
         return _read_json_lines(chain(above, [first], rest), reader)
     return _read_document(chain(above, [first], rest), reader)
@@ -39,8 +39,8 @@ def read_json(
 class _EntryReader:
     """Makes a server of each JSON value. Objects with the same keys share one `RowReader`."""
 
-    def __init__(self, keep_columns: bool) -> None:
-        self._keep_columns = keep_columns
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted = wanted
         self._readers: dict[tuple[str, ...], RowReader] = {}
 
     def read(self, entry: object, line: int) -> Server:
@@ -56,8 +56,8 @@ class _EntryReader:
             if len(self._readers) == _MOST_SHAPES:
                 self._readers.clear()
             column = choose_address_column(headings, [row])
-            self._readers[keys] = RowReader(headings, column, self._keep_columns)
-        values = _without_surrogates(list(entry.values())) if self._keep_columns else None
+            self._readers[keys] = RowReader(headings, column, self._wanted)
+        values = _without_surrogates(list(entry.values())) if self._wanted.other_columns else None
         return self._readers[keys].read(line, row, values)
 
 
@@ -111,7 +111,7 @@ def _join(lines: Iterable[Line]) -> str:
     size, last_number = 0, 1
     for number, line in lines:
         # Each line keeps its number, for the rows and for JSON's own errors.
-        parts.append("\n" * (number - last_number) + line)
+        parts.append("\n" * (number - last_number) + line.removesuffix("\n"))
         last_number = number
         size += len(line) + 1
         if size > LONGEST_JSON:

@@ -11,7 +11,7 @@ LONGEST_LINE = 65_536
 LONGEST_JSON = 32 * 2**20
 
 Line = tuple[int, str]
-"""A line's number, and its text without the line break."""
+"""A line's number, and its text. Only a last line may lack its line break."""
 Warn = Callable[[str], None]
 
 _MOST_WARNINGS = 10
@@ -75,7 +75,7 @@ def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
         if finished:
             finished[0] = "".join(unfinished) + finished[0]
             unfinished.clear()
-            yield from finished
+            yield from (line + "\n" for line in finished)
         unfinished.append(rest)
         if sum(map(len, unfinished)) > LONGEST_JSON:
             raise ValueError(f"it has a line of over {LONGEST_JSON // 2**20} MB")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,6 +11,7 @@ from pingstone._common.options import EditionChoice, Options
 from pingstone.address import join_address, parse_address
 from pingstone.lists import cells
 from pingstone.lists.columns import as_ascii, bare_word, column_name, is_own_output
+from pingstone.lists.hiding import hint_of_hiding
 from pingstone.server import BadRow, ListedServer, Server
 
 T = TypeVar("T")
@@ -34,15 +35,28 @@ _MONITOR_COLUMNS: dict[str, _Reader] = {
     "maintenance": str,
     "muted": cells.read_boolean,
     "hidden": cells.read_boolean,
+    "behind": str,
+    "join": cells.read_address,
+    "note": str,
+    "notify": cells.read_tags,
 }
-_SETTINGS = OPTION_COLUMNS | _MONITOR_COLUMNS
+_SETTINGS: dict[str, _Reader] = (
+    OPTION_COLUMNS | {"start_grace": cells.read_grace} | _MONITOR_COLUMNS
+)
 _LONGEST_QUOTE = 40
+
+
+class Wanted(NamedTuple):
+    """What the caller wants of a row beside its server and its options."""
+
+    other_columns: bool
+    monitor_columns: bool
 
 
 class RowReader:
     """Knows which column holds what, so that each row costs only a few look-ups."""
 
-    def __init__(self, headings: Sequence[str], address_column: int, keep_columns: bool) -> None:
+    def __init__(self, headings: Sequence[str], address_column: int, wanted: Wanted) -> None:
         self._is_own_output = is_own_output(headings)
         places: dict[str, int] = {}
         for place, name in enumerate(map(column_name, headings)):
@@ -55,17 +69,33 @@ class RowReader:
         self._name = places.get("name", places.get("server"))
         self._edition = places.get("edition")
         self._type = places.get("type")
-        self._data = places.get("data") if self._is_own_output and keep_columns else None
+        self._data = places.get("data") if self._is_own_output and wanted.other_columns else None
         self._settings = {
-            name: places[bare_word(name)] for name in _SETTINGS if bare_word(name) in places
+            name: places[bare_word(name)]
+            for name in _SETTINGS
+            if bare_word(name) in places
+            and (wanted.monitor_columns or name not in _MONITOR_COLUMNS)
         }
         # A report has no field for the monitor's columns, so they are kept like any other.
         used = {address_column, self._port, self._name, self._edition}
         used.update(place for name, place in self._settings.items() if name in OPTION_COLUMNS)
-        is_kept = keep_columns and not self._is_own_output
+        self._headings = headings if wanted.monitor_columns and not self._is_own_output else ()
+        self._yes_or_no = {
+            place for name, place in self._settings.items() if _SETTINGS[name] is cells.read_boolean
+        }
+        self._text = {
+            place for place in (*used, self._type, *self._settings.values()) if place is not None
+        } - self._yes_or_no
+        is_kept = wanted.other_columns and not self._is_own_output
         self._kept = _keys_of_other_columns(headings, used) if is_kept else None
 
-    def read(self, line: int, row: Sequence[str], values: Sequence[Any] | None = None) -> Server:
+    def read(
+        self,
+        line: int,
+        row: Sequence[str],
+        values: Sequence[Any] | None = None,
+        may_be_hidden: str | None = None,
+    ) -> Server:
         """`row` has a stripped cell for each heading. `values` has the same as JSON gave them."""
         address = row[self._address]
         name = None if self._name is None else row[self._name] or None
@@ -76,12 +106,12 @@ class RowReader:
                 address = _with_port(address, row[self._port])
         except ValueError as error:
             return BadRow(address, name, None, line, data, problem=str(error))
-        if self._settings:
-            given = tuple(
-                [(key, row[place]) for key, place in self._settings.items() if row[place]]
-            )
-            if given:
-                return ListedServer(address, name, edition, line, data, **_read_settings(given))
+        given = tuple([(key, row[place]) for key, place in self._settings.items() if row[place]])
+        if self._headings and not may_be_hidden:
+            may_be_hidden = hint_of_hiding(self._headings, row, self._yes_or_no, self._text)
+        if given or may_be_hidden:
+            fields: dict[str, Any] = {"may_be_hidden": may_be_hidden} | _read_settings(given)
+            return ListedServer(address, name, edition, line, data, **fields)
         return Server(address, name, edition, line, data)
 
     def _read_edition(self, row: Sequence[str]) -> EditionChoice | None:
@@ -151,7 +181,7 @@ def _read_settings(given: tuple[tuple[str, str], ...]) -> dict[str, Any]:
         except ValueError as error:
             if name == "hidden":
                 # A typing mistake must not put a private server on the public page.
-                fields[name] = True
+                fields |= {"hidden": True, "may_be_hidden": str(error)}
                 problems.append(f"{error}; the row is hidden")
             else:
                 problems.append(f"{error}; the setting is ignored")

@@ -13,8 +13,9 @@ from pingstone.lists.columns import (
     column_name,
     is_plainly_an_address,
 )
+from pingstone.lists.hiding import misalignment
 from pingstone.lists.lines import LONGEST_LINE, Line, too_long
-from pingstone.lists.rows import RowReader
+from pingstone.lists.rows import RowReader, Wanted
 from pingstone.server import BadRow, Server
 
 _DELIMITERS = ",;\t|"
@@ -26,8 +27,8 @@ _TRAILING_COMMENT = re.compile(r"\s#.*", re.DOTALL)
 # Markdown and PowerShell underline their headings.
 _UNDERLINE = re.compile(r":?--+:?")
 
-_Record = tuple[int, list[str]]
-"""The line on which a row starts, and its cells."""
+_Record = tuple[int, list[str], bool]
+"""The line on which a row starts, its cells, and whether a line break ends it."""
 
 
 class Header(NamedTuple):
@@ -53,22 +54,23 @@ def read_header(number: int, line: str) -> Header | None:
     return None
 
 
-def read_table(header: Header, lines: Iterable[Line], keep_columns: bool) -> Iterator[Server]:
+def read_table(header: Header, lines: Iterable[Line], wanted: Wanted) -> Iterator[Server]:
     """The servers in the `lines` below a header."""
     headings = header.headings
-    records = _records(lines, header.delimiter, len(headings))
+    records = _records(lines, header.delimiter)
     # Only a table with several likely columns has to wait for some rows before it can be read.
     is_ambiguous = len(address_candidates(headings)) > 1
     first = list(islice(records, _SAMPLE_ROWS if is_ambiguous else 0))
-    sample = [record[1] for record in first if not isinstance(record, BadRow)]
+    sample = [_padded(record[1], headings) for record in first if not isinstance(record, BadRow)]
     column = choose_address_column(headings, [row for row in sample if _is_data(row, headings)])
-    reader = RowReader(headings, column, keep_columns)
+    reader = RowReader(headings, column, wanted)
     heading = headings[column].lower()
     for record in chain(first, records):
         if isinstance(record, BadRow):
             yield record
             continue
-        number, row = record
+        number, cells, is_ended = record
+        row = _padded(cells, headings)
         address = row[column]
         # In a table, a server's name or colour may start with # too.
         is_comment = row[0].startswith("# " if address and column else "#")
@@ -82,22 +84,27 @@ def read_table(header: Header, lines: Iterable[Line], keep_columns: bool) -> Ite
             problem = f"the row has too many cells; quote any cell that holds {header.delimiter!r}"
             yield BadRow(address, None, None, number, problem=problem)
         else:
-            yield reader.read(number, row)
+            doubt = misalignment(headings, cells, is_ended) if wanted.monitor_columns else None
+            yield reader.read(number, row, may_be_hidden=doubt)
+
+
+def _padded(cells: list[str], headings: list[str]) -> list[str]:
+    return cells + [""] * (len(headings) - len(cells))
 
 
 def _is_data(row: list[str], headings: list[str]) -> bool:
     return row != headings and not row[0].startswith("# ")
 
 
-def _records(lines: Iterable[Line], delimiter: str, width: int) -> Iterator[_Record | BadRow]:
-    """Each row that is not empty, with at least `width` stripped cells."""
+def _records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow]:
+    """Each row that is not empty, with stripped cells."""
     for record in _split_records(lines, delimiter):
         if isinstance(record, BadRow):
             yield record
             continue
         row = [cell.strip() for cell in record[1]]
         if any(row):
-            yield record[0], row + [""] * (width - len(row))
+            yield record[0], row, record[2]
 
 
 def _split_records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow]:
@@ -108,10 +115,10 @@ def _split_records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | 
         # Text that was pasted from a web page has no-break spaces, which would split a group.
         line = line.replace("\xa0", " ")
         if pending or '"' in line:
-            pending.append((number, line + "\n"))
+            pending.append((number, line))
             yield from _take_quoted(pending, delimiter, is_end=False)
         else:
-            yield number, line.split(delimiter)
+            yield number, line.split(delimiter), line.endswith("\n")
     yield from _take_quoted(pending, delimiter, is_end=True)
 
 
@@ -135,7 +142,7 @@ def _take_quoted(pending: list[Line], delimiter: str, is_end: bool) -> Iterator[
             yield BadRow(start, None, None, number, problem="a quote in this row never ends")
         else:
             del pending[:size]
-            yield number, row
+            yield number, row, texts[size - 1].endswith("\n")
 
 
 def _is_one_record(lines: list[str], delimiter: str) -> bool:
