@@ -1,13 +1,15 @@
 """Whole situations, on a made-up internet whose every address is really a server on loopback."""
 
 import pickle
+import re
 import time
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from pingstone import Diagnosis
+from pingstone import Diagnosis, check, diagnose
 from pingstone._common.options import Options
 from pingstone.cli.doctor import doctor
 from pingstone.conversations.steps import Connect, OpenDatagrams, Start
@@ -416,3 +418,29 @@ def test_only_eight_addresses_are_tried(net):
 def test_a_diagnosis_pickled_by_the_first_release_loads():
     stored = b"cpingstone.doctor.findings\nDiagnosis\n(Va\nI01\n(ttR."
     assert pickle.loads(stored) == Diagnosis("a", True, ())
+
+
+def test_a_stopped_servers_reason_is_told_as_check_tells_it(start):
+    motd = "Maple Hollow\n§cStopped, because it keeps failing."
+    address = start(java(description=motd, pingstone={"condition": "stopped"})).address
+    report, diagnosis = check(address), diagnose(address)
+    assert (diagnosis.online, diagnosis.condition) == (report.online, report.condition)
+    told = words(diagnosis.findings[0])
+    assert all(line in told for line in (*report.motd.splitlines(), *report.evidence))
+    result = CliRunner().invoke(doctor, [address])
+    assert result.exit_code == 1 and "is stopped." in result.stdout and "join" not in result.stdout
+
+
+def test_a_semicolon_in_a_cause_does_not_cut_it(start):
+    (finding,) = diagnose("a b; c d").findings
+    assert "'a b; c d' is not an address" in finding.message
+    result = CliRunner().invoke(doctor, [start(java(wire.response({"text": "Go; now"}))).address])
+    assert " ".join(result.output.split()).count("Go; now") == 2
+
+
+def test_only_the_command_names_its_flags(start):
+    address = start(java()).address
+    assert "--" not in diagnose(address).to_json()
+    assert "--query-port" in CliRunner().invoke(doctor, [address]).stdout
+    sources = Path(doctor_run.__file__).parent.glob("*.py")
+    assert not [path.name for path in sources if re.search(r" --[a-z]", path.read_text("utf-8"))]

@@ -19,6 +19,12 @@ from pingstone.net.blocking import run
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "dim")}
 _COLORS = {"error": "red", "warning": "yellow", "info": "cyan"}
 _WIDEST = 100
+# What a user of the command can try as well, by the finding's code.
+_FLAG_ADVICE = {
+    "local-failure": " Or try --dns.",
+    "query-off": " If it is on another port, give --query-port.",
+    "srv-failed": " Try --dns.",
+}
 
 # The last line goes by the server's condition or, if it is running, by the worst finding.
 _VERDICTS = {
@@ -45,7 +51,8 @@ _RUNNING_VERDICTS = {
 def doctor(address: str, conformance: bool, json: bool, bedrock: bool, **given: Any) -> None:
     """Say why a server shows offline, and what to do.
 
-    --timeout bounds each probe, and ten times that the whole run.
+    --timeout bounds each probe, and ten times that the whole run. The exit status is 1 if a
+    finding is an error.
     """
     given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, _ = flags.options_and_limits(given)
@@ -82,7 +89,7 @@ def _conclude(console: Console, diagnosis: Diagnosis) -> None:
         body.add_column(style="dim", width=6, justify="right")
         body.add_column(overflow="fold")
         body.add_row("Seen", finding.message)
-        body.add_row("Fix", finding.fix)
+        body.add_row("Fix", finding.fix + _FLAG_ADVICE.get(finding.code, ""))
         console.print(body, width=min(console.width, _WIDEST))
         console.print()
     worst = diagnosis.findings[0].severity if diagnosis.findings else "info"

@@ -6,7 +6,7 @@ from pingstone.conversations.route import Route
 from pingstone.conversations.steps import Conversation
 from pingstone.doctor.endpoints import Endpoint, ask_each, failure_to_explain, report_failures
 from pingstone.doctor.exchange import StatusExchange, exchange_status, summary
-from pingstone.doctor.findings import Finding, cause, error, warning
+from pingstone.doctor.findings import Finding, error, warning
 from pingstone.doctor.names import find_endpoints
 from pingstone.doctor.networks import with_network_advice
 from pingstone.doctor.run import DoctorRun
@@ -93,12 +93,12 @@ def _no_status(endpoint: Endpoint, failure: Error) -> Finding:
     if failure.kind in ("timeout", "unreachable"):
         return error(
             "no-answer",
-            f"Nothing came back: {cause(failure)}.",
+            f"Nothing came back: {failure.cause}.",
             "The machine may be off, or the port may be dropped by a firewall or not forwarded: "
             f"{ports}. A rule made for Java Edition covers TCP alone.",
         )
     return error(
         "not-minecraft",
-        f"What answers on {endpoint.where} is not a Bedrock server: {cause(failure)}.",
+        f"What answers on {endpoint.where} is not a Bedrock server: {failure.cause}.",
         f"Use the port in server-port, which is {BEDROCK_PORT} unless it was changed.",
     )

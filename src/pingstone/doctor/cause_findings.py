@@ -2,7 +2,7 @@
 
 from pingstone.doctor.endpoints import Endpoint
 from pingstone.doctor.exchange import summary
-from pingstone.doctor.findings import Finding, cause, error, info
+from pingstone.doctor.findings import Finding, error, info
 from pingstone.errors import Error, RejectedError
 from pingstone.protocol.status import CURRENT_PROTOCOL, FALLBACK_PROTOCOL
 from pingstone.results import Status
@@ -18,7 +18,7 @@ def no_connection(where: str, failure: Error) -> Finding:
         )
     return error(
         "no-answer",
-        f"Nothing came back: {cause(failure)}.",
+        f"Nothing came back: {failure.cause}.",
         "The machine may be off, a firewall may drop the port, the port may not be forwarded, "
         "or the A record may be out of date. From here these look the same.",
     )
@@ -36,7 +36,7 @@ def silent(where: str) -> Finding:
 def not_minecraft(failure: Error) -> Finding:
     return error(
         "not-minecraft",
-        f"Something else has this port: {cause(failure)}.",
+        f"Something else has this port: {failure.cause}.",
         "Use the port in server-port. If the name goes through a web proxy or CDN, make its "
         "record DNS-only.",
     )
@@ -45,7 +45,7 @@ def not_minecraft(failure: Error) -> Finding:
 def broken_reply(failure: Error) -> Finding:
     return error(
         "status-malformed",
-        f"The game cannot read the answer: {cause(failure)}.",
+        f"The game cannot read the answer: {failure.cause}.",
         "Look for a plugin or proxy that rewrites the status, or a link that loses large packets.",
     )
 
@@ -59,7 +59,7 @@ def rejected(failure: RejectedError) -> Finding:
 
 
 def disabled(where: str, *, may_be_throttled: bool = False) -> Finding:
-    throttle = " Or it is throttling us, which a longer --timeout leaves time to rule out."
+    throttle = " Or it is throttling us, which a longer timeout leaves time to rule out."
     return error(
         "status-disabled",
         f"{where} hangs up after the handshake, so the server list shows it as offline.",

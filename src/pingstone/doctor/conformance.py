@@ -49,7 +49,7 @@ def check_conformance(run: DoctorRun, exchange: StatusExchange) -> Conversation[
             info(
                 "conformance-incomplete",
                 f"These rules were not tried: {', '.join(skipped).lower()}.",
-                "Run again with a longer --timeout.",
+                "Run again with a longer timeout.",
             )
         )
 

@@ -12,7 +12,7 @@ from pingstone.address import is_public, join_address
 from pingstone.conversations.failures import most_telling
 from pingstone.conversations.route import Route, is_localhost
 from pingstone.conversations.steps import Conversation, T
-from pingstone.doctor.findings import Finding, cause, error, info, warning
+from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.doctor.networks import with_network_advice
 from pingstone.doctor.run import DoctorRun, side_by_side
 from pingstone.errors import Error
@@ -120,7 +120,7 @@ def _dead_address(endpoint: Endpoint, failure: Error) -> Finding:
     # The game prefers IPv4, so a dead IPv6 address affects few players.
     return (warning if is_ipv6 else error)(
         "address-dead",
-        f"{endpoint.name} has several addresses, and {endpoint.ip} fails: {cause(failure)}. "
+        f"{endpoint.name} has several addresses, and {endpoint.ip} fails: {failure.cause}. "
         "Players whose game picks it cannot connect.",
         f"Remove that {'AAAA' if is_ipv6 else 'A'} record, or make the server answer there: {how}.",
     )
@@ -129,7 +129,7 @@ def _dead_address(endpoint: Endpoint, failure: Error) -> Finding:
 def _dead_target(endpoint: Endpoint, failure: Error) -> Finding:
     return error(
         "srv-target-dead",
-        f"The SRV target {endpoint.target} is dead: {cause(failure)}. Players whose game is given "
+        f"The SRV target {endpoint.target} is dead: {failure.cause}. Players whose game is given "
         "that record first cannot connect.",
         f"Remove the SRV record that points at {endpoint.target}, or start the server there.",
     )

@@ -6,7 +6,7 @@ from pingstone._common.options import DEFAULT_TIMEOUT, EditionChoice, Options
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, join_address, parse_address
 from pingstone.conversations.steps import NOW, Conversation
 from pingstone.doctor.bedrock import examine_bedrock
-from pingstone.doctor.findings import SEVERITIES, Diagnosis, Finding, cause, error
+from pingstone.doctor.findings import SEVERITIES, Diagnosis, Finding, error
 from pingstone.doctor.java import examine_java
 from pingstone.doctor.names import check_bypassed_srv
 from pingstone.doctor.run import DoctorRun, Progress
@@ -27,9 +27,27 @@ def diagnose(
 ) -> Conversation[Diagnosis]:
     """Say why a server shows offline, and what the game will make of its reply.
 
-    `timeout` bounds each probe, and ten times that the whole run. `conformance` adds the rules of
-    Java's protocols, for a server of your own. With `edition="auto"`, a Bedrock server that
-    answers where no Java server does gets a Bedrock diagnosis.
+    Args:
+        address: The server, in any form that `parse_address` takes.
+        timeout: The seconds for each probe. The whole run takes at most ten times as long.
+        conformance: Also try the rules of Java Edition's protocols, on a server of your own.
+        query_port: The UDP port of Query, if it is not the game's port.
+        dns: The name server to ask in place of the system's, as `IP` or `IP:PORT`.
+        public_only: Neither dial nor mention a private address, so that strangers may ask.
+        edition: `"java"`, `"bedrock"`, or `"auto"`, which examines Bedrock if only that answers.
+
+    Returns:
+        A `Diagnosis`. Every failure is one of its findings, a malformed address included.
+
+    Raises:
+        ValueError: An option is out of range, or `dns` is not an IP address.
+        TypeError: `address` is not a string.
+
+    Example:
+        ```python
+        for finding in pingstone.diagnose("mc.example.org").findings:
+            print(finding.severity, finding.message, finding.fix)
+        ```
     """
     options = Options(
         timeout=timeout, edition=edition, query_port=query_port, dns=dns, public_only=public_only
@@ -46,9 +64,9 @@ def examine(
         yield from _take_steps(run, typed, conformance)
     except AddressError as failure:
         fix = "Write HOST, HOST:PORT or [IPV6]:PORT."
-        run.findings = [error("address-invalid", f"{failure}.", fix)]
+        run.findings = [error("address-invalid", f"{failure.cause}.", fix)]
     except ForbiddenError as failure:
-        run.findings = [error("address-forbidden", f"{failure}.", "Give a public address.")]
+        run.findings = [error("address-forbidden", f"{failure.cause}.", "Give a public address.")]
     except LocalError as failure:
         return Diagnosis(well_formed(typed), None, (_local_failure(failure, options),))
     findings = sorted(run.findings, key=lambda finding: SEVERITIES.index(finding.severity))
@@ -71,9 +89,9 @@ def _take_steps(run: DoctorRun, typed: str, conformance: bool) -> Conversation[N
 
 def _local_failure(failure: LocalError, options: Options) -> Finding:
     # With `public_only` the reader may be a stranger, and the error may describe our own network.
-    reason = "this machine or its resolver failed" if options.public_only else cause(failure)
+    reason = "this machine or its resolver failed" if options.public_only else failure.cause
     return error(
         "local-failure",
         f"Nothing is known of the server, because {reason}.",
-        "Check this machine's network and resolver, or try --dns.",
+        "Check this machine's network and resolver.",
     )

@@ -1,4 +1,7 @@
-"""The doctor's results, which `diagnose` returns. docs/doctor.md describes each code."""
+"""The doctor's results, which `diagnose` returns. docs/doctor.md describes each code.
+
+A finding names no flag, because programs and the look-up page's visitors read it too.
+"""
 
 from typing import Any, Literal
 
@@ -13,33 +16,54 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
 class Finding(msgspec.Struct, frozen=True):
-    """One thing that the doctor noticed, and what to do about it."""
+    """One thing that the doctor noticed, and what to do about it.
+
+    Attributes:
+        code: The kind of finding, such as `"port-closed"`. Programs can rely on it.
+        severity: `"error"` if it keeps players from seeing or joining the server, and otherwise
+            `"warning"` or `"info"`. A healthy server has only `"info"`.
+        message: What was seen, on one line. It may quote the server, so escape it in a page.
+        fix: What to do, on one line.
+
+    Example:
+        ```python
+        findings = pingstone.diagnose("mc.example.org").findings
+        print([finding.fix for finding in findings if finding.severity == "error"])
+        ```
+    """
 
     code: str
-    """A name for this kind of finding, which programs can rely on."""
     severity: Severity
-    """An error keeps players from seeing or joining the server."""
     message: str
-    """What was seen."""
     fix: str
-    """What to do."""
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
-    """All that the doctor found about one address."""
+    """All that `diagnose` found about one address.
+
+    Attributes:
+        address: The address as it was given.
+        online: Whether a server answered, and is not starting or stopped. None if our own machine
+            failed. It can be True beside an error, if the game would not get the same answer.
+        findings: Each `Finding`, worst first.
+        condition: The server's state, as on a `Report`. None if it is unknown.
+        edition: `"java"` or `"bedrock"`, whichever answered. None if neither did.
+
+    Example:
+        ```python
+        diagnosis = pingstone.diagnose("mc.example.org")
+        print(diagnosis.condition, [finding.code for finding in diagnosis.findings])
+        ```
+    """
 
     address: str
     online: bool | None
-    """Whether a server answered, and is not starting or stopped. None if our own machine failed."""
     findings: tuple[Finding, ...]
-    """Worst first."""
     condition: Condition | None = None
-    """As on a `Report`."""
     edition: Edition | None = None
-    """The edition that answered, if one did."""
 
     def to_json(self) -> str:
-        """One line of JSON, as `--json` prints it."""
+        """The fields as one line of JSON, as the command prints them."""
         return safe_json(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -62,8 +86,3 @@ def info(code: str, message: str, fix: str) -> Finding:
 def readable(text: str) -> str:
     """Text that may quote a server, on one line and without `§` codes."""
     return one_line(strip_codes(text))
-
-
-def cause(failure: Exception) -> str:
-    """An error's message without its advice, which a finding gives in more detail."""
-    return str(failure).partition("; ")[0]

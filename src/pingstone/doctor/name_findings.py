@@ -1,7 +1,7 @@
 """The words for each fault of DNS that `names` can find."""
 
 from pingstone.conversations.route import LookUpFailedError
-from pingstone.doctor.findings import Finding, cause, error, info, warning
+from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.errors import Error
 
 
@@ -9,7 +9,7 @@ def unresolved_name(
     host: str, failure: Error, srv_failure: str | None, public_only: bool
 ) -> Finding:
     if isinstance(failure, LookUpFailedError):
-        reason = cause(failure)
+        reason = failure.cause
     elif srv_failure:
         reason = "its SRV look-up failed"  # The name may well exist as an SRV record alone.
     elif public_only:
@@ -37,14 +37,14 @@ def srv_failed(host: str, reason: str) -> Finding:
         "srv-failed",
         f"The look-up of the SRV record _minecraft._tcp.{host} failed ({reason}). The game waits "
         "for it, then uses the plain name.",
-        "The domain's name servers or this machine's resolver may be at fault; try --dns.",
+        "The domain's name servers or this machine's resolver may be at fault.",
     )
 
 
 def unresolved_target(record: str, name: str, failure: Error) -> Finding:
     return error(
         "srv-target-invalid",
-        f"The SRV record {record} points at {name}, but {cause(failure)}.",
+        f"The SRV record {record} points at {name}, but {failure.cause}.",
         f"Correct the SRV record's target, or add an A record for {name}.",
     )
 

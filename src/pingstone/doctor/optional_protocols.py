@@ -39,8 +39,8 @@ def check_query(run: DoctorRun, exchange: StatusExchange) -> Conversation[Findin
             "query-off",
             f"Query gives no stat on UDP port {route.port}. Players do not need it; some server "
             "lists and bots do.",
-            "To offer it, set enable-query=true and query.port, and open that UDP port. If it is "
-            "on another port, give --query-port.",
+            "To offer it, set enable-query=true and query.port, and open that UDP port. Most "
+            "tools look for it on the game's own port number.",
         )
     # One difference is ordinary: ports get forwarded, and plugins rewrite the status alone.
     differences = _differences(exchange, outcome[0])

@@ -8,7 +8,7 @@ import msgspec
 
 from pingstone._common.options import Options
 from pingstone.conversations.steps import NOW, Conversation, Start, T, Wait
-from pingstone.doctor.findings import Finding, cause
+from pingstone.doctor.findings import Finding
 from pingstone.errors import Error, LocalError
 from pingstone.protocol.throttle import THROTTLE_CONNECTIONS, THROTTLE_SECONDS
 from pingstone.results import Condition, Edition, Status
@@ -76,7 +76,7 @@ class DoctorRun:
             outcome = error
         took = ((yield NOW) - started) * 1000
         if isinstance(outcome, Error):
-            self.show(Progress(name, "note" if optional else "failed", cause(outcome), took))
+            self.show(Progress(name, "note" if optional else "failed", outcome.cause, took))
         else:
             self.show(Progress(name, "ok", describe(outcome), took))
         return outcome

@@ -3,6 +3,8 @@
 from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.results import Status
 
+_LONGEST_QUOTE = 400
+
 
 def condition_finding(status: Status) -> Finding | None:
     evidence = "; ".join(status.evidence)
@@ -23,13 +25,16 @@ def condition_finding(status: Status) -> Finding | None:
             return error(
                 "server-starting",
                 f"The server is still starting: {evidence}.",
-                "Wait for it, as `pingstone check --wait` does. If this lasts, see its console.",
+                "Wait for it. If this lasts, see its console.",
             )
         case "stopped":
+            # A supervisor gives its reason in the MOTD, where players see it and `check` shows it.
+            motd = " ".join(status.motd.plain()[:_LONGEST_QUOTE].split())
+            quote = f" Its entry in the list says: “{motd}”" if motd else ""
             return error(
                 "server-stopped",
-                f"The server is stopped, and its host or a proxy answers for it: {evidence}.",
-                "Start it from the host's panel, or check that the proxy knows this name and can "
-                "reach the server behind it.",
+                f"The server is stopped, and a stand-in answers for it: {evidence}.{quote}",
+                "If it failed, its log says why. Start it from its supervisor or its host's panel. "
+                "Behind a proxy, check that the proxy knows this name and can reach the server.",
             )
     return None
