@@ -6,17 +6,18 @@ from contextlib import asynccontextmanager
 
 import pytest
 from starlette.applications import Starlette
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from pingstone._common.callers import caller_of
 from pingstone._common.connections import ConnectionLimiter
 from pingstone.apps.web import serving
+from pingstone.apps.web.connection import ClientLimits, LimitedSite
 
 
 class FakeConnection:
-    def __init__(self, limiter, ip, busy=False):
-        self.busy, self.closed = busy, False
+    def __init__(self, limiter, ip, busy=False, unread=0):
+        self.busy, self.closed, self.caller, self.unread = busy, False, ip, unread
         limiter.add(self)
         limiter.count_address(self, ip)
 
@@ -31,6 +32,14 @@ def test_the_caller_with_the_most_connections_makes_room():
     flood = [FakeConnection(limiter, "192.0.2.2") for _ in range(10)]
     assert not visitor.closed and not working.closed
     assert [connection.closed for connection in flood] == [True] * 8 + [False] * 2
+
+
+@pytest.mark.parametrize("ip", ["127.0.0.1", "::1", "::ffff:127.0.0.1", "192.0.2.1"])
+def test_only_loopback_is_exempt_from_the_cap_on_a_caller(ip):
+    limiter = ConnectionLimiter(100, 2)
+    for _ in range(5):
+        FakeConnection(limiter, ip)
+    assert len(limiter) == (2 if ip == "192.0.2.1" else 5)
 
 
 def test_who_counts_as_one_caller():
@@ -48,6 +57,7 @@ class Site:
             Route("/", PlainTextResponse("hello")),
             Route("/large", Response(bytes(8_000_000))),
             Route("/held", self.hold),
+            Route("/stream", lambda _: StreamingResponse(self.stream())),
         ]
         self.app = Starlette(routes=routes)
 
@@ -55,6 +65,11 @@ class Site:
         self.held += 1
         await self.release.wait()
         return PlainTextResponse("released")
+
+    async def stream(self):
+        yield b"first"
+        await self.release.wait()
+        yield b"last"
 
     async def connect(self, sent=b""):
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
@@ -131,12 +146,9 @@ def test_a_full_site_says_so_and_finishes_what_it_began(run):
     run(main())
 
 
-def test_a_client_that_trickles_or_does_not_read_is_dropped(run, monkeypatch):
-    monkeypatch.setattr(serving, "REQUEST_TIMEOUT", 0.3)
-    monkeypatch.setattr(serving, "SEND_TIMEOUT", 0.1)
-
+def test_a_client_that_trickles_or_does_not_read_is_dropped(run):
     async def main():
-        async with served() as site:
+        async with served(client_limits=ClientLimits(0.3, 0.1)) as site:
             unread = await site.connect(b"GET /large HTTP/1.1\r\nHost: x\r\n\r\n" * 4)
             trickled = await site.connect(b"GET / HTTP/1.1\r\nHost: ")
             closing = asyncio.create_task(bytes_until_closed(trickled))
@@ -147,6 +159,29 @@ def test_a_client_that_trickles_or_does_not_read_is_dropped(run, monkeypatch):
             assert await bytes_until_closed(unread) < 32_000_000
 
     run(main())
+
+
+def test_a_slow_stream_is_not_taken_for_an_idle_client(run):
+    async def main():
+        async with served(client_limits=ClientLimits(request_timeout=1)) as site:
+            streamed = await site.ask("/stream")
+            await streamed.readuntil(b"first")
+            assert await bytes_until_closed(await site.connect()) == 0
+            site.release.set()
+            assert b"last" in await streamed.read()
+
+    run(main())
+
+
+@pytest.mark.parametrize(("most_unread", "lost"), [(90, 0), (50, 2), (5, 4)])
+def test_the_caller_who_leaves_the_most_unread_loses_it(most_unread, lost):
+    site = LimitedSite(None, 100, ClientLimits(most_unread=most_unread))
+    visitor = FakeConnection(site.connections, "192.0.2.1", unread=10)
+    idle = FakeConnection(site.connections, "192.0.2.2")
+    greedy = [FakeConnection(site.connections, "192.0.2.2", unread=20) for _ in range(4)]
+    site.limit_unread()
+    assert [each.closed for each in greedy] == [True] * lost + [False] * (4 - lost)
+    assert not visitor.closed and not idle.closed
 
 
 def test_a_stop_ends_requests_that_do_not_finish(run, monkeypatch, caplog):

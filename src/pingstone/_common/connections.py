@@ -54,7 +54,7 @@ class ConnectionLimiter(Generic[Connection]):
             return
         caller = caller_of(ip)
         # Loopback is exempt, because a local proxy brings every client from there.
-        is_exempt = ip.startswith("127.") or ip == "::1"
+        is_exempt = caller.startswith("127.") or ip == "::1"
         if not is_exempt and len(self._held.get(caller, ())) >= self._limit_per_caller:
             self._evict_one_of(self._held[caller])
         self._callers[connection] = caller
@@ -62,7 +62,7 @@ class ConnectionLimiter(Generic[Connection]):
 
     def remove(self, connection: Connection) -> None:
         caller = self._callers.pop(connection, None)
-        if caller:
+        if caller is not None:
             del self._held[caller][connection]
             if not self._held[caller]:
                 del self._held[caller]

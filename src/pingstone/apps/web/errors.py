@@ -43,6 +43,7 @@ def error_handlers(
             code=status,
             heading=_HEADINGS.get(status, phrase),
             detail=None if error.detail == phrase else error.detail,
+            retry_after=(error.headers or {}).get("Retry-After"),
         )
         response.headers.update(error.headers or {})
         return response

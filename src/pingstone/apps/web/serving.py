@@ -3,7 +3,7 @@
 uvicorn speaks HTTP for us, but it guards little. It accepts connections until the process is out
 of descriptors. Its one timeout starts after a response and is cancelled by the next byte, so a
 client that sends nothing, trickles a request or never reads is kept for ever. We therefore accept
-connections ourselves, and put each under a `ConnectionLimiter`.
+connections ourselves, and `connection` keeps each within the limits.
 """
 
 import asyncio
@@ -12,16 +12,12 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from ipaddress import ip_network
-from time import monotonic
-from typing import Any
 
 import uvicorn
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from starlette.types import ASGIApp
 
-from pingstone._common.connections import ConnectionLimiter, most_busy
 from pingstone.address import join_address
+from pingstone.apps.web.connection import ClientLimits, Connection, LimitedSite
 from pingstone.conversations.failures import is_shortage
 from pingstone.net.sockets import descriptor_limit
 
@@ -38,20 +34,9 @@ HEADERS = (
 )
 """The headers that every response carries."""
 
-REQUEST_TIMEOUT = 10.0
-"""The seconds that a client has to send a whole request, from connecting or our last answer."""
-
-SEND_TIMEOUT = 60.0
-"""The seconds that a client has to read an answer."""
-
 _SECONDS_TO_FINISH = 2
 _ACCEPTED_AT_ONCE = 2
 _ACCEPT_RETRY_SECONDS = 0.1
-_BUSY = PlainTextResponse(
-    "Too many requests are in progress. Try again in a moment.\n",
-    status_code=503,
-    headers={"Retry-After": "1", "Cache-Control": "no-store", "Connection": "close"},
-)
 
 
 def default_connection_limit() -> int:
@@ -66,6 +51,7 @@ async def serve(
     *,
     headers: Sequence[tuple[str, str]] = HEADERS,
     connection_limit: int | None = None,
+    client_limits: ClientLimits | None = None,
     trusted_proxies: Sequence[str] = (),
 ) -> None:
     """Serve `app` on a listening socket until `stop` is set. The caller closes the socket.
@@ -73,12 +59,15 @@ async def serve(
     `X-Forwarded-For` and `X-Forwarded-Proto` count only from `trusted_proxies`, which are IP
     addresses or networks.
     """
+    limit = connection_limit or default_connection_limit()
+    site = LimitedSite(app, limit, client_limits or ClientLimits())
     config = uvicorn.Config(
-        app,
+        site,
         headers=list(headers),
         proxy_headers=bool(trusted_proxies),
         forwarded_allow_ips=_in_both_families(trusted_proxies),
         interface="asgi3",
+        http="h11",
         lifespan="off",
         ws="none",
         workers=1,
@@ -87,19 +76,18 @@ async def serve(
         access_log=False,
         server_header=False,
     )
+    config.load()
     server = _Server(config)
-    limit = connection_limit or default_connection_limit()
-    limiter = ConnectionLimiter[_LimitedConnection](limit)
 
-    def new_connection() -> _LimitedConnection:
-        return _LimitedConnection(server, limiter)
+    def new_connection() -> Connection:
+        return Connection(server, site.connections)
 
     logger.info("listening on http://%s/", join_address(*listener.getsockname()[:2]))
     async with asyncio.TaskGroup() as tasks:
         # Given no sockets, uvicorn only keeps the Date header current and ends requests at a stop.
         running = tasks.create_task(server.serve(sockets=[]))
         accepting = tasks.create_task(_accept(listener, new_connection, limit))
-        timing = tasks.create_task(_close_overdue(limiter))
+        timing = tasks.create_task(site.close_slow_clients())
         try:
             await stop.wait()
             accepting.cancel()
@@ -107,7 +95,7 @@ async def serve(
             server.should_exit = True
             await asyncio.wait([running], timeout=_SECONDS_TO_FINISH)
         finally:
-            limiter.evict(limiter)
+            site.connections.evict(site.connections)
             for request in server.server_state.tasks:
                 request.cancel()
 
@@ -122,77 +110,13 @@ def _in_both_families(networks: Sequence[str]) -> list[str]:
 class _Server(uvicorn.Server):
     """uvicorn's server, which leaves signals to the command that runs it."""
 
-    requests_in_progress = 0
-
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
 
 
-class _LimitedConnection(H11Protocol):
-    """uvicorn's HTTP connection, which tells the limiter whose turn it is."""
-
-    def __init__(self, server: _Server, limiter: "ConnectionLimiter[_LimitedConnection]") -> None:
-        super().__init__(server.config, server.server_state, app_state={})
-        self.busy = False
-        self._idle_since = monotonic()
-        self._server = server
-        self.app = self._handle_request
-        self._limiter = limiter
-
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._limiter.add(self)
-        if self.client:
-            self._limiter.count_address(self, self.client[0])
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._limiter.remove(self)
-        super().connection_lost(exc)
-        # This bound method is a reference cycle, which would keep the last request in memory.
-        self.app = self.config.loaded_app
-
-    def is_overdue(self, now: float) -> bool:
-        """Whether the client's time is up. Bytes that trickle in or out do not add to it."""
-        timeout = SEND_TIMEOUT if self.transport.get_write_buffer_size() else REQUEST_TIMEOUT
-        return not self.busy and now - self._idle_since >= timeout
-
-    def abort(self) -> None:
-        # Unlike close(), this does not wait for the client to read what is unsent.
-        if self.cycle:
-            self.cycle.disconnected = True
-        self.transport.abort()
-
-    async def _handle_request(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Some connections are kept free of work, so that a newcomer can be told that we are busy.
-        if self._server.requests_in_progress >= most_busy(self._limiter.limit):
-            await _BUSY(scope, receive, send)
-            return
-        self._server.requests_in_progress += 1
-        self.busy = is_working = True
-
-        def end_work() -> None:
-            nonlocal is_working
-            if is_working:
-                self._server.requests_in_progress -= 1
-                self.busy = is_working = False
-                self._idle_since = monotonic()
-
-        async def send_answer(message: Message) -> None:
-            # Sending blocks while the client does not read, and that time is not our work.
-            end_work()
-            await send(message)
-
-        try:
-            # Only a stop cancels a request, and uvicorn would log that as the application's fault.
-            with suppress(asyncio.CancelledError):
-                await self.config.loaded_app(scope, receive, send_answer)
-        finally:
-            end_work()
-
-
 async def _accept(
-    listener: socket.socket, new_connection: Callable[[], _LimitedConnection], limit: int
+    listener: socket.socket, new_connection: Callable[[], Connection], limit: int
 ) -> None:
     """Accept a few connections at a time, so that a flood never holds many beyond the limit."""
     loop = asyncio.get_running_loop()
@@ -242,10 +166,3 @@ class _SpareDescriptor:
         if self._socket is not None:
             self._socket.close()
             self._socket = None
-
-
-async def _close_overdue(limiter: ConnectionLimiter[_LimitedConnection]) -> None:
-    while True:
-        await asyncio.sleep(REQUEST_TIMEOUT / 10)
-        now = monotonic()
-        limiter.evict(each for each in limiter if each.is_overdue(now))
