@@ -38,7 +38,7 @@ def play(conversation, chunks):
     try:
         while True:
             match conversation.send(value):
-                case steps.Now() | steps.Send():
+                case steps.Now() | steps.UnixTime() | steps.Send():
                     value = 0.0
                 case steps.Connect():
                     value = object(), 0.0

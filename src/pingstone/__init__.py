@@ -63,6 +63,7 @@ __all__ = [
     "Text",
     "TimedOutError",
     "UnreachableError",
+    "Watcher",
     "aio",
     "card",
     "check",
@@ -82,19 +83,19 @@ if TYPE_CHECKING:
     from pingstone import aio
     from pingstone.doctor import Diagnosis, Finding, diagnose
     from pingstone.drawing import card
-    from pingstone.engine.blocking import check_many
     from pingstone.engine.events import Event
-    from pingstone.engine.watch_blocking import watch
+    from pingstone.engine.many import check_many
+    from pingstone.engine.watcher import Watcher, watch
     from pingstone.responder import Listing, Request, Responder
 else:
     # Loaded on first use, so that a plain check does not pay for the engine, asyncio or Pillow.
     _LAZY = {
         **dict.fromkeys(("Diagnosis", "Finding", "diagnose"), "pingstone.doctor"),
         **dict.fromkeys(("Listing", "Request", "Responder"), "pingstone.responder"),
-        "check_many": "pingstone.engine.blocking",
+        "check_many": "pingstone.engine.many",
         "card": "pingstone.drawing",
         "Event": "pingstone.engine.events",
-        "watch": "pingstone.engine.watch_blocking",
+        **dict.fromkeys(("Watcher", "watch"), "pingstone.engine.watcher"),
     }
 
     def __getattr__(name: str) -> object:

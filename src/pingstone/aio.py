@@ -5,12 +5,12 @@ import pingstone.conversations.tls
 import pingstone.net.ares  # noqa: F401
 from pingstone.conversations import calls as _calls
 from pingstone.doctor import examination as _examination
-from pingstone.engine.asynchronous import check_many
-from pingstone.engine.watch_asynchronous import watch
+from pingstone.engine.async_many import check_many
+from pingstone.engine.async_watcher import Watcher, watch
 from pingstone.net.asynchronous import QueryClient
 from pingstone.net.asynchronous import awaitable as _awaitable
 
-__all__ = ["QueryClient", "check", "check_many", "diagnose", "query", "status", "watch"]
+__all__ = ["QueryClient", "Watcher", "check", "check_many", "diagnose", "query", "status", "watch"]
 
 status = _awaitable(_calls.status)
 query = _awaitable(_calls.query)

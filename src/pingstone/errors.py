@@ -39,6 +39,9 @@ ErrorKind = Literal[
 OUR_OWN_KINDS: frozenset[ErrorKind] = frozenset({"local", "proxy"})
 """The failures that are on our side. After one of them the server is unknown, and not down."""
 
+ANSWERED_KINDS: frozenset[ErrorKind] = frozenset({"refused", "closed", "protocol", "rejected"})
+"""The failures in which the server's machine was heard from."""
+
 _LONGEST_QUOTE = 1000
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import force_setattr, replace
 
+from pingstone._common.favicon import to_png
 from pingstone.conditions import judge_message
 from pingstone.errors import OUR_OWN_KINDS, Error, ErrorKind, RejectedError
 from pingstone.results import (
@@ -24,6 +25,7 @@ from pingstone.results import (
     Plugin,
     Status,
     Via,
+    short_repr,
 )
 from pingstone.text import Text, safe_json, well_formed
 
@@ -33,7 +35,7 @@ FIELDS = (
     *("players_online", "players_max", "players", "players_complete"),
     *("favicon", "enforces_secure_chat", "mods", "mods_truncated", "plugins"),
     *("software", "map", "game_type", "game_id", "host_ip", "host_port", "warnings", "error"),
-    *("condition", "evidence", "srv", "tried", "data", "contact"),
+    *("condition", "evidence", "srv", "tried", "data", "contact", "checked_at"),
 )
 LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_legacy", "motd_html"))
 """What a list writes by default. The rest is long, or costs time to render."""
@@ -57,7 +59,7 @@ class Failure(msgspec.Struct, frozen=True, gc=False):
             force_setattr(self, "cause", self.message)
 
 
-class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True):
+class Report(msgspec.Struct, frozen=True, kw_only=True):
     """What a check found. Fields mean what they do on `Status`; what is unknown is None."""
 
     address: str
@@ -108,6 +110,9 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     data: Mapping[str, Any] | None = None
     """From a list: whatever came with the server."""
     contact: str | None = None
+    checked_at: float | None = None
+    """When the check ended, in Unix seconds."""
+    _raw: dict[str, Any] | Callable[[], dict[str, Any]] | None = None
     _rejection: Text | None = None
     """Private: see `rejection_of`."""
     _bedrock_ids: tuple[str | None, str | None] = (None, None)
@@ -123,6 +128,9 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
         # Equal reports agree on these fields. `data` is usually a dict, and cannot be hashed.
         return hash((self.address, self.line, self.online, self.latency_ms, self.motd, self.error))
 
+    def __repr__(self) -> str:
+        return short_repr(self)
+
     @property
     def motd_legacy(self) -> str | None:
         """The MOTD with `§` codes."""
@@ -132,6 +140,16 @@ class Report(msgspec.Struct, frozen=True, kw_only=True, repr_omit_defaults=True)
     def motd_html(self) -> str | None:
         """The MOTD as escaped HTML."""
         return None if self.motd_text is None else self.motd_text.html()
+
+    @property
+    def icon(self) -> bytes | None:
+        """The favicon as the bytes of a PNG file. Not part of the JSON."""
+        return to_png(self.favicon) if self.favicon else None
+
+    @property
+    def raw(self) -> dict[str, Any] | None:
+        """The reply's own keys and values, decoded afresh at each use. Not part of the JSON."""
+        return self._raw() if callable(self._raw) else self._raw
 
     def to_json(self, fields: Sequence[str] = FIELDS) -> str:
         """One line of JSON, as `--json` prints it."""
@@ -161,16 +179,13 @@ def row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
     return lambda report: row_type(*get_values(report))
 
 
-def report_of(
-    address: str, status: Status, srv: str | None = None, tried: tuple[str, ...] = ()
-) -> Report:
+def report_of(address: str, status: Status) -> Report:
     """The report of a check that got a status."""
     motd = None if status.motd is NO_MOTD else status.motd
     players = status.players
     knows_players = players.online is not None or players.sample is not None
     online = status.condition in ONLINE_CONDITIONS
-    # The fields are set in groups, since Python passes a long list of keywords through a slow dict.
-    report = Report(
+    return Report(
         address=address,
         online=online,
         edition=status.edition,
@@ -186,23 +201,10 @@ def report_of(
         players_max=players.max,
         players=players.sample,
         players_complete=players.complete if knows_players else None,
-    )
-    report = replace(
-        report,
         favicon=status.favicon,
         enforces_secure_chat=status.enforces_secure_chat,
         mods=status.mods,
         mods_truncated=status.mods_truncated,
-        warnings=status.warnings,
-        error=None if online else _failure_of(status),
-        condition=status.condition,
-        evidence=status.evidence,
-        srv=srv,
-        tried=tried,
-        contact=status.contact,
-    )
-    return replace(
-        report,
         plugins=status.plugins,
         software=status.software,
         map=status.map,
@@ -210,6 +212,12 @@ def report_of(
         game_id=status.game_id,
         host_ip=status.host_ip,
         host_port=status.host_port,
+        warnings=status.warnings,
+        error=None if online else _failure_of(status),
+        condition=status.condition,
+        evidence=status.evidence,
+        contact=status.contact,
+        _raw=status._raw,
         _bedrock_ids=_read_bedrock_ids(status) if status.via == "raknet" else (None, None),
     )
 

@@ -131,10 +131,15 @@ class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return hash((self.via, self.ip, self.port, self.latency_ms, self.motd, self.players))
 
     def __repr__(self) -> str:
-        # The icon and the raw document are left out, because they are far longer than the rest.
-        fields = (name for name in self.__struct_fields__ if name not in ("favicon", "_raw"))
-        given = (name for name in fields if getattr(self, name) not in (None, ()))
-        return f"Status({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
+        return short_repr(self)
+
+
+def short_repr(result: msgspec.Struct) -> str:
+    """Without the fields that are empty or private, and the icon, which would drown the rest."""
+    values = msgspec.structs.asdict(result)
+    shown = (name for name in values if name != "favicon" and not name.startswith("_"))
+    fields = (f"{name}={values[name]!r}" for name in shown if values[name] not in (None, ()))
+    return f"{type(result).__name__}({', '.join(fields)})"
 
 
 def with_warning(status: Status, warning: str) -> Status:

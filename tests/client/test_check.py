@@ -82,7 +82,7 @@ def test_the_most_telling_error(api, start, scripts, kind):
     timeout = 3 if sys.platform == "win32" else 0.6  # Wine's sockets are far slower.
     report = api.check(start(**scripts).address, timeout=timeout).to_dict()
     assert report.pop("error")["kind"] == kind and report.pop("online") is False
-    assert report.pop("condition") == "down" and report.pop("tried")
+    assert report.pop("condition") == "down" and report.pop("tried") and report.pop("checked_at")
     assert [name for name, value in report.items() if value not in (None, [])] == ["address"]
 
 

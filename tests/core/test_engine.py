@@ -139,3 +139,35 @@ def test_a_bug_costs_one_report(loop, check_all, monkeypatch):
     finished = check_all([ONE, OTHER])
     assert outcomes(finished) == ["refused", "local"]
     assert "ZeroDivisionError" in finished[1][1].error.message
+
+
+@pytest.mark.parametrize("count", [60, 1200])
+def test_a_silent_gateway_does_not_hold_a_round(loop, check_all, count):
+    server = loop.servers[ONE] = Silent()
+    rows = [f"{ONE}?name={number}" for number in range(count)]
+    assert outcomes(check_all(rows, per_server=3)) == ["timeout"] * count
+    assert loop.time <= 4 * 5 and len(server.accepted_at) >= count
+
+
+@pytest.mark.parametrize(
+    "is_dead", [lambda n: n < 9, lambda n: n % 2, lambda n: n > 0, lambda n: n < 59]
+)
+def test_a_gateway_that_answers_for_any_name_keeps_its_cap(loop, check_all, is_dead):
+    class Gateway(Java):
+        """It counts only modern requests, since a check that meets silence tries old ones too."""
+
+        def accept(self, sock):
+            pass
+
+        def receive(self, sock, data):
+            if data[0] == 0xFE:
+                return
+            super().accept(sock)
+            if b"dead" not in data:
+                super().receive(sock, data)
+
+    server = loop.servers[ONE] = Gateway()
+    rows = [f"{ONE}?name={'dead' if is_dead(n) else 'live'}" for n in range(60)]
+    expected = ["timeout" if is_dead(n) else "online" for n in range(60)]
+    assert sorted(outcomes(check_all(rows, per_server=3))) == sorted(expected)
+    assert server.most_open == 3 and loop.time >= expected.count("timeout") / 3 * 5

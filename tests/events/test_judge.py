@@ -26,7 +26,7 @@ class Simulation:
         judge, schedule, flights = OutageJudge(TIMEOUT, canaries), Schedule(interval), []
         for number, ip in enumerate(ips):
             judge.add(ip, f"mc.domain{number}.test" if named else ip, ip in was_down)
-        schedule.set_servers(ips, 0)
+        schedule.add(ips, 0)
         self.judge, trouble = judge, None
         for now in (step * TICK for step in range(int(END / TICK))):
             for flight in [flight for flight in flights if flight[0] <= now]:
@@ -46,7 +46,7 @@ class Simulation:
             for probe in judge.take_probes():
                 self.probes += 1
                 flights.append(self.fly(probe, probe.key or probe.canary, outcome, now))
-            for ip in schedule.take(now, 1000):
+            for ip in schedule.take(now):
                 judge.started(ip, TIMEOUT, now)
                 flights.append(self.fly(ip, ip, outcome, now))
         self.ends_in_trouble = trouble is not None
@@ -175,11 +175,13 @@ def test_other_servers_are_not_probed_again_for_one_that_stays_dead():
 
 def test_one_slow_domain_is_not_a_silent_resolver():
     troubles = LocalTroubles()
+    for key in "abcdefgh":
+        troubles.add(key, needs_resolver=True, needs_proxy=False)
 
     def kinds_after(keys, report):
         for key in keys:
             troubles.note(key, report)
-        return [trouble.kind for trouble in troubles.current(0, named=8, proxied=0)]
+        return [trouble.kind for trouble in troubles.current(0)]
 
     assert kinds_after("a", failed("local", "dns")) == []
     assert kinds_after("bcd", failed("local", "dns")) == ["resolver"]

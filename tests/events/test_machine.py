@@ -1,10 +1,13 @@
 """Which events a server's reports amount to."""
 
+from itertools import chain
+
 import pytest
 
 from pingstone import Player
 from pingstone.engine.events.machine import EventMachine
 from pingstone.engine.events.names import QueryFallback
+from pingstone.engine.events.wake import Wake
 from pingstone.engine.schedule import Schedule
 from pingstone.results import NIL_UUID
 from tests.support.reports import failed, online
@@ -84,13 +87,51 @@ def test_a_server_without_query_is_asked_only_now_and_then():
 
 def test_the_schedule_starts_at_once_then_spreads_out_and_never_piles_up():
     schedule = Schedule(30)
-    schedule.set_servers("abc", 0)
-    assert schedule.take(0, 2) == ["a", "b"] and schedule.has_backlog
-    assert schedule.take(1, 9) == ["c"] and schedule.oldest_due == 0
+    schedule.add("abc", 0)
+    assert schedule.take(0) == ["a", "b", "c"] and schedule.oldest_due == 0
     schedule.finish("a")
     schedule.finish("b")
-    assert [schedule.take(now, 9) for now in (29, 30, 40, 50)] == [[], ["a"], ["b"], []]
+    assert [schedule.take(now) for now in (29, 30, 40, 50)] == [[], ["a"], ["b"], []]
     for key in "abc":
         schedule.finish(key)
-    schedule.set_servers("acd", 1000)
-    assert schedule.take(1000, 9) == ["d", "a", "c"]
+    schedule.remove("b")
+    schedule.add("d", 1000)
+    assert schedule.take(1000) == ["a", "c", "d"]
+
+
+@pytest.mark.parametrize(("count", "interval"), [(5000, 10), (50_000, 300), (3000, 1)])
+def test_a_long_list_is_not_started_all_at_once_and_is_level_afterwards(count, interval):
+    schedule, step = Schedule(interval), interval / 100
+    schedule.add(range(count), 0)
+    rounds = [[], [], []]
+    for tick in range(300):
+        rounds[tick // 100].append(schedule.take((tick + 0.999) * step))
+        for key in rounds[tick // 100][-1]:
+            schedule.finish(key)
+    assert all(sorted(chain(*due)) == list(range(count)) for due in rounds)
+    assert max(map(len, rounds[0])) <= max(500, count / interval) * (1 + step) + 1
+    assert max(map(len, rounds[2])) <= count / 100 + 1
+
+
+STOPPED = failed("rejected", condition="stopped")
+
+
+@pytest.mark.parametrize(
+    ("reports", "expected"),
+    [
+        ([ASLEEP, *[failed()] * 5, online()], "0:first 6:condition"),
+        ([ASLEEP, failed(), *[STARTING] * 4, online()], "0:first 2:condition 6:condition"),
+        ([ASLEEP, *[failed("timeout")] * 7, online()], "0:first 6:down 8:up"),
+        ([ASLEEP, OURS, OURS, *[failed()] * 6], "0:first 8:down"),
+        ([ASLEEP, *[STOPPED] * 3], "0:first 1:condition 3:down"),
+        ([ASLEEP, STOPPED, failed(), failed()], "0:first 1:condition 3:down"),
+        ([ASLEEP, *[failed()] * 4, ASLEEP, *[failed()] * 4], "0:first"),
+        ([ASLEEP, online(), *[failed()] * 3], "0:first 1:condition 4:down"),
+    ],
+)
+def test_a_wake_is_no_outage_unless_it_outlasts_its_grace(reports, expected):
+    machine, wake, told = EventMachine(3), Wake(), []
+    for time, report in enumerate(reports):
+        events = machine.advance(report, time, wake.excuses(report, time, grace=5))
+        told += [f"{time}:{event.kind}" for event in events]
+    assert " ".join(told) == expected

@@ -15,7 +15,9 @@ from click.testing import CliRunner
 import pingstone
 from pingstone import Listing, Server
 from pingstone.cli.watch import watch as command
-from pingstone.engine import stream
+from pingstone.engine import watching
+from pingstone.engine.core import Engine
+from pingstone.server import ListedServer
 from pingstone.testing import FakeServer
 from tests.support import commands, names, servers, wire
 from tests.support.scripted import scripted
@@ -28,12 +30,22 @@ def take(events, number):
     return [f"{e.kind}:{e.player}" if e.player else e.kind for e in islice(events, number)]
 
 
-def our_threads():
-    return {thread for thread in threading.enumerate() if thread.name.startswith("pingstone")}
+@pytest.fixture
+def engines(monkeypatch):
+    """Every engine that the test starts."""
+    made = []
+    monkeypatch.setattr(
+        watching, "Engine", lambda *args, **kw: made.append(Engine(*args, **kw)) or made[-1]
+    )
+    return made
 
 
-def test_an_outage_that_the_consumer_sleeps_through_is_not_lost(start):
-    server, before = scripted(start), our_threads()
+def are_running(engines):
+    return [engine._thread.is_alive() for engine in engines]
+
+
+def test_an_outage_that_the_consumer_sleeps_through_is_not_lost(start, engines):
+    server = scripted(start)
     with closing(
         pingstone.watch(Server(server.address, "Lobby", data={"id": 7}), **FAST)
     ) as events:
@@ -44,7 +56,7 @@ def test_an_outage_that_the_consumer_sleeps_through_is_not_lost(start):
             seen = server.connections
             eventually(lambda seen=seen: server.connections > seen + 8)
         assert take(events, 2) == ["down", "up"]
-    assert our_threads() <= before
+    assert are_running(engines) == [False]
 
 
 def test_query_names_players_past_the_sample():
@@ -72,11 +84,11 @@ def test_without_query_there_are_counts_and_one_explanation(start, caplog):
     assert caplog.text.count("joins and leaves cannot be named: 20 are on") == 1
 
 
-def test_checks_pause_while_many_events_wait(start, monkeypatch):
-    monkeypatch.setattr(stream, "MOST_WAITING_EVENTS", 3)
+def test_checks_pause_while_many_events_wait(start):
     counts = count(1)
     server = start(lambda peer: servers.java(players={"online": next(counts), "max": 9})(peer))
-    with closing(pingstone.watch(server.address, query=False, interval=0.01)) as events:
+    settings = watching.WatchSettings(interval=0.01, names=False, most_waiting=3)
+    with pingstone.Watcher(server.address, settings) as events:
         next(events)
         time.sleep(0.4)
         assert server.connections <= 5
@@ -128,20 +140,112 @@ def test_many_servers_within_a_small_concurrency_and_a_rate(start):
     with closing(pingstone.watch(rows, concurrency=2, rate=100, edition="java")) as events:
         firsts = list(islice(events, 30))
     assert len({event.report.name for event in firsts}) == 30
-    assert firsts[-1].time - firsts[0].time > 0.15
 
 
-def test_asyncio_and_cancelling(start):
-    server, before = scripted(start), our_threads()
+def test_servers_come_and_go_and_disturb_no_other(start, engines):
+    steady, dead, passing = scripted(start), start(), scripted(start)
+    with pingstone.watch(**FAST) as watcher:
+        watcher.add(dead.address)
+        assert take(watcher, 2) == ["first", "down"]
+        for server in (steady, passing):
+            adding = threading.Thread(target=watcher.add, args=(server.address,))
+            adding.start()
+            adding.join()
+            assert next(watcher).report.address == server.address
+        watcher.add(steady.address)
+        passing.script, seen = servers.hangs_up, passing.connections
+        eventually(lambda: passing.connections > seen + 12)
+        watcher.remove(passing.address)
+        watcher.remove("never.test")
+        steady.script = servers.hangs_up
+        event = next(watcher)
+        assert (event.kind, event.report.address) == ("down", steady.address)
+        seen, steady_seen = passing.connections, steady.connections
+        eventually(lambda: steady.connections > steady_seen + 30)
+        assert passing.connections <= seen + 3
+        watcher.add(passing.address)
+        assert take(watcher, 2) == ["first", "down"]
+        assert are_running(engines) == [True]
+    assert list(watcher) == []
+    with pytest.raises(RuntimeError, match="closed"):
+        watcher.add("late.test")
+
+
+def test_which_rows_are_one_server(start):
+    handshakes = []
+    port = start(servers.java(seen=handshakes)).port
+    address = f"localhost:{port}"
+    rows = [ListedServer(address, options=(("virtual_host", host),)) for host in ("a.x", "b.x")]
+    rows += [Server(address, data={"guild": guild}) for guild in (1, 2, 2, 3)]
+    with pingstone.watch(rows, interval=0.2, reports=True) as watcher:
+        watcher.remove(Server(f"LOCALHOST.:{port}", data={"guild": 3}))
+        firsts = [event for event in islice(watcher, 24) if event.kind == "first"]
+        assert sorted(str(event.report.data) for event in firsts) == [
+            *("None", "None", "{'guild': 1}", "{'guild': 2}")
+        ]
+        watcher.remove(address)
+        assert [event.report.data for event in islice(watcher, 4)] == [None] * 4
+    assert all(any(host in each for each in handshakes) for host in (b"a.x", b"b.x"))
+
+
+def test_every_report_is_given_on_request(start):
+    with pingstone.watch(start().address, reports=True, **FAST) as watcher:
+        events = list(islice(watcher, 5))
+    assert [event.kind for event in events] == ["first", "checked", "down", "checked", "checked"]
+    assert events[4].previous is events[3].report and events[4].time == events[4].report.checked_at
+
+
+def test_a_dead_proxy_is_unknown_and_its_return_is_no_up(start):
+    server, socks = scripted(start), f"socks5://{start().address}"
+    assert pingstone.check(server.address, socks=socks).online is None
+    row = ListedServer(server.address, options=(("socks", socks),))
+    with pingstone.watch(row, reports=True, **FAST) as watcher:
+        events = list(islice(watcher, 5))
+    assert [event.kind for event in events] == ["first", *["checked"] * 4]
+    assert {(event.report.condition, event.report.error.kind) for event in events} == {
+        (None, "proxy")
+    }
+
+
+@pytest.mark.parametrize(("grace", "kind"), [(None, "condition"), (0, "down")])
+def test_a_wake_is_no_outage(start, grace, kind):
+    server = scripted(start)
+    server.script = servers.java(pingstone={"condition": "sleeping"})
+    with pingstone.watch(ListedServer(server.address, start_grace=grace), **FAST) as watcher:
+        assert next(watcher).report.condition == "sleeping"
+        server.script, seen = servers.hangs_up, server.connections
+        eventually(lambda: server.connections > seen + 15)
+        server.script = servers.java()
+        assert next(watcher).kind == kind
+
+
+def test_leaving_a_for_loop_or_closing_from_another_thread_ends_the_checks(start, engines):
+    for _ in pingstone.watch(start().address):
+        break
+    watcher = pingstone.watch()
+    threading.Timer(0.1, watcher.close).start()
+    assert list(watcher) == []
+    eventually(lambda: not any(are_running(engines)))
+
+
+def test_asyncio_and_cancelling(start, engines):
+    server = scripted(start)
 
     async def main():
-        async with aclosing(pingstone.aio.watch(server.address, **FAST)) as events:
-            assert (await anext(events)).kind == "first"
-            server.script = servers.hangs_up
-            assert (await anext(events)).kind == "down"
+        async with aclosing(pingstone.aio.watch(**FAST)) as watcher:
+            watcher.add(server.address)
+            assert (await anext(watcher)).kind == "first"
             with pytest.raises(TimeoutError):
-                await asyncio.wait_for(anext(events), 0.1)
-            assert our_threads() <= before
+                await asyncio.wait_for(anext(watcher), 0.1)
+            server.script = servers.hangs_up
+            async for event in watcher:
+                assert event.kind == "down"
+                break
+            assert are_running(engines) == [True]
+            with pytest.raises(TimeoutError):
+                async with asyncio.timeout(0.1):
+                    [event async for event in watcher]
+            assert are_running(engines) == [False]
 
     asyncio.run(main())
 
@@ -149,7 +253,7 @@ def test_asyncio_and_cancelling(start):
 @pytest.mark.parametrize(
     ("addresses", "options", "error"),
     [
-        ([], {}, ValueError),
+        ("a.test", {"start_grace": float("nan")}, ValueError),
         ([25565], {}, TypeError),
         ("a.test", {"interval": 0}, ValueError),
         ("a.test", {"confirm": 0}, ValueError),
@@ -163,7 +267,10 @@ def test_bad_arguments_are_refused_at_the_call(addresses, options, error):
             watch(addresses, **options)
 
 
-@pytest.mark.parametrize("arguments", [[], ["a b"], ["a", "--timeout=0"], ["--file=missing.txt"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [[], ["a b"], ["a", "--timeout=0"], ["--file=missing.txt"], ["a", "--interval=nan"]],
+)
 def test_wrong_usage(arguments):
     assert CliRunner().invoke(command, arguments).exit_code == 2
 

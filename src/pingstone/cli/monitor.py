@@ -10,7 +10,7 @@ from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, switch
 from pingstone.cli.running import run_until_stopped
-from pingstone.cli.watch import canary_flag, interval_flag
+from pingstone.cli.watch import canary_flag, interval_flag, start_grace_flag
 from pingstone.errors import Error
 from pingstone.lists import ListError
 
@@ -30,6 +30,7 @@ def require_extra() -> None:
 @flags.dashboard_port
 @interval_flag
 @canary_flag
+@start_grace_flag
 @option("--title", metavar="TEXT", default="Server status", help="The dashboard's heading.")
 @option("--notify", multiple=True, metavar="URL", help="An apprise URL for alerts; repeatable.")
 @option(

@@ -7,8 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from msgspec.structs import replace
+
 from pingstone.cli.flags import usage_errors
 from pingstone.errors import Error
+from pingstone.net.task import unix_time
 from pingstone.report import Failure, Report, report_of, report_of_failure
 from pingstone.results import Status
 from pingstone.text import one_line
@@ -49,9 +52,10 @@ def ask(call: Callable[..., Status], address: str, **options: Any) -> Report:
     """Make a library call that raises on failure, and give its outcome as a report."""
     try:
         with usage_errors():
-            return report_of(address, call(address, **options))
+            report = report_of(address, call(address, **options))
     except Error as error:
-        return report_of_failure(address, error)
+        report = report_of_failure(address, error)
+    return replace(report, checked_at=unix_time())
 
 
 def show(report: Report, as_json: bool) -> None:

@@ -13,8 +13,8 @@ from time import monotonic
 
 from pingstone._common.options import Options
 from pingstone.cli import formats, output
-from pingstone.engine.blocking import Batches
 from pingstone.engine.limits import Limits
+from pingstone.engine.many import Batches
 from pingstone.errors import LocalError
 from pingstone.lists import ListError
 from pingstone.report import Report

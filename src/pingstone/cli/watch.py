@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +16,8 @@ from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds
 from pingstone.cli.list_input import read_servers
 from pingstone.engine.events import Event
-from pingstone.engine.watch_blocking import watch as watch_servers
+from pingstone.engine.events.wake import DEFAULT_START_GRACE
+from pingstone.engine.watcher import watch as watch_servers
 from pingstone.lists import ListError
 from pingstone.report import LIST_FIELDS, Report, players_on
 from pingstone.server import BadRow, Server
@@ -35,6 +36,12 @@ canary_flag = option(
     help="A TCP address that is always reachable, to tell our outage from theirs; repeatable.",
 )
 
+start_grace_flag = seconds(
+    "--start-grace",
+    default=DEFAULT_START_GRACE,
+    help="How long a server that was asleep may be silent or starting before that is an outage.",
+)
+
 _TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
@@ -45,6 +52,8 @@ _TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 @interval_flag
 @option("--confirm", type=POSITIVE, metavar="N", default=3, help="Failures in a row before down.")
 @canary_flag
+@start_grace_flag
+@flags.switch("--reports", help="Also print a line of kind checked for every check.")
 @flags.json
 @flags.bedrock
 @flags.shared()
@@ -55,6 +64,8 @@ def watch(
     interval: float,
     confirm: int,
     canary: tuple[str, ...],
+    start_grace: float,
+    reports: bool,
     json: bool,
     bedrock: bool,
     query: bool,
@@ -72,14 +83,17 @@ def watch(
         for address in addresses:
             parse_address(address)
         servers = [*addresses, *(_listed_servers(file, encoding, options) if file else ())]
-        events = watch_servers(servers, interval=interval, confirm=confirm, canary=canary, **given)
+        if not servers:
+            raise ValueError("there is no server to watch")
+        given |= {"canary": canary, "start_grace": start_grace, "reports": reports}
+        events = watch_servers(servers, interval=interval, confirm=confirm, **given)
     except (ListError, ValueError) as error:
         output.fail(error, output.WRONG_USAGE)
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt=_TIME_FORMAT)
     logging.getLogger("pingstone").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with suppress(KeyboardInterrupt), closing(events):
+    with suppress(KeyboardInterrupt), events:
         for event in events:
             print(_as_json(event) if json else _as_line(event), flush=True)
 

@@ -6,7 +6,7 @@ from pingstone._common.options import Options
 from pingstone.address import JAVA_PORT, Address, parse_address
 from pingstone.conversations.editions import DialPermit, find_status
 from pingstone.conversations.route import Trail
-from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
+from pingstone.conversations.steps import NOW, UNIX_TIME, CloseAll, Conversation, Wait
 from pingstone.errors import Error, ForbiddenError
 from pingstone.report import Report, report_of, report_of_failure
 from pingstone.results import ONLINE_CONDITIONS, Status
@@ -14,16 +14,32 @@ from pingstone.results import ONLINE_CONDITIONS, Status
 _RETRY_PAUSE = 0.5
 
 
-def check(typed: str, options: Options, turn: DialPermit | None = None) -> Conversation[Report]:
+def check(typed: str, options: Options) -> Conversation[Report]:
     """Every failure of the server or the network ends in a report, and is not raised."""
     trail = Trail()
+    outcome = yield from find_outcome(typed, options, trail)
+    return report_on(typed, outcome, trail, (yield UNIX_TIME))
+
+
+def find_outcome(
+    typed: str, options: Options, trail: Trail, turn: DialPermit | None = None
+) -> Conversation[Status | Error]:
     find = _wait_until_up if options.wait else find_status
     try:
-        status = yield from find(parse_address(typed), options, trail, turn)
+        return (yield from find(parse_address(typed), options, trail, turn))
     except Error as error:
-        report = report_of_failure(typed, error.with_traceback(None))
-        return replace(report, srv=trail.srv, tried=tuple(trail.tried))
-    return report_of(typed, status, trail.srv, tuple(trail.tried))
+        # These refer to frames that refer to the error, a cycle that would wait for the collector.
+        error.__context__ = None
+        return error.with_traceback(None)
+
+
+def report_on(typed: str, outcome: Status | Error, trail: Trail, checked_at: float) -> Report:
+    report = (
+        report_of(typed, outcome)
+        if isinstance(outcome, Status)
+        else report_of_failure(typed, outcome)
+    )
+    return replace(report, srv=trail.srv, tried=tuple(trail.tried), checked_at=checked_at)
 
 
 def _wait_until_up(

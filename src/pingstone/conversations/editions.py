@@ -50,7 +50,7 @@ def find_status(
 ) -> Conversation[Status]:
     deadline = (yield NOW) + options.timeout
     trail.java_failure, trail.srv_was_unanswered = None, False
-    ask = _ASK_BY_EDITION[options.edition]
+    ask = ask_server
     try:
         default_port = BEDROCK_PORT if options.edition == "bedrock" else JAVA_PORT
         route = yield from locate(address, default_port, options, deadline, trail)
@@ -77,6 +77,11 @@ def find_status(
     if (options.query or options.query_port) and status.via != "query":
         status = yield from _add_query(status, route, deadline)
     return status
+
+
+def ask_server(route: Route, deadline: float) -> Conversation[_Answer]:
+    """Ask in the route's edition, without a ping or Query."""
+    return _ASK_BY_EDITION[route.options.edition](route, deadline)
 
 
 def _ask_either(route: Route, deadline: float) -> Conversation[_Answer]:

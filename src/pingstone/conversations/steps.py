@@ -44,6 +44,13 @@ class Now(Step, frozen=True):
 NOW = Now()
 
 
+class UnixTime(Step, frozen=True):
+    """Gives the time that people read, to the millisecond."""
+
+
+UNIX_TIME = UnixTime()
+
+
 class Pause(Step, frozen=True):
     """Does nothing, but lets the other conversations of a batch reach this point first.
 

@@ -40,20 +40,24 @@ __all__ = ["BeforeDial", "Engine"]
 
 logger = logging.getLogger("pingstone")
 
+_LEAST_LOOK_UPS_KEPT = 8192
+
 
 class Engine:
     """Runs checks until it is closed. Any thread may call its methods.
 
     `options` are those of a typical check, from which the concurrency is fitted to the machine.
     `hide_private` makes a name whose addresses are not public look like a name with none.
+    `dispatcher` and `checker` are for code that runs on the engine's own loop.
     """
 
     def __init__(
         self,
         limits: Limits,
         options: Options,
-        dns_cache_size: int = 8192,
+        *,
         hide_private: bool = False,
+        probes_resolver: bool = False,
     ) -> None:
         self.concurrency = limits.fitted_concurrency(options)
         self.failure: BaseException | None = None
@@ -62,11 +66,11 @@ class Engine:
             loop = self._loop = SelectorLoop()
         except OSError as error:
             raise local_failure(error, "connect") from None
-        self._resolver = Resolver(loop, "never", dns_cache_size, hide_private)
-        self._dispatcher = Dispatcher(
-            Scheduler(loop, self._resolver), self.concurrency, limits.rate
+        self._resolver = Resolver(loop, "never", _LEAST_LOOK_UPS_KEPT, hide_private)
+        self.dispatcher = Dispatcher(Scheduler(loop, self._resolver), self.concurrency, limits.rate)
+        self.checker = RetryingChecker(
+            self.dispatcher, limits.per_server, lambda: loop.stalled, probes_resolver
         )
-        self._checker = RetryingChecker(self._dispatcher, limits.per_server, lambda: loop.stalled)
         self._is_closing = False
         self._needs_waking = True
         self._thread = threading.Thread(target=self._work, name="pingstone-engine", daemon=True)
@@ -75,12 +79,16 @@ class Engine:
     @property
     def queued(self) -> int:
         """How many submitted checks have not started yet."""
-        return len(self._dispatcher.queue)
+        return len(self.dispatcher.queue)
 
     @property
     def is_busy(self) -> bool:
         """Whether the engine's thread has work to do, rather than replies to wait for."""
         return self._loop.is_busy and self._thread.is_alive()
+
+    def keep_look_ups(self, count: int) -> None:
+        """Make room for this many answers in the cache of names."""
+        self._resolver.cache_size = max(count, _LEAST_LOOK_UPS_KEPT)
 
     def submit(
         self,
@@ -101,7 +109,7 @@ class Engine:
             except Exception:
                 logger.exception("a report could not be delivered")
 
-        self._enqueue((self._checker.check(server, options), on_done, before_dial))
+        self._enqueue((self.checker.check(server, options), on_done, before_dial))
 
     def run(
         self, conversation: Conversation[T], before_dial: BeforeDial | None = None
@@ -136,13 +144,13 @@ class Engine:
     def _enqueue(self, job: Job) -> None:
         if self.failure:
             raise RuntimeError("the engine has stopped") from self.failure
-        self._dispatcher.queue.append(job)
+        self.dispatcher.queue.append(job)
         if self._needs_waking:
             self._needs_waking = False
             self._loop.wake()
 
     def _work(self) -> None:
-        dispatcher = self._dispatcher
+        dispatcher = self.dispatcher
         try:
             with closing(self._loop), closing(self._resolver):
                 try:

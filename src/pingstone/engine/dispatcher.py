@@ -32,7 +32,7 @@ class Dispatcher:
         self.queue: deque[Job] = deque()
         self.waiting_for_descriptors = 0
         """Checks that lack a descriptor or a port. While there are any, no new one starts."""
-        self.clock = scheduler.clock
+        self.clock, self.loop = scheduler.clock, scheduler.loop
         self._scheduler = scheduler
         self._free_places = concurrency
         self._interval = 1 / rate if rate else 0.0
@@ -42,22 +42,30 @@ class Dispatcher:
 
     def start_next(self) -> float:
         """Start a batch, and give the seconds until more can start without any other event."""
-        while self._returning and self._free_places:
+        while self._returning and self._free_places > 0:
             self._free_places -= 1
             self._returning.popleft().resume(None)
         if self.waiting_for_descriptors:
             return inf
         now = self.clock()
         for _ in range(_BATCH_SIZE):
-            if not (self.queue and self._free_places):
+            if not (self.queue and self._free_places > 0):
                 return inf
             if now < self._next_start:
                 return self._next_start - now
             self._next_start = max(self._next_start, now - _CATCH_UP) + self._interval
-            conversation, on_done, before_dial = self.queue.popleft()
-            self._free_places -= 1
-            self._running[Task(conversation, self._scheduler, self._finish, before_dial)] = on_done
+            self.start_at_once(*self.queue.popleft())
         return 0.0
+
+    def start_at_once(
+        self,
+        conversation: Conversation[Any],
+        on_done: OnDone,
+        before_dial: BeforeDial | None = None,
+    ) -> None:
+        """Start a conversation whatever the limits say. Those in the queue make up for it."""
+        self._free_places -= 1
+        self._running[Task(conversation, self._scheduler, self._finish, before_dial)] = on_done
 
     def wait_aside(self, enlist: Callable[[Callable[[], None]], object]) -> Conversation[None]:
         """Give up this check's place until the function that `enlist` receives is called.

@@ -21,9 +21,12 @@ class Limits(msgspec.Struct, frozen=True):
             if value is not None and not value > 0:
                 raise ValueError(f"{name} must be above 0")
 
-    def fitted_concurrency(self, options: Options) -> int:
-        """What was asked for, as far as descriptors allow with room for each check's fallbacks."""
-        limit = descriptor_limit()
+    def fitted_concurrency(self, options: Options, reserved: int = 0) -> int:
+        """What was asked for, as far as descriptors allow with room for each check's fallbacks.
+
+        `reserved` descriptors are left to another part of the program.
+        """
+        limit = descriptor_limit() - reserved
         available = limit - min(_SPARE_DESCRIPTORS, limit // 2)
         # A server that is slow to answer has Java, RakNet and NetherNet open at once.
         per_check = 2 if options.edition == "java" else 3

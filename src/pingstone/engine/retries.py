@@ -14,19 +14,22 @@ from typing import Literal
 from msgspec.structs import replace
 
 from pingstone._common.options import Options
-from pingstone.conversations.check import check
+from pingstone.conversations.check import find_outcome, report_on
 from pingstone.conversations.failures import HeldUpError
-from pingstone.conversations.steps import NOW, CloseAll, Conversation, Wait
+from pingstone.conversations.route import LookUpFailedError, Trail
+from pingstone.conversations.steps import NOW, UNIX_TIME, CloseAll, Conversation, Wait
+from pingstone.engine.blame.probes import blame_servfail
 from pingstone.engine.dispatcher import Dispatcher
 from pingstone.engine.turns import ServerQueues, Turn
-from pingstone.errors import AddressError, LocalError
-from pingstone.report import Failure, Report, report_of_failure
+from pingstone.errors import AddressError, Error, LocalError
+from pingstone.report import Report
+from pingstone.results import Status
 from pingstone.server import BadRow, Server, options_for, problems_of
 
-_Cause = Literal["none", "shortage", "stall", "other"]
+_OurPart = Literal["none", "shortage", "stall", "other"]
 
 _RETRY_PAUSE = 0.1
-_RETRIES: dict[_Cause, int] = {"none": 0, "stall": 3, "other": 1}
+_RETRIES: dict[_OurPart, int] = {"none": 0, "stall": 3, "other": 1}
 # A timeout is in doubt if we were held up for more than this share of it.
 _HARMLESS_STALL = 0.25
 
@@ -34,77 +37,86 @@ _HARMLESS_STALL = 0.25
 class RetryingChecker:
     """Makes the engine's conversation for each server.
 
-    `stalled` gives the seconds for which the loop has been held up so far.
+    `stalled` gives the seconds for which the loop has been held up so far. With `probes_resolver`,
+    a SERVFAIL counts against a server only if our resolver works for other names.
     """
 
     def __init__(
-        self, dispatcher: Dispatcher, per_server: int | None, stalled: Callable[[], float]
+        self,
+        dispatcher: Dispatcher,
+        per_server: int | None,
+        stalled: Callable[[], float],
+        probes_resolver: bool = False,
     ) -> None:
         self._dispatcher = dispatcher
         self._queues = ServerQueues(dispatcher, per_server)
         self._clock = dispatcher.clock
         self._stalled = stalled
+        self._probes_resolver = probes_resolver
         self._last_finished = 0.0
 
     def check(self, server: str | Server, defaults: Options) -> Conversation[Report]:
-        if isinstance(server, BadRow):
-            error = AddressError(server.problem, "address")
-            return _labelled(report_of_failure(server.address, error), server, defaults)
-        if isinstance(server, str):
-            address, options = server, defaults
-        else:
-            address, options = server.address, options_for(server, defaults)
+        """A server's own edition and options outrank `defaults`."""
+        row = Server(server) if isinstance(server, str) else server
+        return self.check_row(row, options_for(row, defaults), problems_of(row, defaults))
 
+    def check_row(
+        self, row: Server, options: Options, warnings: tuple[str, ...] = ()
+    ) -> Conversation[Report]:
+        """Check with exactly these options. The report has the row's name, line and data."""
         started = self._clock()
         turn, retries = Turn(self._queues), 0
+        outcome: Status | Error
         while True:
-            stalled_before = self._stalled()
+            trail, stalled_before = Trail(), self._stalled()
+            if isinstance(row, BadRow):
+                outcome = AddressError(row.problem, "address")
+                break
             try:
-                report = yield from check(address, options, turn)
+                outcome = yield from find_outcome(row.address, options, trail, turn)
             except Exception as bug:
                 # One reply must not end a run of a million, whatever it trips over.
-                problem = f"pingstone failed on this server: {bug!r}"
-                report = report_of_failure(address, LocalError(problem, "internal"))
+                outcome = LocalError(f"pingstone failed on this server: {bug!r}", "internal")
             now = self._clock()
-            if turn.end(report, now):
+            if turn.met_throttle(outcome, now):
                 yield CloseAll()
                 continue
-            if report.error is None:
+            if isinstance(outcome, Status):
+                turn.release(now)
+                self._last_finished = now
                 break
 
-            cause = _our_part_in(report.error, (self._stalled() - stalled_before) / options.timeout)
-            if cause == "shortage":
+            our_part = _our_part_in(outcome, (self._stalled() - stalled_before) / options.timeout)
+            if outcome.kind == "timeout" and our_part == "none":
+                yield from turn.notice_silence()
+            turn.release(self._clock())
+            if our_part == "shortage":
                 # A finishing check releases descriptors and ports, so wait for one, and give up if
                 # none has finished for a whole timeout.
                 if now - max(started, self._last_finished) > options.timeout + options.wait + 1:
-                    return _labelled(report, server, defaults)
+                    break
                 self._dispatcher.waiting_for_descriptors += 1
                 yield from _pause()
                 self._dispatcher.waiting_for_descriptors -= 1
-            elif retries < _RETRIES[cause]:
+            elif retries < _RETRIES[our_part]:
                 retries += 1
                 yield from _pause()
             else:
-                if cause == "stall":
-                    report = report_of_failure(address, HeldUpError())
+                self._last_finished = now
+                if our_part == "stall":
+                    outcome = HeldUpError()
+                elif self._probes_resolver and isinstance(outcome, LookUpFailedError):
+                    outcome = yield from blame_servfail(outcome, row.address, options)
                 break
-        self._last_finished = now
-        return _labelled(report, server, defaults)
+        report = report_on(row.address, outcome, trail, (yield UNIX_TIME))
+        warnings += report.warnings
+        return replace(report, name=row.name, line=row.line, data=row.data, warnings=warnings)
 
 
-def _labelled(report: Report, server: str | Server, defaults: Options) -> Report:
-    """The report with what its row gave: a name, a line, data, and any ignored settings."""
-    if isinstance(server, str):
-        return report
-    warnings = problems_of(server, defaults) + report.warnings
-    return replace(report, name=server.name, line=server.line, data=server.data, warnings=warnings)
-
-
-def _our_part_in(error: Failure, stalled_share: float) -> _Cause:
+def _our_part_in(error: Error, stalled_share: float) -> _OurPart:
     """Which trouble of ours caused a failure, given the share of its timeout that we lost."""
-    if error.cause == HeldUpError().cause or (
-        error.kind == "timeout" and stalled_share >= _HARMLESS_STALL
-    ):
+    is_in_doubt = error.kind == "timeout" and stalled_share >= _HARMLESS_STALL
+    if is_in_doubt or isinstance(error, HeldUpError):
         return "stall"
     if error.kind != "local" or error.step == "limit":
         return "none"

@@ -1,12 +1,20 @@
-"""When each server is due, for `watch` and the monitor."""
+"""When each watched server is due."""
 
 import heapq
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Hashable, Sequence
+from itertools import count
+from math import inf
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key", bound=Hashable)
+
+# This many new servers are checked at once, and as many more each second. All of a long list at
+# once would keep the process so busy that it could not time its checks.
+_NEW_SERVERS_A_SECOND = 500
 
 
-class Schedule:
-    """Makes a new server due at once, and then once an interval at a moment of its own.
+class Schedule(Generic[Key]):
+    """Makes a new server due soon, and then once an interval at a moment of its own.
 
     The moments are spread evenly over the interval, so that the load is level. A server whose
     check is still going skips its turn, and turns that were missed are not made up for.
@@ -14,53 +22,55 @@ class Schedule:
 
     def __init__(self, interval: float) -> None:
         self._interval = interval
-        self._keys: set[str] = set()
-        self._turns: list[tuple[float, str]] = []
-        self._ready: deque[str] = deque()
-        self._busy: dict[str, float] = {}
-        """When each server that is ready or being checked became due, the earliest first."""
+        self._keys: set[Key] = set()
+        self._turns: list[tuple[float, int, Key]] = []
+        """A heap of (when, a tie-breaker, who)."""
+        self._serial = count()
+        self._second_turns: dict[Key, float] = {}
+        self._last_first_turn = -inf
+        self._busy: dict[Key, float] = {}
+        """When each server that is being checked became due, the earliest first."""
 
-    def set_servers(self, keys: Iterable[str], now: float) -> None:
-        keys = list(keys)
-        new = [key for key in keys if key not in self._keys]
-        self._keys = set(keys)
-        self._turns = [turn for turn in self._turns if turn[1] in self._keys]
-        for index, key in enumerate(new):
-            self._turns.append((now + self._interval * (1 + index / len(new)), key))
-            self._make_ready(key, now)
-        heapq.heapify(self._turns)
+    def add(self, keys: Sequence[Key], now: float) -> None:
+        """A key that was removed must not be added again."""
+        self._keys.update(keys)
+        for index, key in enumerate(keys):
+            gap = min(1 / _NEW_SERVERS_A_SECOND, self._interval / len(self._keys))
+            self._last_first_turn = max(self._last_first_turn, now - 1) + gap
+            first = max(now, self._last_first_turn)
+            heapq.heappush(self._turns, (first, next(self._serial), key))
+            own_moment = now + self._interval * index / len(keys)
+            self._second_turns[key] = max(first, own_moment) + self._interval
 
-    def take(self, now: float, most: int) -> list[str]:
-        """Up to `most` servers that are due. Call `finish` for each when its check has ended."""
-        turns = self._turns
+    def remove(self, key: Key) -> None:
+        self._keys.remove(key)
+        self._second_turns.pop(key, None)
+
+    def take(self, now: float) -> list[Key]:
+        """The servers that are due. Call `finish` for each when its check has ended."""
+        turns, taken = self._turns, []
         while turns and turns[0][0] <= now:
-            due, key = turns[0]
-            missed = (now - due) // self._interval
-            heapq.heapreplace(turns, (due + (missed + 1) * self._interval, key))
-            self._make_ready(key, due)
-        taken: list[str] = []
-        while self._ready and len(taken) < most:
-            key = self._ready.popleft()
-            if key in self._keys:
+            due, serial, key = turns[0]
+            if key not in self._keys:
+                heapq.heappop(turns)
+                continue
+            following = self._second_turns.pop(key, due + self._interval)
+            if following <= now:
+                following += ((now - following) // self._interval + 1) * self._interval
+            heapq.heapreplace(turns, (following, serial, key))
+            if key not in self._busy:
+                self._busy[key] = due
                 taken.append(key)
-            else:
-                self.finish(key)
         return taken
 
-    def finish(self, key: str) -> None:
+    def finish(self, key: Key) -> None:
         del self._busy[key]
 
-    @property
-    def has_backlog(self) -> bool:
-        """Whether servers are due that `take` had no room for."""
-        return bool(self._ready)
+    def knows(self, key: Key) -> bool:
+        """Whether a server has not been removed, or its last check has not finished."""
+        return key in self._keys or key in self._busy
 
     @property
     def oldest_due(self) -> float | None:
         """When the server that has waited longest for its report became due."""
         return next(iter(self._busy.values()), None)
-
-    def _make_ready(self, key: str, due: float) -> None:
-        if key not in self._busy:
-            self._busy[key] = due
-            self._ready.append(key)

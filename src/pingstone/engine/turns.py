@@ -1,17 +1,28 @@
-"""Decides when a check may contact its server, under `per_server` and the server's throttle."""
+"""Decides when a check may contact its server, under `per_server` and the server's throttle.
+
+`per_server` spares a server that works. Were it kept for a silent one, a host's dead gateway would
+cost a timeout for every few of the names that lead to it. So when a check times out while others
+wait, it asks once more in another name, and if that goes unanswered too, they may all go at once.
+"""
 
 from collections import deque
 from collections.abc import Callable
 from math import inf
 
 import msgspec
+from msgspec.structs import replace
 
 from pingstone.address import handshake_host
-from pingstone.conversations.route import Route
-from pingstone.conversations.steps import Conversation, Wait
+from pingstone.conversations.editions import ask_server
+from pingstone.conversations.route import Route, Trail
+from pingstone.conversations.steps import CloseAll, Conversation, Wait
 from pingstone.engine.dispatcher import Dispatcher
 from pingstone.engine.throttles import Endpoint, Throttles
-from pingstone.report import Report
+from pingstone.errors import ANSWERED_KINDS, Error, TimedOutError
+from pingstone.results import Status
+
+# The witness gets this share of a timeout, so that a silent gateway costs under three in all.
+_WITNESS_PATIENCE = 0.75
 
 
 class _Queue(msgspec.Struct):
@@ -22,6 +33,12 @@ class _Queue(msgspec.Struct):
     """How many have had a turn so far, which shows whether two turns overlapped."""
     waiting: deque[Callable[[], None]] | None = None
     """For each check that waits, the function that lets it go on. None if none ever has."""
+    witness: Route | None = None
+    """The route that is likeliest to be answered: the last that was, or else the newest."""
+    answers: int = 0
+    is_in_doubt: bool = False
+    """Whether the witness is being asked."""
+    is_silent: bool = False
 
 
 class ServerQueues:
@@ -44,10 +61,12 @@ class ServerQueues:
         queue.in_flight += 1
         return queue
 
-    def wait_to_enter(self, endpoint: Endpoint) -> Conversation[_Queue]:
+    def wait_to_enter(self, endpoint: Endpoint, route: Route) -> Conversation[_Queue]:
         """Wait for a place at a server that has none free, behind the checks that came earlier."""
         queue = self._queues[endpoint]
         queue.waiting = queue.waiting or deque()
+        if not queue.answers:
+            queue.witness = route
         yield from self._dispatcher.wait_aside(queue.waiting.append)
         return queue
 
@@ -72,6 +91,8 @@ class ServerQueues:
             del self._queues[endpoint]
 
     def _limit(self, endpoint: Endpoint, now: float) -> float:
+        if self._queues[endpoint].is_silent:
+            return inf
         return 1 if self.throttles.in_force(endpoint, now) else self._per_server
 
 
@@ -97,7 +118,7 @@ class Turn:
         else:
             self.release(now)
             free = queues.enter_if_free(endpoint, now)
-            self._queue: _Queue = free or (yield from queues.wait_to_enter(endpoint))
+            self._queue: _Queue = free or (yield from queues.wait_to_enter(endpoint, route))
         self._endpoint, self._route, self._is_retry = endpoint, route, False
 
         if self._queue.waiting is not None:
@@ -114,25 +135,42 @@ class Turn:
         self._number, self._started_alone = self._queue.admitted, self._queue.in_flight == 1
         return now - arrived
 
-    def end(self, report: Report, now: float) -> bool:
-        """True if a throttle may have failed the check. It then keeps its place, to try again."""
+    def met_throttle(self, outcome: Status | Error, now: float) -> bool:
+        """Take note of how the check ended. True if it must be made again, and keeps its place."""
         if self._endpoint is None:
             return False
-        route, throttles = self._route, self._queues.throttles
+        route, queue, throttles = self._route, self._queue, self._queues.throttles
+        host = handshake_host(route.address)
         # Behind a throttled proxy, Geyser may still have answered for Bedrock.
-        failure = report.error or route.trail.java_failure
+        failure = outcome if isinstance(outcome, Error) else route.trail.java_failure
+        if isinstance(outcome, Status) or outcome.kind in ANSWERED_KINDS:
+            queue.answers, queue.witness, queue.is_silent = queue.answers + 1, route, False
         if failure and failure.kind == "closed":
-            was_alone = self._started_alone and self._queue.admitted == self._number
+            was_alone = self._started_alone and queue.admitted == self._number
             self._is_retry = throttles.note_hang_up(
-                self._endpoint, handshake_host(route.address), was_alone, self._is_trial, now
+                self._endpoint, host, was_alone, self._is_trial, now
             )
-            if self._is_retry:
-                return True
-        elif report.via:
-            was_pinged = route.options.ping or self.must_ping
-            throttles.note_answer(self._endpoint, handshake_host(route.address), was_pinged, now)
-        self.release(now)
-        return False
+        elif isinstance(outcome, Status):
+            throttles.note_answer(self._endpoint, host, route.options.ping or self.must_ping, now)
+        return self._is_retry
+
+    def notice_silence(self) -> Conversation[None]:
+        """After a timeout, find out whether the checks that wait here need to take turns."""
+        if self._endpoint is None:
+            return
+        queue = self._queue
+        if not (queue.waiting and queue.witness) or queue.is_in_doubt:
+            return
+        yield CloseAll()
+        queue.is_in_doubt, answers = True, queue.answers
+        route = replace(queue.witness, trail=Trail(), late_srv=None)
+        deadline = self._queues.clock() + route.options.timeout * _WITNESS_PATIENCE
+        try:
+            yield from ask_server(route, deadline)
+        except Exception as error:
+            queue.is_silent = isinstance(error, TimedOutError) and queue.answers == answers
+        queue.is_in_doubt = False
+        yield CloseAll()
 
     def release(self, now: float) -> None:
         if self._endpoint:

@@ -8,10 +8,10 @@ from typing import Any, ParamSpec, Self, get_args, get_type_hints
 from pingstone._common.options import DEFAULT_TIMEOUT, Options
 from pingstone.conversations.calls import QueryPoller
 from pingstone.conversations.failures import local_failure
-from pingstone.conversations.steps import Conversation, T
+from pingstone.conversations.steps import UNIX_TIME, Conversation, T
 from pingstone.net.loop import SelectorLoop
 from pingstone.net.resolver import Resolver
-from pingstone.net.task import Scheduler, Task
+from pingstone.net.task import Scheduler, Task, unix_time
 from pingstone.results import Status
 
 P = ParamSpec("P")
@@ -41,9 +41,12 @@ def abort(conversation: Conversation[T], error: OSError) -> T:
     A check turns that failure into a report, and any other conversation raises it.
     """
     try:
-        next(conversation)
+        step = next(conversation)
         while True:
-            conversation.throw(local_failure(error, "connect"))
+            if step is UNIX_TIME:
+                step = conversation.send(unix_time())
+            else:
+                step = conversation.throw(local_failure(error, "connect"))
     except StopIteration as stop:
         value: T = stop.value
         return value

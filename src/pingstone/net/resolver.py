@@ -58,7 +58,7 @@ class Resolver:
         self._hide_private = hide_private
         self._loop = loop
         self._system_use = system_use
-        self._cache_size = cache_size
+        self.cache_size = cache_size
         self._cache: OrderedDict[_Key, tuple[float, Records]] = OrderedDict()
         self._questions: dict[_Key, _Question] = {}
         self._name_servers = NameServers(loop)
@@ -134,10 +134,10 @@ class Resolver:
         if self._hide_private and step.kind == "host" and records.found:
             public = tuple(record for record in records.found if is_public(record[0]))
             records = Records("found", public) if public else Records("missing")
-        if ttl > 0 and self._cache_size:
+        if ttl > 0 and self.cache_size:
             self._cache[question.key] = now() + min(ttl, _LONGEST_TTL), records
             self._cache.move_to_end(question.key)
-            if len(self._cache) > self._cache_size:
+            if len(self._cache) > self.cache_size:
                 self._cache.popitem(last=False)
         for _, deliver in question.callers:
             deliver(records)

@@ -22,7 +22,7 @@ it ends. The one exception is a child that returns a result: its sockets pass to
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any, Final, Generic, cast
 
 from pingstone.conversations import steps
@@ -43,6 +43,10 @@ _WAITING: Final = object()
 _SHORTEST_TIMER = 0.001
 # The replies of a larger batch would push each other out of the processor's cache.
 _LARGEST_BATCH = 32
+
+
+def unix_time() -> float:
+    return int(time() * 1000) / 1000
 
 
 class Scheduler:
@@ -383,6 +387,7 @@ class Task(Generic[T]):
 
 _PERFORMERS: dict[type[steps.Step], Callable[[Task[Any], Any], object]] = {
     steps.Pause: lambda _, step: None,
+    steps.UnixTime: lambda _, step: unix_time(),
     steps.LookUp: Task._look_up,
     steps.Connect: Task._connect,
     steps.OpenDatagrams: Task._open_datagrams,

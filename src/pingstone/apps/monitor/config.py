@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from pingstone._common.options import Options
+from pingstone.engine.events.wake import DEFAULT_START_GRACE
 from pingstone.engine.limits import Limits
 
 
@@ -23,6 +24,7 @@ class MonitorConfig(msgspec.Struct, frozen=True, kw_only=True):
     """The options of every check, unless its row has its own."""
     limits: Limits = Limits()
     canaries: tuple[str, ...] = ()
+    start_grace: float = DEFAULT_START_GRACE
     notify: tuple[str, ...] = ()
     notify_after: int = 3
     notify_players: bool = False

@@ -10,7 +10,7 @@ from pingstone._common.file_changes import edits
 from pingstone.apps.monitor.checking.recorder import Recorder
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site.app import build_app
-from pingstone.apps.web.serving import default_connection_limit, serve
+from pingstone.apps.web.serving import serve
 from pingstone.responder.binding import bind
 from pingstone.server import Server
 
@@ -41,7 +41,7 @@ def _start_recorder(
     # Edits count from before the first reading, so that none can fall in between.
     list_edits = edits([Path(config.list_file)]) if config.list_file else None
     recorder = stack.enter_context(closing(Recorder(config, servers)))
-    recorder.start(lambda: loop.call_soon_threadsafe(stop.set), default_connection_limit())
+    recorder.start(lambda: loop.call_soon_threadsafe(stop.set))
     stack.push_async_callback(asyncio.to_thread, recorder.stop)
     if list_edits:
         stack.callback(asyncio.create_task(_follow_list(list_edits, recorder)).cancel)

@@ -14,6 +14,7 @@ import msgspec
 from pingstone._common.options import EditionChoice, Options
 from pingstone.apps.monitor.maintenance import Span, Window, next_span, parse_windows
 from pingstone.engine.events.machine import EventState
+from pingstone.engine.events.wake import DEFAULT_START_GRACE, Wake
 from pingstone.report import Failure, Report
 from pingstone.results import Condition, Edition
 from pingstone.server import ListedServer, Server, problems_of
@@ -69,6 +70,7 @@ class TargetState(EventState, omit_defaults=True):
     """The one that is going on. It stays open while the state is unknown."""
     down_seconds: float = 0
     """The length of the latest outage."""
+    wake: Wake = msgspec.field(default_factory=Wake)
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -89,6 +91,8 @@ class Check(msgspec.Struct, frozen=True):
     maintenance_seconds: float = 0
     in_maintenance: bool = False
     """Whether the check fell in one of the list's maintenance windows."""
+    is_waking: bool = False
+    """Whether it failed while the server was on its way up from sleep, which is no outage."""
 
 
 def target_id(address: str, edition: EditionChoice) -> str:
@@ -172,7 +176,13 @@ class Target:
         span = self.next_maintenance(now)
         return span.end if span and span.start <= now else None
 
-    def observe(self, report: Report, time: float, watching_since: float) -> Check:
+    def observe(
+        self,
+        report: Report,
+        time: float,
+        watching_since: float,
+        start_grace: float = DEFAULT_START_GRACE,
+    ) -> Check:
         """`watching_since` is when this process started, or last woke from being suspended."""
         memory, error = self.memory, report.error
         state = _state_of(report)
@@ -180,7 +190,8 @@ class Target:
         was_watched = self._period != "unknown" and watching_since <= self._seen_at <= time
 
         # The time since the last check goes to that check's period, if we watched throughout.
-        period = _period_of(state, report, in_maintenance)
+        is_waking = memory.wake.excuses(report, time, start_grace)
+        period = _period_of(state, report, in_maintenance, is_waking)
         seconds = {"up": 0.0, "down": 0.0, "sleeping": 0.0, "maintenance": 0.0, "unknown": 0.0}
         if was_watched and state != "unknown":
             seconds[self._period] = round(time - self._seen_at, 3)
@@ -211,6 +222,7 @@ class Target:
             sleeping_seconds=seconds["sleeping"],
             maintenance_seconds=seconds["maintenance"],
             in_maintenance=in_maintenance,
+            is_waking=is_waking,
         )
 
     def _follow_outage(self, error: Failure | None, time: float, was_watched: bool) -> Outage:
@@ -218,7 +230,9 @@ class Target:
         outage = memory.outage
         # One that began while the clock was far ahead would never get a length.
         if error and (outage is None or time < outage.start - _SHORT_ABSENCE):
-            outage = Outage(time, time, error.kind, error.message)
+            outage = Outage(
+                min(time, memory.wake.silent_since or time), time, error.kind, error.message
+            )
         assert outage
         # After a long absence of ours, the server may have been back for any part of it.
         if error or was_watched or time - outage.end <= _SHORT_ABSENCE:
@@ -274,12 +288,12 @@ def _state_of(report: Report) -> State:
     return "up" if report.online else "down"
 
 
-def _period_of(state: State, report: Report, in_maintenance: bool) -> _Period:
+def _period_of(state: State, report: Report, in_maintenance: bool, is_waking: bool) -> _Period:
     if state == "unknown":
         return "unknown"
     if in_maintenance:
         return "maintenance"
-    return "sleeping" if report.condition == "sleeping" else state
+    return "sleeping" if is_waking or report.condition == "sleeping" else state
 
 
 def version_label(report: Report) -> str:

@@ -25,13 +25,19 @@ The owner calls `started` and `finished` for each check, `probe_finished` for ea
 `decide` and `take_probes` a few times a second. All times are from one monotonic clock.
 """
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Generic, TypeVar
+
+from msgspec.structs import replace
 
 from pingstone.engine.blame.places import PROVES, Path, Place, place_of, place_of_name
-from pingstone.engine.blame.trouble import Trouble, as_our_failure
-from pingstone.report import Report
+from pingstone.engine.blame.trouble import Trouble
+from pingstone.errors import ANSWERED_KINDS
+from pingstone.report import Failure, Report
+
+Key = TypeVar("Key", bound=Hashable)
 
 _NEVER = float("-inf")
 _SILENT_KINDS = ("timeout", "unreachable")
@@ -76,52 +82,55 @@ class _Check:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Probe:
+class Probe(Generic[Key]):
     """A check that is made only to see whether anything answers."""
 
-    key: str | None
+    key: Key | None
     """A server, or None for a canary."""
     canary: str | None
     started: float
 
 
-class OutageJudge:
+class OutageJudge(Generic[Key]):
     """Holds back each report that may be our fault, and releases it as it is or as `local`."""
 
     def __init__(self, timeout: float, canaries: Iterable[str] = ()) -> None:
         self._timeout = timeout
         self._canaries = tuple(canaries)
-        self._servers: dict[str, _Server] = {}
-        self._checks: dict[str, _Check] = {}
-        self._released: list[tuple[str, Report]] = []
+        self._servers: dict[Key, _Server] = {}
+        self._checks: dict[Key, _Check] = {}
+        self._released: list[tuple[Key, Report]] = []
         self._heard: dict[Path, float] = dict.fromkeys(PROVES, _NEVER)
         """For each path, when the latest check that was answered had started."""
-        self._witnesses: dict[str, str] = {}
+        self._witnesses: dict[str, Key] = {}
         """For each network, a server there that answers. The most recent comes last."""
-        self._probes: set[Probe] = set()
-        self._new_probes: list[Probe] = []
+        self._probes: set[Probe[Key]] = set()
+        self._new_probes: list[Probe[Key]] = []
         self._probed_at = _NEVER
         self._silent_probes: dict[Place, float] = {}
         self._blind: dict[Path, _Check] = {}
         """The paths that are down, each with the check that showed it."""
         self._recovered_at: dict[Path, float] = dict.fromkeys(PROVES, _NEVER)
 
-    def add(self, key: str, address: str, was_down: bool = False) -> None:
+    def add(self, key: Key, address: str, was_down: bool = False) -> None:
         self._servers[key] = _Server(place_of_name(address), answers=False if was_down else None)
 
-    def remove(self, key: str) -> None:
+    def remove(self, key: Key) -> None:
         """Forget a server that has no check going."""
-        path = self._servers.pop(key).silent_on
+        server = self._servers.pop(key)
+        if server.place and self._witnesses.get(server.place.network) == key:
+            del self._witnesses[server.place.network]
+        path = server.silent_on
         # With its last server gone, nothing could ever show that a path works again.
         if path in self._blind and all(other.silent_on != path for other in self._servers.values()):
             del self._blind[path]
 
-    def started(self, key: str, timeout: float, now: float) -> None:
+    def started(self, key: Key, timeout: float, now: float) -> None:
         # A server that is always slow would otherwise set off probes at every turn.
         patience = max(timeout / 4, self._servers[key].took * 1.5)
         self._checks[key] = _Check(now, now + patience, now + patience / 2)
 
-    def finished(self, key: str, report: Report, now: float) -> None:
+    def finished(self, key: Key, report: Report, now: float) -> None:
         check, server = self._checks[key], self._servers[key]
         check.place = _place_of_silence(server, report)
         server.silent_on = check.place.path if check.place else None
@@ -135,7 +144,7 @@ class OutageJudge:
             # A lost route shows at once, so there is no need to wait before probing.
             check.overdue_at = check.proof_from = now
 
-    def probe_finished(self, probe: Probe, report: Report) -> None:
+    def probe_finished(self, probe: Probe[Key], report: Report) -> None:
         self._probes.remove(probe)
         if probe.key is None:
             if _was_answered(report):
@@ -147,7 +156,7 @@ class OutageJudge:
             else:
                 self._note_answer(probe.key, report, probe.started)
 
-    def decide(self, now: float) -> list[tuple[str, Report]]:
+    def decide(self, now: float) -> list[tuple[Key, Report]]:
         """The reports whose blame is settled, with their servers' keys."""
         for path, check in list(self._blind.items()):
             if self._heard[path] >= check.proof_from:
@@ -165,7 +174,7 @@ class OutageJudge:
         released, self._released = self._released, []
         return released
 
-    def take_probes(self) -> list[Probe]:
+    def take_probes(self) -> list[Probe[Key]]:
         probes, self._new_probes = self._new_probes, []
         return probes
 
@@ -179,7 +188,7 @@ class OutageJudge:
         message = _NO_IPV6 if self._blind.keys() == {"ipv6"} else _NO_NETWORK
         return Trouble("network", message, since)
 
-    def _note_answer(self, key: str, report: Report, started: float) -> bool:
+    def _note_answer(self, key: Key, report: Report, started: float) -> bool:
         """If the report is of an answer, keep it as proof and return True."""
         place = place_of(report) if _was_answered(report) else None
         if place is None:
@@ -234,7 +243,7 @@ class OutageJudge:
         self._new_probes += probes
         self._probed_at = now
 
-    def _can_prove(self, key: str, path: Path | None) -> bool:
+    def _can_prove(self, key: Key, path: Path | None) -> bool:
         server = self._servers.get(key)
         if server is None or server.place is None or not server.answers:
             return False
@@ -242,7 +251,7 @@ class OutageJudge:
             return server.name is not None
         return path is None or path in PROVES[server.place.path]
 
-    def _judge(self, key: str, check: _Check, oldest_pending: float, now: float) -> None:
+    def _judge(self, key: Key, check: _Check, oldest_pending: float, now: float) -> None:
         """Release a report of silence, unless more evidence is on its way.
 
         `oldest_pending` is when the oldest check or probe that is still going on was started.
@@ -263,7 +272,8 @@ class OutageJudge:
         if not is_ours:
             server.answers = False
         elif self._heard[path] >= check.proof_from:
-            # Proof came, but late. That excuses a server once, or slow witnesses would for ever.
+            # Proof came, but late. A server is excused only once in a row for that. Otherwise
+            # slow probes would keep its outage unknown for ever.
             server.answers = None
         self._release(key, _excused(check.report, path) if is_ours else check.report)
 
@@ -307,15 +317,13 @@ class OutageJudge:
                 never_heard.add(place.network)
         return lost, never_heard
 
-    def _release(self, key: str, report: Report) -> None:
+    def _release(self, key: Key, report: Report) -> None:
         del self._checks[key]
         self._released.append((key, report))
 
 
 def _was_answered(report: Report) -> bool:
-    if report.error is None:
-        return True
-    return report.error.kind in ("refused", "closed", "protocol", "rejected")
+    return report.error is None or report.error.kind in ANSWERED_KINDS
 
 
 def _place_of_silence(server: _Server, report: Report) -> Place | None:
@@ -330,5 +338,7 @@ def _place_of_silence(server: _Server, report: Report) -> Place | None:
 
 def _excused(report: Report, path: Path) -> Report:
     if path == "names":
-        return as_our_failure(report, "dns", _NO_NAMES)
-    return as_our_failure(report, "network", _NO_IPV6 if path == "ipv6" else _NO_NETWORK)
+        failure = Failure("local", "dns", _NO_NAMES)
+    else:
+        failure = Failure("local", "network", _NO_IPV6 if path == "ipv6" else _NO_NETWORK)
+    return replace(report, online=None, condition=None, error=failure)

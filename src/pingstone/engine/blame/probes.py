@@ -1,4 +1,4 @@
-"""The poller's questions about our own side: does our link work, and does our resolver?"""
+"""A watch's questions about our own side: does our link work, and does our resolver?"""
 
 from msgspec.structs import replace
 
@@ -7,7 +7,6 @@ from pingstone.address import JAVA_PORT, parse_address
 from pingstone.conversations.dial import dial
 from pingstone.conversations.route import locate, look_up_srv
 from pingstone.conversations.steps import NOW, Conversation
-from pingstone.engine.blame.trouble import as_our_failure
 from pingstone.errors import Error, LocalError
 from pingstone.report import Report, report_of_failure
 
@@ -28,20 +27,15 @@ def reach_canary(address: str, options: Options) -> Conversation[Report]:
     return Report(address=address, online=True)
 
 
-def is_servfail(report: Report) -> bool:
-    error = report.error
-    return error is not None and error.kind == "dns" and "SERVFAIL" in error.message
-
-
-def judge_servfail(report: Report, options: Options) -> Conversation[Report]:
-    """Give the report back, or make it `local` if our resolver fails for any name.
+def blame_servfail(error: Error, address: str, options: Options) -> Conversation[Error]:
+    """Give the error back, or a `local` one if our resolver fails for any name.
 
     A resolver says SERVFAIL both when a domain's name servers are broken and when it is cut off
     itself. Names that still resolve prove nothing, because they may come from a cache. So we ask
     for a made-up name under the same top-level domain, which a working resolver finds missing.
     """
     now = yield NOW
-    top_level = parse_address(report.address).host.rstrip(".").rpartition(".")[2]
+    top_level = parse_address(address).host.rstrip(".").rpartition(".")[2]
     # All checks of the same second share one question, and no cache has the next second's.
     made_up = f"pingstone-probe-{int(now)}.{top_level}"
     try:
@@ -49,5 +43,5 @@ def judge_servfail(report: Report, options: Options) -> Conversation[Report]:
     except LocalError:
         records = None
     if records and records.outcome != "failed":
-        return report
-    return as_our_failure(report, "dns", "our resolver answers SERVFAIL, whatever the name")
+        return error
+    return LocalError("our resolver answers SERVFAIL, whatever the name", "dns")

@@ -1,11 +1,11 @@
 """Our own troubles: the times at which a failed check says nothing about its server."""
 
+from collections.abc import Hashable
 from typing import Literal, get_args
 
 import msgspec
-from msgspec.structs import replace
 
-from pingstone.report import Failure, Report
+from pingstone.report import Report
 
 TroubleKind = Literal["network", "resolver", "machine", "proxy", "storage", "list", "alerts"]
 TROUBLE_KINDS: tuple[TroubleKind, ...] = get_args(TroubleKind)
@@ -19,10 +19,6 @@ class Trouble(msgspec.Struct, frozen=True):
     message: str
     """It may hold addresses and paths, so it is not for a public page."""
     since: float
-
-
-def as_our_failure(report: Report, step: str, message: str) -> Report:
-    return replace(report, online=None, condition=None, error=Failure("local", step, message))
 
 
 _HEADLINES: dict[TroubleKind, str] = {
@@ -41,14 +37,26 @@ class LocalTroubles:
     """
 
     def __init__(self) -> None:
-        self._affected: dict[str, TroubleKind] = {}
+        self._affected: dict[Hashable, TroubleKind] = {}
+        self._dependants: dict[TroubleKind, set[Hashable]] = {kind: set() for kind in _HEADLINES}
         self._counts = dict.fromkeys(_HEADLINES, 0)
         self._latest_cause: dict[TroubleKind, str] = {}
         self._current: dict[TroubleKind, Trouble] = {}
 
-    def note(self, key: str, report: Report) -> None:
+    def add(self, key: Hashable, needs_resolver: bool, needs_proxy: bool) -> None:
+        if needs_resolver:
+            self._dependants["resolver"].add(key)
+        if needs_proxy:
+            self._dependants["proxy"].add(key)
+
+    def remove(self, key: Hashable) -> None:
+        self._clear(key)
+        for keys in self._dependants.values():
+            keys.discard(key)
+
+    def note(self, key: Hashable, report: Report) -> None:
         if self._affected:
-            self.forget(key)
+            self._clear(key)
         error = report.error
         # An `internal` error is a fault of ours that one server's reply brings out.
         if error is None or report.online is not None or error.step == "internal":
@@ -60,18 +68,16 @@ class LocalTroubles:
             kind = "resolver"
         self._affected[key] = kind
         self._counts[kind] += 1
-        self._latest_cause[kind] = error.message
+        self._latest_cause[kind] = error.cause
 
-    def forget(self, key: str) -> None:
+    def _clear(self, key: Hashable) -> None:
         if key in self._affected:
             self._counts[self._affected.pop(key)] -= 1
 
-    def current(self, now: float, named: int, proxied: int) -> list[Trouble]:
-        """`named` and `proxied` count the servers that need the resolver, and the proxy."""
-        dependants = {"resolver": named, "machine": 0, "proxy": proxied}
+    def current(self, now: float) -> list[Trouble]:
         for kind, affected in self._counts.items():
             share = 0.25 if kind in self._current else 0.5
-            if affected < max(1, share * dependants[kind]):
+            if affected < max(1, share * len(self._dependants[kind])):
                 self._current.pop(kind, None)
             elif kind not in self._current:
                 message = f"{_HEADLINES[kind]} ({self._latest_cause[kind]})"

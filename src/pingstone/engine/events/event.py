@@ -6,7 +6,7 @@ import msgspec
 
 from pingstone.report import Report
 
-EventKind = Literal["first", "up", "down", "condition", "players", "joined", "left"]
+EventKind = Literal["first", "up", "down", "condition", "players", "joined", "left", "checked"]
 
 
 class Event(msgspec.Struct, frozen=True):

@@ -46,7 +46,7 @@ class EventState(msgspec.Struct):
 class EventMachine:
     """Takes one server's reports in order, and gives their events."""
 
-    __slots__ = ("_confirm", "_follows_players", "_last_online", "_previous", "notice", "state")
+    __slots__ = ("_confirm", "_follows_players", "_last_online", "notice", "previous", "state")
 
     def __init__(
         self, confirm: int, state: EventState | None = None, *, follows_players: bool = True
@@ -56,11 +56,15 @@ class EventMachine:
         """Why names have stopped, just after the one report for which that is to be said."""
         self._confirm = confirm
         self._follows_players = follows_players
-        self._previous: Report | None = None
+        self.previous: Report | None = None
+        """The last report that was not unknown."""
         self._last_online: Report | None = None
 
-    def advance(self, report: Report, time: float) -> list[Event]:
-        """The events that this report causes, in the order in which to tell them."""
+    def advance(self, report: Report, time: float, is_waking: bool = False) -> list[Event]:
+        """The events that this report causes, in the order in which to tell them.
+
+        A failure of a server that `is_waking` is counted, but gives no `down` yet.
+        """
         state = self.state
         self.notice = None
         names = None
@@ -84,8 +88,8 @@ class EventMachine:
             events += self._compare_players(report, names, time)
             self._last_online = report
         else:
-            events += self._failed(report, time)
-        self._previous = report
+            events += self._failed(report, time, is_waking)
+        self.previous = report
         return events
 
     def _answered(self, report: Report, time: float) -> list[Event]:
@@ -94,19 +98,20 @@ class EventMachine:
         state.failures, state.alerted, state.owes_up = 0, False, False
         if was_down:
             state.announced_condition = report.condition
-            return [Event("up", time, report, self._previous)]
+            return [Event("up", time, report, self.previous)]
         return self._compare_condition(report, time)
 
-    def _failed(self, report: Report, time: float) -> list[Event]:
+    def _failed(self, report: Report, time: float, is_waking: bool) -> list[Event]:
         state = self.state
         state.failures += 1
-        if state.failures >= self._confirm and not state.alerted:
+        is_confirmed = state.failures >= self._confirm and not is_waking
+        if is_confirmed and not state.alerted:
             state.alerted = True
             state.announced_condition = report.condition
             if state.count != 0:
                 state.count = state.names = None
-            return [Event("down", time, report, self._previous)]
-        if report.condition == "down" and state.failures < self._confirm:
+            return [Event("down", time, report, self.previous)]
+        if report.condition == "down" and not is_confirmed:
             return []
         return self._compare_condition(report, time)
 
@@ -114,7 +119,7 @@ class EventMachine:
         if report.condition == self.state.announced_condition:
             return []
         self.state.announced_condition = report.condition
-        return [Event("condition", time, report, self._previous)]
+        return [Event("condition", time, report, self.previous)]
 
     def _compare_players(self, report: Report, names: list[str] | None, time: float) -> list[Event]:
         state, before = self.state, self._last_online

@@ -54,7 +54,7 @@ class AlertRules(msgspec.Struct, frozen=True):
             return []
         was_alerted = memory.alerted
         machine = EventMachine(self.after_failures, memory, follows_players=self.players)
-        events = machine.advance(check.report, check.time)
+        events = machine.advance(check.report, check.time, check.is_waking)
         if not events and not machine.notice:
             return []
         alerts = list(_outage_alerts(target, events, was_alerted))

@@ -7,9 +7,9 @@ from queue import SimpleQueue
 from typing import Unpack
 
 from pingstone._common.options import CheckOptions, Options
-from pingstone.engine.blocking import LONGEST_WAIT, refuse_string
 from pingstone.engine.limits import Limits
 from pingstone.engine.list_run import ListRun, whole
+from pingstone.engine.many import LONGEST_WAIT, refuse_string
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -34,18 +34,12 @@ def check_many(
 async def _reports(
     addresses: _Addresses, options: Options, limits: Limits
 ) -> AsyncGenerator[Report, None]:
-    loop = asyncio.get_running_loop()
-    news = asyncio.Event()
-
-    def on_news() -> None:
-        with suppress(RuntimeError):  # The loop has closed meanwhile.
-            loop.call_soon_threadsafe(news.set)
-
+    news = News()
     async_input = None
     if isinstance(addresses, AsyncIterable):
         addresses = async_input = _AsyncInput(addresses)
     try:
-        run = ListRun(addresses, options, limits, on_news, whole)
+        run = ListRun(addresses, options, limits, news.announce, whole)
         try:
             while (batch := run.take()) is not None:
                 for report in batch:
@@ -55,16 +49,40 @@ async def _reports(
                 if batch:
                     await asyncio.sleep(run.time_to_next_batch())
                 else:
-                    timer = loop.call_later(LONGEST_WAIT, news.set)
                     await news.wait()
-                    timer.cancel()
-                    news.clear()
         finally:
             run.stop()
             await asyncio.to_thread(run.close)
     finally:
         if async_input:
             async_input.close()
+
+
+class News:
+    """Lets another thread wake the tasks that wait for it. It is not tied to any one loop."""
+
+    def __init__(self) -> None:
+        self._is_unheard = False
+        self._waiters: set[asyncio.Future[None]] = set()
+
+    def announce(self) -> None:
+        self._is_unheard = True
+        for waiter in list(self._waiters):
+            # Each is woken once, or calls would pile up in a loop that its program is blocking.
+            self._waiters.discard(waiter)
+            with suppress(RuntimeError):  # The loop has closed meanwhile.
+                waiter.get_loop().call_soon_threadsafe(waiter.set_result, None)
+
+    async def wait(self) -> None:
+        """Return once there has been news since the last return, and at the latest soon."""
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.add(waiter)
+        try:
+            if not self._is_unheard:
+                await asyncio.wait([waiter], timeout=LONGEST_WAIT)
+        finally:
+            self._waiters.discard(waiter)
+        self._is_unheard = False
 
 
 class _End:
