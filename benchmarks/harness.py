@@ -13,7 +13,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from tests.support import release as first_release
+from pingstone.protocol.status import CURRENT_PROTOCOL, STATUS_REQUEST, encode_handshake
+from tests.support import release as releases
 
 PROGRAMS = Path(__file__).with_name("programs")
 PINGSTONE = str(Path(sys.executable).with_name("pingstone"))
@@ -31,8 +32,8 @@ def python(program, *arguments):
 
 
 def release(directory):
-    """The `pingstone` command of the first release, to stand where `[PINGSTONE]` would."""
-    return [*first_release.python(directory), PINGSTONE]
+    """The `pingstone` command of the latest release, to stand where `[PINGSTONE]` would."""
+    return [*releases.python(directory, releases.LATEST), PINGSTONE]
 
 
 def node(program, *arguments):
@@ -61,7 +62,21 @@ def responder(directory, port=PORT, program=(PINGSTONE,)):
     return running(responder_command(directory, port, program), port)
 
 
-def responder_command(directory, port=PORT, program=(PINGSTONE,)):
+def fast_server(directory, port=PORT, gradient=True):
+    """A server in C that repeats the responder's status, on every loopback address."""
+    with running(responder_command(directory, port, gradient=gradient), port):
+        client = socket.create_connection(("127.0.0.1", port))
+        with client, client.makefile("rb") as replies:
+            client.sendall(encode_handshake(CURRENT_PROTOCOL, "a", port) + STATUS_REQUEST)
+            client.shutdown(socket.SHUT_WR)
+            (reply := directory / f"status-{port}").write_bytes(replies.read())
+    program = directory / "canned_server"
+    if not program.exists():
+        subprocess.run(["cc", "-O2", "-o", program, PROGRAMS / "canned_server.c"], check=True)
+    return running([program, str(port), reply], port)
+
+
+def responder_command(directory, port=PORT, program=(PINGSTONE,), gradient=True):
     """`pingstone serve` with a 10 KB status: an icon, twelve players and a gradient MOTD."""
     noise = random.Random(1).randbytes(64 * 64)
     icon = Image.frombytes("P", (64, 64), noise)
@@ -72,6 +87,7 @@ def responder_command(directory, port=PORT, program=(PINGSTONE,)):
         "§x" + "".join(f"§{digit}" for digit in f"ff{index * 5:02x}55") + f"§l{letter}"
         for index, letter in enumerate(MOTD)
     )
+    motd = motd if gradient else MOTD
     flags = ["--port", str(port), "--query", "--motd", motd, "--icon", directory / "icon.png"]
     flags += ["--players-online", "12", "--players-max", "100", "--version", "26.2"]
     return [*program, "serve", *flags, *(f"--player={name}" for name in NAMES)]
