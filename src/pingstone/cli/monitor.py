@@ -28,11 +28,33 @@ def require_extra() -> None:
 )
 @option("--host", metavar="IP", default="127.0.0.1", help="The address to listen on.")
 @flags.dashboard_port
+@option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A host name under which the private site may be reached on loopback; repeatable.",
+)
+@option("--public-port", type=flags.PORT, metavar="PORT", help="Also serve the public site, here.")
+@option("--public-host", metavar="IP", default="127.0.0.1", help="The public site's address.")
 @interval_flag
 @canary_flag
+@option(
+    "--second-opinion",
+    "second_opinions",
+    multiple=True,
+    metavar="URL",
+    help="A pingstone api elsewhere, asked before a silent server is called down; repeatable.",
+)
 @start_grace_flag
 @option("--title", metavar="TEXT", default="Server status", help="The dashboard's heading.")
-@option("--notify", multiple=True, metavar="URL", help="An apprise URL for alerts; repeatable.")
+@option(
+    "--notify",
+    multiple=True,
+    metavar="[TAG=]URL",
+    help="An apprise URL for all alerts, or for those of the rows with TAG in their column notify; "
+    "repeatable.",
+)
 @option(
     "--notify-after",
     type=POSITIVE,
@@ -41,6 +63,9 @@ def require_extra() -> None:
     help="Failures in a row before an alert.",
 )
 @switch("--notify-players", help="Also alert on joins and leaves.")
+@flags.seconds(
+    "--remind", type=flags.ABOVE_ZERO_SECONDS, help="Repeat the alert of an outage this often."
+)
 @option("--discord-status", metavar="URL", help="A Discord webhook, for one live status message.")
 @switch("--public", help="Show nothing that is not safe to publish.")
 @switch("--probe", help="Offer /probe?target= to Prometheus.")
@@ -77,6 +102,10 @@ def _check_usage(config: MonitorConfig) -> None:
         raise click.UsageError("--discord-status needs a FILE that lists servers")
     if config.probe_private and (config.options.public_only or not config.probe):
         raise click.UsageError("--probe-private needs --probe, and excludes --public-only")
+    if config.public and config.public_port is not None:
+        raise click.UsageError(
+            "--public-port adds the public site to the private one; drop --public"
+        )
     for address in config.canaries:
         try:
             parse_address(address)
