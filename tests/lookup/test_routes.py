@@ -238,7 +238,8 @@ def test_our_routes_give_what_the_library_gives(start, service):
     server, api = start(servers.java(**RICH)), service()
     report = pingstone.check(server.address)
     found = api.get(f"/v1/check/{server.address}").json
-    assert found | {"latency_ms": 0} == report.to_dict() | {"latency_ms": 0}
+    times = {"latency_ms": 0, "checked_at": 0}
+    assert found | times == report.to_dict() | times
     assert picture(api.get(f"/v1/card/{server.address}")).size == (610, 72)
     tall = picture(api.get(f"/v1/card/{server.address}?scale=1&players=true&name=Mine"))
     assert tall.width == 305 and tall.height > 36
