@@ -71,7 +71,9 @@ def find_status(
     if trail.srv_was_unanswered:
         status = with_warning(status, _NO_SRV_ANSWER)
     if trail.java_failure:
-        status = with_warning(status, f"Bedrock answered, but Java did not: {trail.java_failure}")
+        # Under `public_only` the reader may be a stranger, and the cause can name an internal host.
+        cause = "" if options.public_only else f": {trail.java_failure.cause}"
+        status = with_warning(status, f"Bedrock answered, but Java did not{cause}")
     if stream and (options.ping or (turn and turn.must_ping)):
         status = yield from ping(status, stream, deadline)
     if (options.query or options.query_port) and status.via != "query":
