@@ -18,7 +18,7 @@ from tests.support.servers import eventually
 ROUTES = [
     *("/v1/check/", "/v1/doctor/", "/v1/card/", "/v1/badge/", "/?address="),
     *("/v2/status/java/", "/v2/status/bedrock/", "/v2/icon/", "/v2/widget/java/"),
-    *("/3/", "/bedrock/3/", "/simple/", "/bedrock/simple/", "/icon/"),
+    *("/2/", "/bedrock/2/", "/3/", "/bedrock/3/", "/simple/", "/bedrock/simple/", "/icon/"),
 ]
 
 
@@ -80,7 +80,7 @@ def test_a_private_name_reads_like_a_missing_one_and_takes_as_long(start, servic
     for route in ("/v1/check/", "/v1/doctor/", "/v2/status/java/"):
         with ThreadPoolExecutor(len(names)) as pool:
             documents = list(pool.map(timed, [route + name for name in names]))
-        times = {"retrieved_at": 0, "expires_at": 0}
+        times = {"retrieved_at": 0, "expires_at": 0, "checked_at": 0}
         pairs = zip(names, documents, strict=True)
         assert len({str(each | times).replace(name, "NAME") for name, each in pairs}) == 1
 
@@ -140,7 +140,8 @@ def test_each_caller_has_a_rate_limit_that_headers_cannot_dodge(service, own_ip)
     assert replies[-1].headers["Cache-Control"] == "no-store"
     assert replies[-1].headers["Access-Control-Allow-Origin"] == "*"
     assert {api.get(route + "a.test").status for route in ROUTES} == {429}
-    assert "<h1>Too many requests" in api.get("/", {"Accept": "text/html"}).text
+    in_browser = api.get("/3/a.test", {"Accept": "text/html"}).text
+    assert "<h1>Too many requests" in in_browser and "Try again in" in in_browser
     assert api.get("/health").status == api.get("/v2/ping", source=own_ip).status == 200
 
 

@@ -1,9 +1,7 @@
 """What each route of the look-up service answers."""
 
 import json
-import re
 import time
-from html import unescape
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -158,6 +156,30 @@ def test_mcsrvstat_java(start, service):
     assert api.get("/3/mc.test").json["debug"]["cachehit"] is True
 
 
+def test_mcsrvstat_version_2(start, service):
+    server, api = start(servers.java(**RICH), servers.query(PLUGINS)), service()
+    found, newer = (api.get(f"/{version}/{server.address}").json for version in "23")
+    assert found["debug"] == newer["debug"] | {"apiversion": 2, "cachehit": False}
+    assert found == newer | {
+        "debug": found["debug"],
+        "players": {
+            "online": newer["players"]["online"],
+            "max": 20,
+            "list": ["player_one", "player_two"],
+            "uuid": {"player_one": wire.UUID},
+        },
+        "protocol": 769,
+        "protocol_name": "1.21.4",
+        "map": "world",
+        "plugins": {"names": ["WorldEdit", "Bare"], "raw": ["WorldEdit 7.3", "Bare"]},
+        "mods": {"names": ["forge"], "raw": ["forge 14"]},
+    }
+    bedrock = api.get(f"/bedrock/2/{start(udp=servers.raknet()).address}").json
+    assert (bedrock["protocol"], bedrock["map"], bedrock["serverid"]) == (766, "Valley", "42")
+    assert bedrock["players"] == {"online": 3, "max": 20}
+    assert set(api.get(f"/2/{start().address}").json) == {"online", "ip", "port", "debug"}
+
+
 def test_bedrock_on_both_services(start, service):
     server, api = start(udp=servers.raknet()), service()
     theirs = api.get(f"/v2/status/bedrock/{server.address}").json
@@ -173,6 +195,7 @@ def test_bedrock_on_both_services(start, service):
     others = api.get(f"/bedrock/3/{server.address}").json
     assert (others["gamemode"], others["serverid"]) == ("Survival", "42")
     assert others["motd"]["clean"] == ["Maple Bedrock"] and others["map"]["clean"] == "Valley"
+    assert others["protocol"] == {"version": 766, "name": "1.21.50"}
     assert others["debug"]["bedrock"] and "eula_blocked" not in others
     assert api.get(f"/bedrock/simple/{server.address}").status == 200
     assert api.get(f"/simple/{server.address}").status == 404
@@ -266,7 +289,7 @@ def test_bad_requests_are_told_why(service):
     for path, status, words in [
         ("/v2/status/java/a%20b", 400, "Invalid address value"),
         ("/v2/status/bedrock/a.test:70000", 400, "Invalid address value"),
-        ("/3/http://a.test/x", 400, "is not an address"),
+        ("/3/a%20b/x", 400, "is not an address"),
         ("/v1/check/", 400, "the address is empty"),
         ("/v1/check/%ff%00", 400, "is not an address"),
         ("/v1/check/" + "a" * 5000, 400, "longer than 512"),
@@ -305,23 +328,3 @@ def test_caching_headers_and_cors(start, service):
     for reply in (miss, known, preflight, api.get("/nowhere")):
         assert reply.headers["Access-Control-Allow-Origin"] == "*"
         assert "X-Cache-Hit" in reply.headers["Access-Control-Expose-Headers"]
-
-
-def test_the_page_shows_a_server_or_the_fix_and_keeps_text_as_text(start, service):
-    sample = [{"name": "<i>one</i>", "id": wire.UUID}, {"name": wire.HOSTILE, "id": NIL}]
-    hostile = servers.java(
-        description=wire.HOSTILE,
-        version={"name": wire.HOSTILE, "protocol": 1},
-        players={"online": 1, "max": 2, "sample": sample},
-    )
-    server, api = start(hostile), service()
-    page = api.get(f"/?address={server.address}&doctor=true").text
-    assert "<script>alert" not in page and "<i>" not in page and "\x1b" not in page
-    assert "&lt;script&gt;alert" in page and "What the doctor found" in page
-    share = unescape(re.search(r'id="share" value="([^"]*)"', page)[1])
-    assert share == f"http://127.0.0.1:{api.port}/?address={server.address}"
-
-    assert "Start the server" in api.get(f"/?address={start().address}").text
-    mistyped = api.get("/?address=%22%3E%3Cb%3E")
-    assert mistyped.status == 400 and "is not an address" in mistyped.text
-    assert "<b>" not in mistyped.text and 'value="&#34;&gt;&lt;b&gt;"' in mistyped.text

@@ -37,7 +37,11 @@ def _read_networks(
 @click.command()
 @option("--host", metavar="IP", default="127.0.0.1", help="The address to listen on.")
 @option("--port", type=flags.PORT, metavar="PORT", default=8766, help="The port to listen on.")
-@seconds("--cache", default=_DEFAULTS.cache, help="How long an answer is reused.")
+@seconds(
+    "--cache",
+    default=_DEFAULTS.cache,
+    help="How long an answer is reused; on the page, 5 s at most.",
+)
 @option(
     "--cache-size",
     type=POSITIVE,
@@ -57,7 +61,7 @@ def _read_networks(
     type=_COUNT,
     metavar="N",
     default=_DEFAULTS.dial_limit,
-    help="Connections a minute to one IP address; 0 for no limit.",
+    help="Connections a minute to one IP address, half at most for one caller; 0 for no limit.",
 )
 @switch("--allow-private", help="Also check addresses that are not public.")
 @option(

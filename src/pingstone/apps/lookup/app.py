@@ -24,6 +24,7 @@ from pingstone.apps.lookup.responses import Renderer
 from pingstone.apps.lookup.routes import mcsrvstat, mcstatus_io, openapi, operations, page, v1
 from pingstone.apps.web import serving
 from pingstone.apps.web.assets import static_route
+from pingstone.apps.web.connection import ClientLimits
 from pingstone.apps.web.errors import error_handlers
 from pingstone.net.sockets import descriptor_limit
 
@@ -75,6 +76,7 @@ async def run(config: Config, listener: socket.socket, stop: asyncio.Event) -> N
                     stop,
                     headers=HEADERS,
                     connection_limit=connections,
+                    client_limits=ClientLimits(most_unread=config.most_unread),
                     trusted_proxies=config.trusted_proxies,
                 )
             finally:
@@ -88,7 +90,8 @@ def build_app(config: Config, checker: Checker, cache: AnswerCache, renderer: Re
 
     def on_error(request: Request, error: HTTPException) -> Response:
         refusals[error.status_code] += 1
-        response = show_error(request, error)
+        show = page.with_problem if request.scope["path"] == "/" else show_error
+        response = show(request, error)
         response.headers["Cache-Control"] = "no-store"
         return response
 
@@ -107,34 +110,31 @@ def build_app(config: Config, checker: Checker, cache: AnswerCache, renderer: Re
     app.state.cache = cache
     app.state.renderer = renderer
     app.state.refusals = refusals
-    return _Entrance(app, config.rate_limit, on_error)
+    return _Entrance(app, checker.requests, config.rate_limit, on_error)
 
 
 class _Entrance:
     """What comes before any route: the rate limit of each caller, and CORS's preflight."""
 
-    def __init__(self, app: ASGIApp, rate_limit: int, on_error: OnError) -> None:
+    def __init__(
+        self, app: ASGIApp, requests: MinuteCounter, rate_limit: int, on_error: OnError
+    ) -> None:
         self._app = app
         self._rate_limit = rate_limit
         self._on_error = on_error
-        self._requests = MinuteCounter()
+        self._requests = requests
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A refused preflight would hide the 429 and its Retry-After from the page that asks.
         if scope["method"] == "OPTIONS":
             await _PREFLIGHT(scope, receive, send)
             return
-        wait = self._seconds_to_wait(scope)
-        if wait:
-            reason = f"over {self._rate_limit} requests a minute; try again in {wait} s"
+        # Behind a trusted proxy the address comes from a header, so its length is not a given.
+        scope["caller"] = caller_of(scope["client"][0][:_LONGEST_IP] if scope["client"] else "")
+        is_counted = self._rate_limit and not scope["path"].startswith(_UNCOUNTED_PATHS)
+        if is_counted and (wait := self._requests.admit(scope["caller"], self._rate_limit)):
+            reason = f"you are over the limit of {self._rate_limit} requests a minute"
             error = HTTPException(429, reason, {"Retry-After": str(wait)})
             await self._on_error(Request(scope), error)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
-
-    def _seconds_to_wait(self, scope: Scope) -> int:
-        if not self._rate_limit or scope["path"].startswith(_UNCOUNTED_PATHS):
-            return 0
-        # Behind a trusted proxy this comes from a header, so its length is not a given.
-        ip = scope["client"][0][:_LONGEST_IP] if scope["client"] else ""
-        return self._requests.admit(caller_of(ip), self._rate_limit)

@@ -4,24 +4,23 @@ import asyncio
 import pickle
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
+from math import inf
 from time import monotonic, time
 
 import msgspec
 from cachetools import TTLCache
 
-from pingstone.apps.lookup.outcomes import Outcome, UnavailableError
+from pingstone.apps.lookup.outcomes import Outcome, ShareSpentError, UnavailableError
 from pingstone.apps.lookup.questions import Question
-from pingstone.report import Report
 
-FindOut = Callable[[Question, float], Awaitable[Outcome]]
-"""Checks a server within a timeout. It is `Checker.find_out`, outside tests."""
+FindOut = Callable[[Question, float, str], Awaitable[Outcome]]
+"""Checks a server within a timeout, for a caller. It is `Checker.find_out`, outside tests."""
 
 # What Python and the cache need around the bytes that we count, measured and rounded up.
 _BYTES_FOR_AN_ANSWER = 1000
 _BYTES_FOR_A_RENDERING = 600
 # Callers choose a card's name and size, so one answer could have any number of renderings.
 _MOST_RENDERINGS = 8
-_MOST_OF_TIMEOUT = 0.8
 
 
 class Rendering(msgspec.Struct, frozen=True, gc=False):
@@ -40,10 +39,9 @@ class Answer(msgspec.Struct):
     retrieved_at: float
     expires_at: float
     """Both are Unix times, for callers."""
-    fresh_until: float
+    made_at: float
     """On the monotonic clock, so that setting the date changes nothing."""
-    cut_short_at: float | None
-    """The check's timeout, if a longer one might have given another outcome."""
+    timeout: float
     renderings: dict[Hashable, Rendering] = {}
 
     def outcome(self) -> Outcome:
@@ -72,6 +70,7 @@ class AnswerCache:
         self._clock = clock
         self._answers: TTLCache[Question, Answer] = TTLCache(max_bytes, seconds, clock, Answer.size)
         self._checks: dict[tuple[Question, float], asyncio.Task[Answer]] = {}
+        self._checks_by_caller: Counter[str] = Counter()
         self.max_in_flight = max_in_flight
         self.sources = Counter(dict.fromkeys(("cache", "shared", "check"), 0))
         """How many questions were answered in each way, for the metrics."""
@@ -84,27 +83,35 @@ class AnswerCache:
     def bytes_used(self) -> int:
         return int(self._answers.currsize)
 
-    async def answer(self, question: Question, timeout: float) -> tuple[Answer, bool]:
+    async def answer(
+        self, question: Question, timeout: float, caller: str, newer_than: float = -inf
+    ) -> tuple[Answer, bool]:
         """The answer, and whether it was in the cache. Raises `UnavailableError`."""
         answer = self._fresh(question)
-        # An impatient caller's timeout must not make a slow server offline for everyone else.
-        if answer and (answer.cut_short_at is None or answer.cut_short_at >= timeout):
+        # A short timeout can change even an answer that came quickly, as when it leaves no time
+        # for the SRV record. So an answer serves only those who would wait no longer for it.
+        if answer and answer.timeout >= timeout and answer.made_at > newer_than:
             self.sources["cache"] += 1
             return answer, True
-        check = self._checks.get((question, timeout))
-        if check:
+        # Checks are shielded, since a caller who leaves must not cancel one that others wait for.
+        if check := self._checks.get((question, timeout)):
             self.sources["shared"] += 1
-        elif len(self._checks) >= self.max_in_flight:
+            try:
+                return await asyncio.shield(check), False
+            except ShareSpentError:
+                # That was the share of whoever started the check, and this caller has their own.
+                return await self.answer(question, timeout, caller, newer_than)
+        free = self.max_in_flight - len(self._checks)
+        if free == 0 or self._checks_by_caller[caller] > free:
             raise UnavailableError("too many checks are in flight")
-        else:
-            self.sources["check"] += 1
-            check = asyncio.create_task(self._check(question, timeout))
-            self._checks[question, timeout] = check
-        # One caller who leaves must not cancel the check that others wait for.
+        self.sources["check"] += 1
+        self._checks_by_caller[caller] += 1
+        check = asyncio.create_task(self._check(question, timeout, caller))
+        self._checks[question, timeout] = check
         return await asyncio.shield(check), False
 
     def seconds_left(self, answer: Answer) -> int:
-        return max(0, round(answer.fresh_until - self._clock()))
+        return max(0, round(answer.made_at + self._seconds - self._clock()))
 
     def add_rendering(self, answer: Answer, key: Hashable, rendering: Rendering) -> None:
         answer.renderings[key] = rendering
@@ -118,31 +125,29 @@ class AnswerCache:
         for check in self._checks.values():
             check.cancel()
 
-    async def _check(self, question: Question, timeout: float) -> Answer:
+    async def _check(self, question: Question, timeout: float, caller: str) -> Answer:
         started = self._clock()
         try:
-            outcome = await self._find_out(question, timeout)
-            # A check that used up its time may have had to do without Query, or settle for Bedrock.
-            was_hurried = self._clock() - started >= timeout * _MOST_OF_TIMEOUT
+            outcome = await self._find_out(question, timeout, caller)
         finally:
             del self._checks[question, timeout]
+            self._checks_by_caller[caller] -= 1
+            if not self._checks_by_caller[caller]:
+                del self._checks_by_caller[caller]
         now = time()
         answer = Answer(
             question=question,
             pickled=pickle.dumps(outcome),
             retrieved_at=now,
             expires_at=now + self._seconds,
-            fresh_until=self._clock() + self._seconds,
-            cut_short_at=timeout if was_hurried or _may_have_timed_out(outcome) else None,
+            made_at=self._clock(),
+            timeout=timeout,
         )
         # A more patient check of the same server may have ended meanwhile, and knows better.
-        if answer.cut_short_at is None or not self._has_better(question, timeout):
+        kept = self._fresh(question)
+        if not (kept and kept.timeout > timeout and kept.made_at >= started):
             self._store(answer)
         return answer
-
-    def _has_better(self, question: Question, timeout: float) -> bool:
-        kept = self._fresh(question)
-        return kept is not None and (kept.cut_short_at is None or kept.cut_short_at > timeout)
 
     def _fresh(self, question: Question) -> Answer | None:
         try:
@@ -150,16 +155,9 @@ class AnswerCache:
         except KeyError:
             return None
         # Storing an answer again restarts the cache's own timer, so that timer only frees memory.
-        return answer if answer.fresh_until > self._clock() else None
+        return answer if answer.made_at + self._seconds > self._clock() else None
 
     def _store(self, answer: Answer) -> None:
         self._answers.pop(answer.question, None)
         if self._seconds and answer.size() <= self._answers.maxsize:
             self._answers[answer.question] = answer
-
-
-def _may_have_timed_out(outcome: Outcome) -> bool:
-    if isinstance(outcome, Report):
-        return outcome.error is not None and outcome.error.kind == "timeout"
-    # Any of the doctor's probes may have.
-    return True

@@ -6,13 +6,16 @@ import socket
 from functools import partial
 from time import monotonic
 
+from msgspec.structs import replace
+
 from pingstone._common.options import Options
 from pingstone.apps.lookup import privacy
 from pingstone.apps.lookup.config import Config
 from pingstone.apps.lookup.handover import Handover
 from pingstone.apps.lookup.limits import DialPermit, MinuteCounter
-from pingstone.apps.lookup.outcomes import Examination, Outcome, UnavailableError
+from pingstone.apps.lookup.outcomes import Examination, Outcome, ShareSpentError, UnavailableError
 from pingstone.apps.lookup.questions import Question
+from pingstone.apps.lookup.trimming import trimmed
 from pingstone.doctor.examination import examine
 from pingstone.doctor.run import Progress
 from pingstone.engine.core import Engine
@@ -25,6 +28,8 @@ _SHARE_OF_TIMEOUT = 0.9
 # is kept waiting for this many timeouts and seconds at most, so that such checks cannot pile up.
 _MOST_TIMEOUTS = {"check": 2, "doctor": 10}
 _EXTRA_SECONDS = 6
+# An oversized reply is costly to read before we can cut it, so it counts as this many requests.
+_COST_OF_OVERSIZE = 10
 _OUR_FAULT = "this service's network or resolver failed, so nothing is known of the server"
 _NO_ROUTE = (errno.ENETUNREACH, errno.ENETDOWN, errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL)
 
@@ -38,6 +43,8 @@ class Checker:
         limits = Limits(concurrency=concurrency)
         self._engine = Engine(limits, Options(), hide_private=self._is_public)
         self._handover = Handover()
+        self.requests = MinuteCounter()
+        """What each caller has spent of the rate limit."""
         # Only the engine's thread touches this counter.
         self._dials = MinuteCounter()
 
@@ -54,12 +61,12 @@ class Checker:
     def close(self) -> None:
         self._engine.close()
 
-    async def find_out(self, question: Question, timeout: float) -> Outcome:
+    async def find_out(self, question: Question, timeout: float, caller: str) -> Outcome:
         """The verdict on a server. Raises `UnavailableError` if we could not reach one."""
         if not self.is_healthy:
             raise UnavailableError("this service has stopped checking")
         started = monotonic()
-        permit = DialPermit(self._dials, self._config.dial_limit)
+        permit = DialPermit(self._dials, self._config.dial_limit, caller)
         options = Options(
             timeout=timeout * _SHARE_OF_TIMEOUT,
             edition=question.edition,
@@ -75,17 +82,26 @@ class Checker:
             permit.is_withdrawn = True
             raise UnavailableError("the check could not be finished in time") from None
 
+        if isinstance(outcome, Report):
+            outcome, is_oversized = trimmed(outcome)
+        else:
+            is_oversized = any(
+                each.code == "status-too-long" for each in outcome.diagnosis.findings
+            )
+        if is_oversized:
+            self.requests.minute_of(caller).spent += _COST_OF_OVERSIZE - 1
         if permit.retry_after:
             reason = "that machine has been asked too often in the last minute"
-            raise UnavailableError(reason, permit.retry_after)
+            raise ShareSpentError(reason, permit.retry_after)
         must_hide = self._is_public and (not permit.dialled or _failed_on_name(outcome))
         if must_hide and privacy.is_named(question):
             await asyncio.sleep(privacy.seconds_to_hold(monotonic() - started))
         self._raise_if_our_fault(outcome, permit.dialled)
         if must_hide:
             return privacy.nothing_public(question)
-        if self._is_public and isinstance(outcome, Report):
-            return privacy.without_private_srv(outcome)
+        if self._is_public and isinstance(outcome, Report) and outcome.edition == "bedrock":
+            # Java's SRV record may lead somewhere private, though the name's own address is public.
+            return replace(outcome, srv=None)
         return outcome
 
     async def _check(self, address: str, options: Options, permit: DialPermit) -> Outcome:

@@ -14,15 +14,17 @@ _MINUTE = 60
 _MOST_KEYS = 20_000
 
 
-class _Minute(msgspec.Struct, gc=False):
-    """One key's current minute."""
+class Minute(msgspec.Struct, gc=False):
+    """What has been spent in one key's current minute."""
 
     ends_at: float
-    count: int = 0
+    spent: int = 0
+    spent_by: dict[str, int] = {}
+    """For a target, the part of `spent` that was each caller's."""
 
 
 class MinuteCounter:
-    """Counts events for each key, in minutes that start at the key's first event.
+    """Keeps a `Minute` for each key, which starts when the key is first used.
 
     The keys come from strangers, so their number is bounded: the least recently used is forgotten.
     One counter must be used from one thread only.
@@ -30,31 +32,41 @@ class MinuteCounter:
 
     def __init__(self, clock: Callable[[], float] = monotonic) -> None:
         self._clock = clock
-        self._minutes: TTLCache[str, _Minute] = TTLCache(_MOST_KEYS, _MINUTE, clock)
+        self._minutes: TTLCache[str, Minute] = TTLCache(_MOST_KEYS, _MINUTE, clock)
+
+    def minute_of(self, key: str) -> Minute:
+        try:
+            return self._minutes[key]
+        except KeyError:
+            minute = self._minutes[key] = Minute(self._clock() + _MINUTE)
+            return minute
+
+    def seconds_left(self, minute: Minute) -> int:
+        return max(1, ceil(minute.ends_at - self._clock()))
 
     def admit(self, key: str, limit: int) -> int:
         """Count an event and return 0, or at the limit return the seconds that are left to wait."""
-        try:
-            minute = self._minutes[key]
-        except KeyError:
-            minute = self._minutes[key] = _Minute(self._clock() + _MINUTE)
-        if minute.count >= limit:
-            return max(1, ceil(minute.ends_at - self._clock()))
-        minute.count += 1
+        minute = self.minute_of(key)
+        if minute.spent >= limit:
+            return self.seconds_left(minute)
+        minute.spent += 1
         return 0
 
 
 class DialPermit:
     """One check's use of the cap on each target IP address. The engine asks it before each dial.
 
-    A check may dial several times, for Query or an older protocol, and one that is cut off halfway
-    has troubled the server for nothing. So a check may begin on an address only while half of that
-    address's minute is unspent, and the other half is kept for the checks that have begun.
+    A caller may dial only while they have used less of the target's minute than is left of it.
+    So one caller takes half at most, the next one half of the rest, and a newcomer finds room.
+
+    A check may dial several times, and one that is cut off halfway has troubled the server for
+    nothing. So a check begins only while its caller has used less than half of what is left.
     """
 
-    def __init__(self, dials: MinuteCounter, limit: int) -> None:
+    def __init__(self, dials: MinuteCounter, limit: int, caller: str) -> None:
         self._dials = dials
         self._limit = limit
+        self._caller = caller
         self.dialled: set[str] = set()
         """The IP addresses that this check was allowed to dial."""
         self.retry_after = 0
@@ -66,10 +78,12 @@ class DialPermit:
         if self.is_withdrawn:
             raise LocalError("nobody waits for this check any more", "limit")
         if self._limit:
-            limit = self._limit if ip in self.dialled else ceil(self._limit / 2)
             # A machine can answer on a whole IPv6 /64, so targets are grouped as callers are.
-            wait = self._dials.admit(caller_of(ip), limit)
-            if wait:
-                self.retry_after = wait
+            minute = self._dials.minute_of(caller_of(ip))
+            used, left = minute.spent_by.get(self._caller, 0), self._limit - minute.spent
+            if used >= (left if ip in self.dialled else left / 2):
+                self.retry_after = self._dials.seconds_left(minute)
                 raise LocalError("that machine has been dialled too often", "limit")
+            minute.spent += 1
+            minute.spent_by[self._caller] = used + 1
         self.dialled.add(ip)

@@ -23,3 +23,8 @@ class UnavailableError(HTTPException):
 
     def __init__(self, reason: str, retry_after: int = 1) -> None:
         super().__init__(503, reason, {"Retry-After": str(retry_after)})
+        self.retry_after = retry_after
+
+
+class ShareSpentError(UnavailableError):
+    """One caller has had their share of a target. Another caller may still be served."""

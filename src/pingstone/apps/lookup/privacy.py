@@ -19,7 +19,8 @@ from pingstone.conversations.route import is_localhost
 from pingstone.doctor import Diagnosis, Finding
 from pingstone.doctor.run import Progress
 from pingstone.errors import DNSError, ForbiddenError
-from pingstone.report import Report, report_of_failure
+from pingstone.net.task import unix_time
+from pingstone.report import report_of_failure
 
 HOLD_SECONDS = 1.0
 
@@ -51,17 +52,6 @@ def nothing_public(question: Question) -> Outcome:
         error = ForbiddenError(problem, "connect", fix)
         step = Progress("Address", "failed", problem)
     if question.kind == "check":
-        return report_of_failure(question.address, error)
+        return replace(report_of_failure(question.address, error), checked_at=unix_time())
     finding = Finding(code, "error", f"{problem}.", f"{fix[0].upper()}{fix[1:]}.")
-    return Examination(Diagnosis(question.address, False, (finding,)), (step,))
-
-
-def without_private_srv(report: Report) -> Report:
-    """A report in which Bedrock stood in for Java, without what it says of Java's SRV record.
-
-    That record may lead somewhere private, even though the name's own address is public.
-    """
-    if report.edition != "bedrock":
-        return report
-    warnings = tuple(text for text in report.warnings if not text.startswith("Bedrock answered"))
-    return replace(report, srv=None, warnings=warnings)
+    return Examination(Diagnosis(question.address, False, (finding,), "down"), (step,))

@@ -1,6 +1,8 @@
 """What a caller asks, read from a request. Every spelling of a question gives an equal value."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from math import floor, isnan
 from typing import Literal, TypeVar
 
@@ -16,6 +18,12 @@ LONGEST_ADDRESS = 512
 SHORTEST_TIMEOUT = 0.5
 
 _SWITCH_VALUES = {"true": True, "1": True, "": True, "false": False, "0": False}
+# A host is in brackets, has a dot, or comes just before a last word that is a number.
+_HOST_AND_PORT = re.compile(
+    r"(?<![\w.-])(\[[\w:.]+\]|[\w-]++(?:\.[\w-]++)+|[\w-]++(?=\s+\d+$))"
+    r"(?:\W++(?:port\W*+)?(\d{2,5})(?![\w/]|\.\d))?",
+    re.IGNORECASE,
+)
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -43,6 +51,23 @@ def read_address(typed: str, edition: EditionChoice) -> str:
     # The usual normal form drops Java's port, which for Bedrock is a port like any other.
     host = str(Address(address.host, None, address.is_ip))
     return host if address.port in (None, BEDROCK_PORT) else f"{host}:{address.port}"
+
+
+def likely_address(typed: str) -> str | None:
+    """The address in a text such as `IP: play.example.org` or `play.example.org 25566`."""
+    for host, port in _HOST_AND_PORT.findall(typed[:LONGEST_ADDRESS]):
+        with suppress(AddressError):
+            parse_address(address := f"{host}:{port}" if port else host)
+            return address
+    return None
+
+
+def in_own_script(text: str, question: Question) -> str:
+    """The text with the question's host as people write it, and not in Punycode."""
+    host, _ = host_and_port(question)
+    with suppress(UnicodeError):
+        return text.replace(host, host.encode().decode("idna"))
+    return text
 
 
 def host_and_port(question: Question) -> tuple[str, int]:

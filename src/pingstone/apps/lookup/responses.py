@@ -1,9 +1,11 @@
-"""Turns a question into an HTTP response, for every route but the page."""
+"""Turns a question into an HTTP response, and does the rendering in turns."""
 
 import asyncio
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import blake2b
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 from starlette.requests import Request
@@ -18,8 +20,10 @@ from pingstone.text import safe_json
 JSON = b"application/json"
 PNG = b"image/png"
 
-_LARGEST_QUICK_OUTCOME = 50_000
+_LARGEST_QUICK_OUTCOME = 16_000
 _HOUR = 3600
+
+T = TypeVar("T")
 
 
 class View(msgspec.Struct, frozen=True):
@@ -39,7 +43,7 @@ class Renderer:
         self._longest_timeout = longest_timeout
         # One thread is enough, since drawing holds the interpreter's lock for most of its time.
         self._thread = ThreadPoolExecutor(1, "pingstone-render")
-        self._in_thread: dict[tuple[int, View], asyncio.Future[Rendering]] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -49,27 +53,29 @@ class Renderer:
     ) -> "CachedResponse":
         """Unless `conditional` is off, a caller who has this body already gets a 304."""
         timeout = read_timeout(request, self._longest_timeout)
-        answer, is_hit = await self._cache.answer(question, timeout)
-        rendering = answer.renderings.get(view)
-        if rendering is None:
-            rendering = await self._render(answer, view)
-            self._cache.add_rendering(answer, view, rendering)
+        answer, is_hit = await self._cache.answer(question, timeout, request["caller"])
+        rendering = answer.renderings.get(view) or await self.render(request, answer, view)
         seconds_left = self._cache.seconds_left(answer)
         is_known = conditional and _has_already(request, rendering)
         return CachedResponse(view.media_type, rendering, seconds_left, is_hit, is_known)
 
-    async def _render(self, answer: Answer, view: View) -> Rendering:
-        if view.media_type != PNG and len(answer.pickled) <= _LARGEST_QUICK_OUTCOME:
-            return _render(answer, view)
-        # Pictures and huge replies take milliseconds, for which cached answers must not wait.
-        key = id(answer), view
-        future = self._in_thread.get(key)
-        if future is None:
-            loop = asyncio.get_running_loop()
-            future = loop.run_in_executor(self._thread, _render, answer, view)
-            future.add_done_callback(lambda _: self._in_thread.pop(key))
-            self._in_thread[key] = future
-        return await asyncio.shield(future)
+    async def render(self, request: Request, answer: Answer, view: View) -> Rendering:
+        def render_once() -> Rendering:
+            # It may have been made for someone else while this waited for its turn.
+            return answer.renderings.get(view) or _rendering_of(
+                view.render(answer, *view.arguments)
+            )
+
+        # Pictures and large replies take milliseconds, for which cached answers must not wait.
+        is_quick = view.media_type != PNG and len(answer.pickled) <= _LARGEST_QUICK_OUTCOME
+        rendering = render_once() if is_quick else await self.in_turn(request, render_once)
+        self._cache.add_rendering(answer, view, rendering)
+        return rendering
+
+    async def in_turn(self, request: Request, work: Callable[[], T]) -> T:
+        """Do `work` on the thread. Its queue holds one piece for each caller: they alternate."""
+        async with self._turns.setdefault(request["caller"], asyncio.Lock()):
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
 
 class CachedResponse(Response):
@@ -128,10 +134,6 @@ def encode_json(value: object) -> bytes:
 def renderer_of(request: Request) -> Renderer:
     renderer: Renderer = request.app.state.renderer
     return renderer
-
-
-def _render(answer: Answer, view: View) -> Rendering:
-    return _rendering_of(view.render(answer, *view.arguments))
 
 
 def _rendering_of(body: bytes) -> Rendering:

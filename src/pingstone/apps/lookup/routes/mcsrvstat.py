@@ -1,5 +1,6 @@
-"""The routes of mcsrvstat.us's version 3, in its shapes. docs/api.md lists where we differ."""
+"""The routes of mcsrvstat.us's versions 2 and 3. docs/api.md lists where we differ."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from html import escape
@@ -15,11 +16,10 @@ from pingstone.apps.lookup.cache import Answer
 from pingstone.apps.lookup.questions import Question, host_and_port, read_address
 from pingstone.apps.lookup.responses import JSON, View, encode_json, renderer_of, report_in
 from pingstone.apps.lookup.routes import pictures
-from pingstone.apps.lookup.routes.reports import dialled_ip, srv_target
-from pingstone.report import Report, bedrock_ids
+from pingstone.apps.lookup.routes.reports import dialled_ip, has_query, srv_target
+from pingstone.report import Report
 from pingstone.text import Span, Text, read_text
 
-_QUERY_FAILED = "Query failed: "
 _ONLINE, _OFFLINE = b"online", b"offline"
 _FORMAT_RULES = {
     "bold": "font-weight: bold",
@@ -65,8 +65,8 @@ _RELEASES = {
 }
 
 
-async def status(edition: EditionChoice, request: Request) -> Response:
-    response = await renderer_of(request).respond(request, _question(request, edition), _STATUS)
+async def status(view: View, edition: EditionChoice, request: Request) -> Response:
+    response = await renderer_of(request).respond(request, _question(request, edition), view)
     if not response.is_hit and response.body:
         # A server's own text cannot match this, because JSON escapes the quotes in it.
         response.body = bytes(response.body).replace(b'"cachehit":true', b'"cachehit":false', 1)
@@ -96,7 +96,7 @@ def _simple(answer: Answer) -> bytes:
     return _ONLINE if report_in(answer).online else _OFFLINE
 
 
-def _status(answer: Answer) -> bytes:
+def _status(answer: Answer, api_version: int) -> bytes:
     report = report_in(answer)
     host, port = host_and_port(answer.question)
     srv = srv_target(report)
@@ -105,24 +105,44 @@ def _status(answer: Answer) -> bytes:
         "ip": dialled_ip(report) or (host if is_ip(host) else ""),
         "port": srv[1] if srv else port,
         "hostname": None if is_ip(host) else host,
-        "debug": _debug(answer, report),
+        "debug": _debug(answer, report, api_version),
     }
     if report.online:
         document |= _both_editions(report)
         document |= _bedrock(report) if report.edition == "bedrock" else _java(report)
+        if api_version == 2:
+            document |= _changes_for_version_2(document)
     return encode_json(_without_unknowns(document))
 
 
-def _debug(answer: Answer, report: Report) -> dict[str, Any]:
+def _changes_for_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 has plain values and lists of names, where version 3 has objects."""
+    protocol, listed = document["protocol"] or {}, document["players"].get("list", ())
+    players = document["players"] | {
+        "list": [each["name"] for each in listed] or None,
+        "uuid": {each["name"]: each["uuid"] for each in listed if each["uuid"]} or None,
+    }
+    changes = {
+        "players": _without_unknowns(players),
+        "protocol": protocol.get("version"),
+        "protocol_name": protocol.get("name"),
+        "map": document["map"] and document["map"]["clean"],
+    }
+    for key in ("plugins", "mods"):
+        if entries := document.get(key):
+            raw = [f"{each['name']} {each['version']}".rstrip() for each in entries]
+            changes[key] = {"names": [each["name"] for each in entries], "raw": raw}
+    return changes
+
+
+def _debug(answer: Answer, report: Report, api_version: int) -> dict[str, Any]:
     srv = srv_target(report)
     errors = {"ping": report.error.message} if report.error else {}
-    for warning in report.warnings:
-        if warning.startswith(_QUERY_FAILED):
-            errors["query"] = warning.removeprefix(_QUERY_FAILED)
-    was_asked_query = answer.question.query and report.via is not None
+    if answer.question.query and report.via and not has_query(report):
+        errors["query"] = "Query gave no stat; check enable-query and query.port"
     debug = {
         "ping": bool(report.online) and report.via != "query",
-        "query": was_asked_query and "query" not in errors,
+        "query": has_query(report),
         "bedrock": answer.question.edition == "bedrock",
         "srv": srv is not None,
         "querymismatch": report.host_port not in (None, report.port),
@@ -132,7 +152,7 @@ def _debug(answer: Answer, report: Report) -> dict[str, Any]:
         "cachehit": True,
         "cachetime": int(answer.retrieved_at),
         "cacheexpire": int(answer.expires_at),
-        "apiversion": 3,
+        "apiversion": api_version,
         "error": errors or None,
     }
     return _without_unknowns(debug)
@@ -171,7 +191,7 @@ def _java(report: Report) -> dict[str, Any]:
 
 
 def _bedrock(report: Report) -> dict[str, Any]:
-    return {"gamemode": report.game_type, "serverid": bedrock_ids(report)[1]}
+    return {"gamemode": report.game_type, "serverid": (report.raw or {}).get("server_id")}
 
 
 def _protocol(report: Report) -> dict[str, Any] | None:
@@ -179,6 +199,9 @@ def _protocol(report: Report) -> dict[str, Any] | None:
         return None
     # Bedrock and the legacy ping number their protocols in other ways.
     name = _RELEASES.get(report.protocol) if report.via == "status" else None
+    # A Bedrock server gives the release that goes with its protocol as its version.
+    if report.edition == "bedrock" and re.fullmatch(r"[0-9]+(\.[0-9]+)+", report.version or ""):
+        name = report.version
     return _without_unknowns({"version": report.protocol, "name": name})
 
 
@@ -207,12 +230,15 @@ def _without_unknowns(document: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in document.items() if value is not None}
 
 
-_STATUS = View(JSON, _status)
+_VERSION_2 = View(JSON, _status, (2,))
+_VERSION_3 = View(JSON, _status, (3,))
 _SIMPLE = View(b"text/plain; charset=utf-8", _simple)
 
 ROUTES = [
-    Route("/3/{address:path}", partial(status, "java")),
-    Route("/bedrock/3/{address:path}", partial(status, "bedrock")),
+    Route("/3/{address:path}", partial(status, _VERSION_3, "java")),
+    Route("/bedrock/3/{address:path}", partial(status, _VERSION_3, "bedrock")),
+    Route("/2/{address:path}", partial(status, _VERSION_2, "java")),
+    Route("/bedrock/2/{address:path}", partial(status, _VERSION_2, "bedrock")),
     Route("/simple/{address:path}", partial(simple, "java")),
     Route("/bedrock/simple/{address:path}", partial(simple, "bedrock")),
     Route("/icon/{address}", icon),

@@ -14,7 +14,7 @@ from pingstone.apps.lookup.questions import Question, host_and_port, parameter, 
 from pingstone.apps.lookup.responses import JSON, PNG, View, encode_json, renderer_of, report_in
 from pingstone.apps.lookup.routes import pictures
 from pingstone.apps.lookup.routes.reports import dialled_ip, srv_target
-from pingstone.report import Report, bedrock_ids
+from pingstone.report import Report
 from pingstone.text import Style, Text, read_text
 from pingstone.text.codes import COLOR_CODES, FORMAT_CODES
 from pingstone.text.style import nearest_named
@@ -97,7 +97,7 @@ def _bedrock(answer: Answer) -> bytes:
     if not report.online:
         # The original leaves this key out, and a published client crashes without it.
         return encode_json(document | {"edition": None})
-    edition, server_id = bedrock_ids(report)
+    raw = report.raw or {}
     motd = report.motd_text or Text()
     if report.map:
         motd += "\n" + read_text(report.map, [], bedrock=True)
@@ -106,8 +106,8 @@ def _bedrock(answer: Answer) -> bytes:
         "players": {"online": report.players_online, "max": report.players_max},
         "motd": _forms(motd),
         "gamemode": report.game_type,
-        "server_id": server_id,
-        "edition": edition,
+        "server_id": raw.get("server_id"),
+        "edition": raw.get("edition"),
     }
     return encode_json(document)
 

@@ -2,14 +2,17 @@
 
 from io import BytesIO
 
+from msgspec.structs import replace
 from PIL import Image, ImageDraw
 from starlette.requests import Request
 from starlette.responses import Response
 
 from pingstone._common import favicon
 from pingstone.apps.lookup.cache import Answer
+from pingstone.apps.lookup.questions import in_own_script
 from pingstone.apps.lookup.responses import PNG, View, report_in, unchanging
 from pingstone.drawing import card, default_icon
+from pingstone.report import Report
 
 _WIDGET_SIZE = 860, 240
 _WIDGET_MARGIN = 24
@@ -20,6 +23,15 @@ _PANEL_COLORS = {True: ("#232323", "#4A4A4A"), False: ("#FFFFFF", "#C8C8C8")}
 async def no_icon(request: Request) -> Response:
     """The icon that stands for a server without one."""
     return unchanging(request, PNG, default_icon())
+
+
+def report_to_draw(answer: Answer) -> Report:
+    """A picture has no room to explain, so an address that we refused to dial is unknown in it."""
+    report = report_in(answer)
+    report = replace(report, address=in_own_script(report.address, answer.question))
+    if report.error and report.error.kind == "forbidden":
+        return replace(report, online=None, condition=None)
+    return report
 
 
 def _icon(answer: Answer) -> bytes:
@@ -51,7 +63,7 @@ def widget(answer: Answer, dark: bool, rounded: bool, border: bool) -> bytes:
         width=2,
     )
     # No whole scale fits the panel, so a larger card is shrunk to fit.
-    with Image.open(BytesIO(card(report_in(answer), scale=4, players=True))) as drawn:
+    with Image.open(BytesIO(card(report_to_draw(answer), scale=4, players=True))) as drawn:
         row = drawn.convert("RGB")
     row.thumbnail((width - 2 * _WIDGET_MARGIN, height - 2 * _WIDGET_MARGIN), Image.Resampling.BOX)
     panel.paste(row, ((width - row.width) // 2, (height - row.height) // 2))

@@ -1,4 +1,4 @@
-"""Facts that both public services give, and that a report holds in another form."""
+"""Facts that several routes need, and that a report holds in another form."""
 
 from pingstone.report import Report
 
@@ -13,6 +13,11 @@ def dialled_ip(report: Report) -> str | None:
 def srv_target(report: Report) -> tuple[str, int] | None:
     """The host and port that the SRV record gave."""
     return _split(report.srv) if report.srv else None
+
+
+def has_query(report: Report) -> bool:
+    """Whether Query answered. No other protocol gives these fields."""
+    return report.via == "query" or any((report.game_id, report.host_ip, report.host_port))
 
 
 def _split(endpoint: str) -> tuple[str, int]:

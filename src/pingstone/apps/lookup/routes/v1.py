@@ -24,6 +24,7 @@ from pingstone.apps.lookup.responses import (
     renderer_of,
     report_in,
 )
+from pingstone.apps.lookup.routes import pictures
 from pingstone.drawing.cards import MAX_SCALE
 
 LONGEST_NAME = 100
@@ -45,11 +46,11 @@ async def doctor(request: Request) -> Response:
 async def card(request: Request) -> Response:
     scale = int(read_choice(request, "scale", _SCALES, "2"))
     players = read_switch(request, "players", False)
-    return await _respond(request, View(PNG, _card, (_read_name(request), scale, players)))
+    return await _respond(request, card_view(_read_name(request), scale, players))
 
 
 async def badge(request: Request) -> Response:
-    return await _respond(request, View(b"image/svg+xml", _badge, (_read_name(request),)))
+    return await _respond(request, badge_view(_read_name(request)))
 
 
 def read_question(request: Request, typed: str) -> Question:
@@ -84,12 +85,20 @@ def _diagnosis(answer: Answer) -> bytes:
 
 
 def _card(answer: Answer, name: str | None, scale: int, players: bool) -> bytes:
-    return drawing.card(report_in(answer), name=name, scale=scale, players=players)
+    return drawing.card(pictures.report_to_draw(answer), name=name, scale=scale, players=players)
 
 
 def _badge(answer: Answer, name: str | None) -> bytes:
-    report = report_in(answer)
+    report = pictures.report_to_draw(answer)
     return drawing.badge(name or report.address, report.condition, report.players_online).encode()
+
+
+def card_view(name: str | None = None, scale: int = 2, players: bool = False) -> View:
+    return View(PNG, _card, (name, scale, players))
+
+
+def badge_view(name: str | None = None) -> View:
+    return View(b"image/svg+xml", _badge, (name,))
 
 
 _REPORT = View(JSON, _report)
