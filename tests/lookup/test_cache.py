@@ -57,6 +57,13 @@ def test_a_newer_answer_can_be_demanded_and_then_serves_everyone():
     assert not is_hit and world.ask() == world.ask(newer_than=1) == (answer, True)
 
 
+def test_an_impatient_caller_cannot_push_a_patient_answer_out():
+    world = World()
+    answer, _ = world.ask()
+    world.now = 6
+    assert not world.ask(0.5, newer_than=1)[1] and world.ask() == (answer, True)
+
+
 def test_whoever_shares_a_check_does_not_share_its_callers_limit():
     async def main():
         cache = World().cache

@@ -328,3 +328,16 @@ def test_caching_headers_and_cors(start, service):
     for reply in (miss, known, preflight, api.get("/nowhere")):
         assert reply.headers["Access-Control-Allow-Origin"] == "*"
         assert "X-Cache-Hit" in reply.headers["Access-Control-Expose-Headers"]
+
+
+def test_a_caller_can_ask_for_a_recent_answer(start, service):
+    path, api = f"/v1/check/{start(servers.java()).address}", service(cache=3600, rate_limit=0)
+
+    def checked_at(directive):
+        return api.get(path, {"Cache-Control": directive}).json["checked_at"]
+
+    first = checked_at("")
+    for directive in ("max-age=0", "no-cache", "max-age=soon", "max-age=" + "9" * 400):
+        assert checked_at(directive) == first
+    servers.eventually(lambda: checked_at("no-transform, Max-Age=1") > first)
+    assert checked_at("") > first

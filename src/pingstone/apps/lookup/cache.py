@@ -126,7 +126,6 @@ class AnswerCache:
             check.cancel()
 
     async def _check(self, question: Question, timeout: float, caller: str) -> Answer:
-        started = self._clock()
         try:
             outcome = await self._find_out(question, timeout, caller)
         finally:
@@ -143,9 +142,9 @@ class AnswerCache:
             made_at=self._clock(),
             timeout=timeout,
         )
-        # A more patient check of the same server may have ended meanwhile, and knows better.
+        # A more patient answer stays, since it serves callers whom this one cannot.
         kept = self._fresh(question)
-        if not (kept and kept.timeout > timeout and kept.made_at >= started):
+        if not (kept and kept.timeout > timeout):
             self._store(answer)
         return answer
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from math import floor, isnan
+from math import floor, inf, isnan
 from typing import Literal, TypeVar
 
 import msgspec
@@ -18,6 +18,7 @@ LONGEST_ADDRESS = 512
 SHORTEST_TIMEOUT = 0.5
 
 _SWITCH_VALUES = {"true": True, "1": True, "": True, "false": False, "0": False}
+_MAX_AGE = re.compile(rb"max-age=([0-9]+)", re.IGNORECASE)
 # A host is in brackets, has a dot, or comes just before a last word that is a number.
 _HOST_AND_PORT = re.compile(
     r"(?<![\w.-])(\[[\w:.]+\]|[\w-]++(?:\.[\w-]++)+|[\w-]++(?=\s+\d+$))"
@@ -94,6 +95,14 @@ def read_timeout(request: Request, longest: float) -> float:
     if seconds >= longest:
         return longest
     return min(longest, floor(seconds) if seconds >= 1 else SHORTEST_TIMEOUT)
+
+
+def read_max_age(request: Request) -> float:
+    """The oldest answer that the caller takes. A browser's reload sends 0, so that is ignored."""
+    for name, value in request.scope["headers"]:
+        if name == b"cache-control" and (found := _MAX_AGE.search(value)):
+            return float(found[1]) or inf
+    return inf
 
 
 def read_switch(request: Request, name: str, default: bool) -> bool:

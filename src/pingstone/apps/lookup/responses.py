@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import blake2b
+from time import monotonic
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -13,7 +14,7 @@ from starlette.responses import Response
 
 from pingstone.apps.lookup.cache import Answer, AnswerCache, Rendering
 from pingstone.apps.lookup.outcomes import Examination
-from pingstone.apps.lookup.questions import Question, read_timeout
+from pingstone.apps.lookup.questions import Question, read_max_age, read_timeout
 from pingstone.report import Report
 from pingstone.text import safe_json
 
@@ -53,7 +54,8 @@ class Renderer:
     ) -> "CachedResponse":
         """Unless `conditional` is off, a caller who has this body already gets a 304."""
         timeout = read_timeout(request, self._longest_timeout)
-        answer, is_hit = await self._cache.answer(question, timeout, request["caller"])
+        newer_than = monotonic() - read_max_age(request)
+        answer, is_hit = await self._cache.answer(question, timeout, request["caller"], newer_than)
         rendering = answer.renderings.get(view) or await self.render(request, answer, view)
         seconds_left = self._cache.seconds_left(answer)
         is_known = conditional and _has_already(request, rendering)
