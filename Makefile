@@ -6,7 +6,7 @@ NODE_PEERS := $(patsubst %/package.json,%/node_modules/.installed,$(wildcard tes
 PYTHON_PEERS := $(patsubst %/requirements.txt,%/.venv/.ready,$(wildcard tests/interop/*/requirements.txt))
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test lint interop lowest windows bench fuzz clean debian-peers
+.PHONY: demo test lint docs package interop lowest windows bench fuzz clean debian-peers
 
 demo: $(VENV)/.installed
 	@$(BIN)/pingstone demo
@@ -19,6 +19,14 @@ lint: $(VENV)/.developed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.developed
+	$(BIN)/python -m tools.manual
+
+package: $(VENV)/.developed
+	rm -rf dist
+	$(BIN)/python -m build
+	$(BIN)/twine check --strict dist/*
 
 interop: $(VENV)/.developed debian-peers $(NODE_PEERS) $(PYTHON_PEERS)
 	$(BIN)/pytest -n 2 -m interop
@@ -41,7 +49,7 @@ fuzz: $(VENV)/.developed
 	$(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(ONLY)
 
 clean:
-	rm -rf $(VENV) .venv-lowest tests/interop/*/node_modules tests/interop/*/.venv fuzz/corpus
+	rm -rf $(VENV) .venv-lowest build dist tests/interop/*/node_modules tests/interop/*/.venv fuzz/corpus
 
 debian-peers:
 	@sh tests/interop/install-debian-peers.sh

@@ -27,6 +27,11 @@ settings.load_profile("seeded")
 _serial = itertools.count(1)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("this needs Linux")
+
+
 @pytest.fixture
 def start():
     """Starts scripted servers, which stop with the test."""

@@ -1,6 +1,7 @@
-"""Pins what is public. surface.txt only grows: a line that no longer holds is a break.
+"""Pins what the manual shows, one fact on each line of surface.txt.
 
-To add what is new: python -m tests.project.test_surface
+A line that no longer holds is a break. If users gain by it, delete the line by hand and give the
+upgrade step in CHANGELOG.md. To add what is new: python -m tests.project.test_surface
 """
 
 import inspect
@@ -13,9 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args, get_type_hints
 
-import click
 import grimp
-import pytest
 
 import pingstone
 import pingstone.aio
@@ -28,6 +27,8 @@ from pingstone.apps.monitor.storage import reader as archive
 from pingstone.errors import ErrorKind
 from pingstone.report import FIELDS
 from pingstone.results import Condition
+from tests.support.manual import all_pages
+from tools.manual.public import commands, public_names
 
 PINNED = Path(__file__).with_name("surface.txt")
 SOURCE = Path(pingstone.__file__).parent
@@ -41,53 +42,60 @@ def parameters(function):
     return str(inspect.Signature(bare))
 
 
-def describe(path, value):
-    if inspect.isfunction(value):
-        yield path + parameters(value)
-    if not inspect.isclass(value):
-        return
-    if issubclass(value, Exception):
-        bases = [base.__name__ for base in value.__bases__]
-        yield f"{path} is {', '.join(bases)}; kind {getattr(value, 'kind', None)}"
-        return
-    if inspect.isfunction(value.__init__):
-        yield path + parameters(value.__init__)
-    fields = getattr(value, "__struct_fields__", None) or getattr(value, "_fields", ())
-    if fields:
-        yield f"{path} has {' '.join(name for name in fields if name[0] != '_')}"
-    for name, member in inspect.getmembers(value):
-        if name[0] != "_" and name not in (*fields, *getattr(value, "__dataclass_fields__", ())):
-            if inspect.isfunction(member):
-                yield f"{path}.{name}{parameters(member)}"
-            elif not inspect.isroutine(member) or hasattr(member, "func"):
-                yield f"{path}.{name}"
+def describe_call(path, function):
+    position = 0
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name == "self" or parameter.kind is parameter.VAR_KEYWORD:
+            continue
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            yield f"{path} takes {name} as argument {(position := position + 1)}"
+        # The default of `fields` is every field of the report, and those are pinned one by one.
+        if parameter.default is not parameter.empty and name != "fields":
+            yield f"{path} takes {name} = {parameter.default!r}"
+        elif parameter.kind is parameter.KEYWORD_ONLY:
+            yield f"{path} needs {name}"
 
 
-def subcommands(group, prefix=""):
-    for name in group.list_commands(None):
-        command = group.get_command(None, name)
-        yield prefix + name, command
-        if isinstance(command, click.Group):
-            yield from subcommands(command, f"{name} ")
+def describe(name):
+    path, value = name.path, name.value
+    yield path
+    if inspect.isfunction(value) or inspect.ismethod(value):
+        yield from describe_call(path, value)
+    elif inspect.isclass(value) and issubclass(value, Exception):
+        yield from (f"{path} is {base.__name__}" for base in value.__mro__[1:-3])
+        yield f"{path} has the kind {getattr(value, 'kind', None)}"
+    elif inspect.isclass(value) and not path.endswith(".Watcher") and not is_a_report(value):
+        yield from describe_call(path, value)
+
+
+def is_a_report(cls):
+    """Users read these two, whose fields are pinned by name, and do not make them."""
+    return cls in (pingstone.Report, pingstone.Status)
+
+
+def each(label, names):
+    return (f"{label} {name}" for name in names)
 
 
 def surface():
-    for module in (pingstone, pingstone.aio, pingstone.testing):
-        for name in module.__all__:
-            yield from describe(f"{module.__name__}.{name}", getattr(module, name))
-    for name, command in subcommands(cli.pingstone):
-        for flag in command.params:
+    for name in public_names():
+        yield from describe(name)
+    for context in commands():
+        for flag in context.command.params:
             default = flag.to_info_dict()["default"]
-            yield f"command {name} {' '.join(flag.opts + flag.secondary_opts)} = {default}"
-    yield f"conditions {' '.join(get_args(Condition))}"
-    yield f"event kinds {' '.join(get_args(get_type_hints(pingstone.Event)['kind']))}"
+            if not getattr(flag, "hidden", False):
+                spellings = flag.opts + flag.secondary_opts
+                yield from (f"{context.command_path} {word} = {default}" for word in spellings)
+    yield from each("condition", get_args(Condition))
+    yield from each("event kind", get_args(get_type_hints(pingstone.Event)["kind"]))
     for module in pkgutil.iter_modules(lookup_routes.__path__, f"{lookup_routes.__name__}."):
         routes = getattr(import_module(module.name), "ROUTES", ())
         yield from (f"look-up route {route.path}" for route in routes)
-    yield f"report {' '.join(FIELDS)}"
-    yield f"error kinds {' '.join(get_args(ErrorKind))}"
-    yield f"history point {' '.join(archive.Point.__struct_fields__)}"
-    yield f"history ranges {' '.join(archive.RANGES)}; sorts {' '.join(archive.SORTS)}"
+    yield from (f"report field {number} is {name}" for number, name in enumerate(FIELDS, 1))
+    yield from each("error kind", get_args(ErrorKind))
+    yield from each("history point", archive.Point.__struct_fields__)
+    yield from each("history range", archive.RANGES)
+    yield from each("history sort", archive.SORTS)
     routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "apps/monitor/site/app.py").read_text())
     yield from (f"route {path}" for path in (*pages.ROUTES, *api.ROUTES, *routes))
     metrics = re.findall(
@@ -101,61 +109,21 @@ def pinned():
     return PINNED.read_text(encoding="utf-8").splitlines()
 
 
-def extends(new, old):
-    """Whether `new` adds only what no caller notices: defaulted keywords, or names at the end."""
-    if old.startswith("command"):  # A flag may gain another spelling.
-        (old_names, _, old_default), (new_names, _, default) = (
-            old.partition(" ="),
-            new.partition(" ="),
-        )
-        return f"{new_names} ".startswith(f"{old_names} ") and default == old_default
-    if new == old or old.startswith(("route", "look-up route", "metric")):
-        return new == old
-    name, is_call, arguments = old.partition("(")
-    if not is_call:
-        parts = zip(new.split("; "), old.split("; "), strict=False)
-        return all(f"{ours} ".startswith(f"{theirs} ") for ours, theirs in parts)
-    if not new.startswith(f"{name}("):
-        return False
-    if arguments.startswith("fields=("):
-        return new.startswith(old.rstrip(")"))
-    old_positional, _, old_keywords = old[:-1].partition("*, ")
-    new_positional, _, new_keywords = new[:-1].partition("*, ")
-    old_keywords, new_keywords = set(old_keywords.split(", ")), set(new_keywords.split(", "))
-    return (
-        old_positional.rstrip(", ") == new_positional.rstrip(", ")
-        and old_keywords - {""} <= new_keywords
-        and all("=" in keyword for keyword in new_keywords - old_keywords)
-    )
-
-
-@pytest.mark.parametrize(
-    ("new", "old", "holds"),
-    [
-        ("f(a, *, b=1, c=2)", "f(a, *, c=2)", True),
-        ("f(a, *, b=1)", "f(a)", True),
-        ("f(a, *, b)", "f(a)", False),
-        ("f(a, *, c=3)", "f(a, *, c=2)", False),
-        ("f(b, *, c=2)", "f(a, *, c=2)", False),
-        ("command c --a --b = 1", "command c --a = 1", True),
-        ("command c --ab = 1", "command c --a = 1", False),
-        ("command c --a = 2", "command c --a = 1", False),
-        ("R has a b c", "R has a b", True),
-        ("R has a c b", "R has a b", False),
-        ("R has a bc", "R has a b", False),
-    ],
-)
-def test_what_counts_as_a_break(new, old, holds):
-    assert extends(new, old) == holds
+def shown():
+    """The reference shows every name and flag. A route or metric counts if a page names it."""
+    manual = "".join(page.text for page in all_pages())
+    for line in surface():
+        is_in_reference = not line.startswith(("route ", "metric "))
+        if is_in_reference or line.split()[-1].rpartition("}")[2] in manual:
+            yield line
 
 
 def test_every_pinned_line_still_holds():
-    current = list(surface())
-    assert [old for old in pinned() if not any(extends(new, old) for new in current)] == []
+    assert set(pinned()) - set(surface()) == set()
 
 
-def test_everything_public_is_pinned():
-    assert set(surface()) - set(pinned()) == set()
+def test_what_the_manual_shows_is_pinned():
+    assert set(shown()) - set(pinned()) == set()
 
 
 def test_the_typed_keywords_are_the_options():
@@ -208,11 +176,11 @@ def test_importing_loads_nothing_heavy():
 
 def test_nothing_unix_only_is_imported_on_the_way_to_a_command():
     absent = ["uvloop", "resource", "termios", "fcntl", "pwd", "grp"]
-    commands = [f"pingstone.cli.{name}" for name in ("status", "query", "check", "serve")]
-    code = f"sys.modules.update(dict.fromkeys({absent})); import {', '.join(commands)}"
-    assert imported_by(code).issuperset(commands)
+    modules = [f"pingstone.cli.{name}" for name in ("status", "query", "check", "serve")]
+    code = f"sys.modules.update(dict.fromkeys({absent})); import {', '.join(modules)}"
+    assert imported_by(code).issuperset(modules)
 
 
 if __name__ == "__main__":
-    lines = dict.fromkeys([*pinned(), *surface()])
+    lines = sorted({*pinned(), *shown()})
     PINNED.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
