@@ -1,8 +1,9 @@
 """Whole situations, on a made-up internet whose every address is really a server on loopback."""
 
+import json
 import pickle
 import re
-import time
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,12 @@ from msgspec.structs import replace
 from pingstone import Diagnosis, check, diagnose
 from pingstone._common.options import Options
 from pingstone.cli.doctor import doctor
+from pingstone.conversations import check as checking
 from pingstone.conversations.steps import Connect, OpenDatagrams, Start
 from pingstone.doctor import run as doctor_run
 from pingstone.doctor.examination import examine
 from pingstone.net.blocking import run
-from tests.support import servers, wire
+from tests.support import replay, servers, wire
 from tests.support.servers import java
 
 ONE, TWO = "93.184.215.1", "93.184.215.2"
@@ -40,6 +42,10 @@ class Internet:
         dns = self._name_server(self.records).address
         options = Options(timeout=timeout, dns=dns, **options)
         return run(self._reroute(examine(address, options, False, self.steps.append)))
+
+    def check(self, address, **options):
+        options = Options(dns=self._name_server(self.records).address, **options)
+        return run(self._reroute(checking.check(address, options)))
 
     def _reroute(self, conversation):
         resume, value = conversation.send, None
@@ -196,7 +202,7 @@ def test_the_other_edition_answers(net):
 def test_a_java_fault_is_not_hidden_by_geyser_beside_it(net):
     net.place(ONE, 25565, servers.hangs_up)
     net.place(ONE, 19132, udp=servers.raknet())
-    assert alarms(net.diagnose(ONE)) == ["status-disabled"]
+    assert codes(net.diagnose(ONE)) == ["status-disabled", "bedrock-only"]
 
 
 @pytest.mark.parametrize(
@@ -254,20 +260,9 @@ def test_a_proxys_query_port_gets_no_raknet_ping(net):
     assert {datagram[:2] for datagram in net.places[ONE, 4000].datagrams} == {b"\xfe\xfd"}
 
 
-def once_in(seconds):
-    """A throttle that admits one connection, and then drops all for a while."""
-    admitted = [-seconds]
-
-    def script(peer):
-        if time.monotonic() - admitted[-1] >= seconds:
-            admitted.append(time.monotonic())
-            java()(peer)
-
-    return script
-
-
 def test_a_throttle_is_not_a_missing_legacy_ping(net):
-    net.place(ONE, 25565, once_in(60))
+    connections = count()
+    net.place(ONE, 25565, lambda peer: next(connections) or java()(peer))
     assert codes(net.diagnose(ONE)) == ["query-off", "throttled"]
 
 
@@ -296,6 +291,61 @@ def test_conditions(net, script, condition, online, code):
     diagnosis = net.diagnose(ONE)
     assert (diagnosis.condition, diagnosis.online, codes(diagnosis)[0]) == (condition, online, code)
     assert len(alarms(diagnosis)) <= 1
+
+
+def state(result):
+    return result.online, result.condition, result.edition
+
+
+def needs_proxy_header(peer):
+    received = peer.some()
+    if received.startswith(b"\r\n\r\n\0"):
+        peer.write(wire.response())
+
+
+JAVA_SIDES = {
+    "closed": None,
+    "running": java(),
+    "stopped": stopped(),
+    "hangs up": servers.hangs_up,
+    "old": servers.old_java(),
+    "web": servers.says(wire.http(b"", "400 Bad")),
+    "broken": java(wire.response(b"{{{")),
+    "message": java(wire.response({"text": "Go away"})),
+    "starting": java(wire.response({"text": "Server is still starting! Please wait."})),
+    "wants a PROXY header": needs_proxy_header,
+    "knows only the target": router(b"node.test", None),
+    "gateway": router(b"node.test", wire.response(pingstone={"condition": "stopped"})),
+}
+
+
+@pytest.mark.parametrize("java_side", JAVA_SIDES)
+@pytest.mark.parametrize("has_bedrock", [False, True])
+def test_the_doctor_gives_the_state_that_check_gives(net, monkeypatch, java_side, has_bedrock):
+    monkeypatch.setattr(doctor_run, "THROTTLE_SECONDS", 0)
+    net.records = {SRV: ["0 0 25565 node.test."], "node.test A": [ONE], "mc.test A": [ONE]}
+    net.records |= {"_minecraft._tcp.stale.test SRV": ["0 0 1 gone.test."], "stale.test A": [ONE]}
+    bedrock = servers.raknet() if has_bedrock else None
+    net.place(ONE, 25565, JAVA_SIDES[java_side])
+    net.place(ONE, 19132, udp=bedrock)
+    net.place(ONE, 4000, JAVA_SIDES[java_side], bedrock)
+    for address in (ONE, f"{ONE}:25565", f"{ONE}:4000", "mc.test", "stale.test"):
+        for edition in ("auto", "java", "bedrock"):
+            report, diagnosis = (ask(address, edition=edition) for ask in (net.check, net.diagnose))
+            assert state(diagnosis) == state(report), (address, edition)
+            assert report.online or alarms(diagnosis)
+
+
+@pytest.mark.interop
+def test_the_doctor_agrees_with_check_on_every_odd_reply(start):
+    paths = sorted((Path(__file__).parents[1] / "client/cases").glob("*.json"))
+    cases = [json.loads(path.read_bytes()) for path in paths]
+    # A server that goes silent would only make the test wait.
+    prompt = [c for c in cases if c["protocol"] != "query" and "silent" not in c["server"].values()]
+    assert len(prompt) > 25
+    for case in prompt:
+        address = start(**replay.scripts(case)).address
+        assert state(diagnose(address)) == state(check(address)), case
 
 
 def nested(levels):
@@ -394,7 +444,7 @@ def test_an_internal_srv_record_looks_like_a_missing_name(net, address, edition)
 def test_a_public_name_is_told_that_its_srv_record_leads_nowhere(net, target):
     net.records = {SRV: [f"0 0 25565 {target}"], "mc.test A": [ONE], "broken.test": "SERVFAIL"}
     diagnosis = net.diagnose("mc.test", public_only=True)
-    assert codes(diagnosis) == ["srv-target-invalid"] and not net.dialled
+    assert codes(diagnosis) == ["srv-target-invalid"] and net.connections == [(ONE, 19132)]
     assert target[:-1] not in diagnosis.to_json() + repr(net.steps)
 
 

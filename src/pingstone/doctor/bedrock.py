@@ -1,5 +1,7 @@
 """Examines a Bedrock Edition server, on request or when `causes` finds one in Java's place."""
 
+from functools import partial
+
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, Address
 from pingstone.conversations.bedrock import bedrock_status
 from pingstone.conversations.route import Route
@@ -19,15 +21,14 @@ _TRANSPORTS = {"raknet": "RakNet", "nethernet": "NetherNet"}
 
 def examine_bedrock(run: DoctorRun, address: Address) -> Conversation[None]:
     endpoints = yield from find_endpoints(run, address, BEDROCK_PORT)
-    outcomes = yield from ask_each(run, endpoints, lambda route: _ask(run, route))
+    outcomes = yield from ask_each(run, endpoints, partial(_ask, run))
     answers = [(endpoint, each) for endpoint, each in outcomes if isinstance(each, Status)]
     failures = [(endpoint, each) for endpoint, each in outcomes if isinstance(each, Error)]
     report_failures(run, [endpoint for endpoint, _ in answers], failures)
     if answers:
         judge_bedrock(run, answers[0][1])
     elif failures:
-        endpoint, telling = failure_to_explain(failures)
-        run.add((yield from _explain_failure(run, endpoint, telling)))
+        run.add((yield from _explain_failure(run, *failure_to_explain(failures))))
 
 
 def judge_bedrock(run: DoctorRun, status: Status) -> None:
@@ -42,7 +43,7 @@ def describe_bedrock(status: Status) -> str:
 
 
 def _ask(run: DoctorRun, route: Route) -> Conversation[Status | Error]:
-    return run.probe("Bedrock", lambda until: bedrock_status(route, until), describe_bedrock)
+    return run.probe("Bedrock", partial(bedrock_status, route), describe_bedrock)
 
 
 def _reply_fault(status: Status) -> Finding | None:
@@ -70,7 +71,6 @@ def _explain_failure(run: DoctorRun, endpoint: Endpoint, failure: Error) -> Conv
     java_route = endpoint.route.via(None, endpoint.route.address.port or JAVA_PORT)
     java = yield from exchange_status(run, java_route, retry="Java")
     if isinstance(java, StatusExchange):
-        run.note_status(java.status)
         return error(
             "wrong-edition",
             f"Bedrock Edition gets no answer from {endpoint.where}, but a Java server answers on "

@@ -4,21 +4,30 @@ from pingstone.doctor.endpoints import Endpoint
 from pingstone.doctor.exchange import summary
 from pingstone.doctor.findings import Finding, error, info
 from pingstone.errors import Error, RejectedError
+from pingstone.protocol.services import NotMinecraftError
 from pingstone.protocol.status import CURRENT_PROTOCOL, FALLBACK_PROTOCOL
 from pingstone.results import Status
 
 
-def no_connection(where: str, failure: Error) -> Finding:
+def unreached(endpoint: Endpoint, failure: Error) -> Finding:
+    srv = f" That is the SRV record's target, {endpoint.target}." if endpoint.is_srv_target else ""
+    if isinstance(failure, NotMinecraftError):
+        return error(
+            "not-minecraft",
+            f"Something else has this port: {failure.cause}.{srv}",
+            "Use the port in server-port. If the name goes through a web proxy or CDN, make its "
+            "record DNS-only.",
+        )
     if failure.kind == "refused":
         return error(
             "port-closed",
-            f"{where} refuses the connection: nothing listens there.",
+            f"{endpoint.where} refuses the connection: nothing listens there.{srv}",
             "Start the server, and check server-port and server-ip in server.properties, the port "
             "in any SRV record, and where the port is forwarded. A firewall can also refuse.",
         )
     return error(
         "no-answer",
-        f"Nothing came back: {failure.cause}.",
+        f"Nothing came back: {failure.cause}.{srv}",
         "The machine may be off, a firewall may drop the port, the port may not be forwarded, "
         "or the A record may be out of date. From here these look the same.",
     )
@@ -30,15 +39,6 @@ def silent(where: str) -> Finding:
         f"{where} takes the connection, then says nothing.",
         "The server may be frozen or overloaded, a proxy or tunnel may have nothing behind it, or "
         "another program may hold the port. Look at the server's console.",
-    )
-
-
-def not_minecraft(failure: Error) -> Finding:
-    return error(
-        "not-minecraft",
-        f"Something else has this port: {failure.cause}.",
-        "Use the port in server-port. If the name goes through a web proxy or CDN, make its "
-        "record DNS-only.",
     )
 
 

@@ -5,15 +5,17 @@ is made once more before that thing is blamed, since a throttle may simply have 
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
-from pingstone.address import BEDROCK_PORT
+from pingstone.address import BEDROCK_PORT, Address
 from pingstone.conditions import judge_message
 from pingstone.conversations.bedrock import bedrock_status
 from pingstone.conversations.legacy import legacy_status
 from pingstone.conversations.nethernet import nethernet_status
-from pingstone.conversations.route import Route
+from pingstone.conversations.route import Route, locate
 from pingstone.conversations.status import OldServerError
 from pingstone.conversations.steps import Conversation
 from pingstone.conversations.stream import CutShortError, UnfinishedError
@@ -38,50 +40,76 @@ _BEDROCK_PATIENCE = 2.0
 def explain_failure(
     run: DoctorRun, endpoint: Endpoint, failure: Error
 ) -> Conversation[StatusExchange | None]:
-    """Add the finding for a failure. Returns an exchange if some other approach got a status."""
+    """Add the finding for a failure. Returns an exchange if a retry that `check` makes works."""
     if failure.step == "connect" or isinstance(failure, NotMinecraftError):
-        if not (yield from _find_bedrock(run, endpoint)):
-            run.add(_unreached(endpoint, failure))
+        route = endpoint.route
+        if route.address.port is None and not endpoint.is_srv_target:
+            route = route.via(None, BEDROCK_PORT)
+        found = yield from _ask_bedrock(run, "Bedrock", partial(bedrock_status, route))
+        run.has_sought_bedrock = not endpoint.is_srv_target
+        _report_occupant(run, endpoint, found if isinstance(found, Status) else failure)
         return None
     if isinstance(failure, ProtocolError | CutShortError | UnfinishedError):
         run.add(say.broken_reply(failure))
         return None
-    exchange = yield from try_target_name(run, endpoint)
-    if exchange:
-        return exchange
-    if isinstance(failure, RejectedError) and not isinstance(failure, OldServerError):
+    if isinstance(failure, RejectedError):
         run.condition = judge_message(failure.reason).condition
+    if (yield from _answers_for_target_name(run, endpoint)):
+        return (yield from _blame(run, endpoint.route, say.hostname_unknown(endpoint)))
+    if isinstance(failure, RejectedError) and not isinstance(failure, OldServerError):
         run.add(say.rejected(failure))
         return None
     return (yield from _explain_silence(run, endpoint, failure))
 
 
-def try_target_name(run: DoctorRun, endpoint: Endpoint) -> Conversation[StatusExchange | None]:
+def explain_stand_in(
+    run: DoctorRun, endpoint: Endpoint, stand_in: StatusExchange
+) -> Conversation[StatusExchange | None]:
+    """The exchange to judge, unless the stand-in is a router that does not know the typed name."""
+    if not (yield from _answers_for_target_name(run, endpoint)):
+        return stand_in
+    again = yield from _retry(run, endpoint.route, "Again")
+    if again and again.is_online:
+        return again
+    run.note_status(stand_in.status)
+    run.add(say.hostname_unknown(endpoint))
+    return None
+
+
+def find_bedrock_beside(run: DoctorRun, address: Address) -> Conversation[None]:
+    """Look where `check` does when Java fails, since it calls a server online if Geyser answers."""
+    try:
+        route = yield from locate(address, BEDROCK_PORT, run.options, (yield from run.deadline()))
+    except Error:
+        return  # The findings already say what is wrong with the name.
+    ask = partial(bedrock_status, route, on_java_port=address.port is not None)
+    found = yield from _ask_bedrock(run, "Bedrock", ask)
+    if isinstance(found, Status):
+        run.add(say.bedrock_only(str(address), found))
+        judge_bedrock(run, found)
+
+
+def _answers_for_target_name(run: DoctorRun, endpoint: Endpoint) -> Conversation[bool]:
     """Send the SRV target's name, as a join does, in case a router knows only that one."""
     route, typed = endpoint.route, endpoint.route.address
     if not endpoint.is_srv_target or endpoint.name.lower() == typed.host.lower():
-        return None
+        return False
     as_target = replace(route, address=replace(typed, host=endpoint.name, port=route.port))
     exchange = yield from _retry(run, as_target, "SRV name")
-    if not (exchange and exchange.is_online):
-        return None
-    again = yield from _retry(run, route, "Again")
-    if again and again.is_online:
-        run.add(say.throttled())
-        return again
-    run.add(say.hostname_unknown(endpoint))
-    return exchange
+    return exchange is not None and exchange.is_online
 
 
-def _unreached(endpoint: Endpoint, failure: Error) -> Finding:
-    if isinstance(failure, NotMinecraftError):
-        finding = say.not_minecraft(failure)
+def _report_occupant(run: DoctorRun, endpoint: Endpoint, found: Status | Error) -> None:
+    """No Java server has the port. Say what was found there: Bedrock, something else or nothing."""
+    if isinstance(found, Error):
+        finding = say.unreached(endpoint, found)
+        run.add(with_network_advice(finding, endpoint.name, endpoint.ip, found))
+    # Only Java Edition reads an SRV record, so whoever made one expects a Java server.
+    elif run.options.edition == "java" or endpoint.is_srv_target:
+        run.add(say.wrong_edition(endpoint.where, found))
     else:
-        finding = say.no_connection(endpoint.where, failure)
-    if endpoint.is_srv_target:
-        message = f"{finding.message} That is the SRV record's target, {endpoint.target}."
-        finding = replace(finding, message=message)
-    return with_network_advice(finding, endpoint.name, endpoint.ip, failure)
+        run.add(say.bedrock_only(endpoint.where, found))
+        judge_bedrock(run, found)
 
 
 def _explain_silence(
@@ -93,39 +121,32 @@ def _explain_silence(
     if hung_up:
         older = yield from _retry(run, route, "Protocol 47", protocol=FALLBACK_PROTOCOL)
         if older:
-            again = yield from _try_again(run, route)
-            if not again:
-                run.add(say.protocol_rejected(older.status))
-            return again or older
-
-    proxied = yield from _retry(run, route, "PROXY header", proxy_protocol=2)
-    if proxied:
+            return (yield from _blame(run, route, say.protocol_rejected(older.status))) or older
+    if (yield from _retry(run, route, "PROXY header", proxy_protocol=2)):
         run.add(say.needs_proxy_header(where))
-        return proxied
+        return None
 
-    old = yield from run.probe(
-        "Legacy ping", lambda until: legacy_status(route, until), summary, optional=True
-    )
+    old = yield from run.probe("Legacy ping", partial(legacy_status, route), summary, optional=True)
     if isinstance(old, Status):
         run.note_status(old)
-        again = yield from _try_again(run, route)
-        if not again:
-            run.add(_only_legacy_answers(where, old, hung_up))
-        return again
+        return (yield from _blame(run, route, _only_legacy_answers(where, old, hung_up)))
     if isinstance(failure, RejectedError):
         run.add(say.rejected(failure))
         return None
 
-    if (yield from _find_other_service(run, endpoint)):
-        return None
-    if not hung_up:
+    # Bedrock is at home on a typed port. On Java's own, only NetherNet would hold the TCP side.
+    run.has_sought_bedrock = route.address.port is not None and not endpoint.is_srv_target
+    ask = partial(bedrock_status, on_java_port=True) if run.has_sought_bedrock else nethernet_status
+    found = yield from _ask_bedrock(run, "HTTP, Bedrock", partial(ask, route))
+    if isinstance(found, OtherServiceError | Status):
+        _report_occupant(run, endpoint, found)
+    elif not hung_up:
         run.add(say.silent(where))
-        return None
-    has_waited = yield from run.outwait_throttle()
-    again = (yield from _try_again(run, route)) if has_waited else None
-    if not again:
-        run.add(say.disabled(where, may_be_throttled=not has_waited))
-    return again
+    elif (yield from run.outwait_throttle()):
+        return (yield from _blame(run, route, say.disabled(where)))
+    else:
+        run.add(say.disabled(where, may_be_throttled=True))
+    return None
 
 
 def _only_legacy_answers(where: str, status: Status, hung_up: bool) -> Finding:
@@ -144,56 +165,14 @@ def _retry(
     return None
 
 
-def _try_again(run: DoctorRun, route: Route) -> Conversation[StatusExchange | None]:
-    """Repeat the request that failed. If it works now, a throttle is the cause."""
+def _blame(run: DoctorRun, route: Route, finding: Finding) -> Conversation[StatusExchange | None]:
+    """Add the finding, unless the request that failed works now. Then a throttle was the cause."""
     exchange = yield from _retry(run, route, "Again")
-    if exchange:
-        run.add(say.throttled())
+    run.add(say.throttled() if exchange else finding)
     return exchange
 
 
-def _find_other_service(run: DoctorRun, endpoint: Endpoint) -> Conversation[bool]:
-    """Whether a web server or a Bedrock server has the port that took our connection."""
-    route = endpoint.route
-
-    def ask(until: float) -> Conversation[Status]:
-        # Bedrock is at home on a typed port. On Java's own, only NetherNet would hold the TCP side.
-        if route.address.port is None:
-            return nethernet_status(route, until)
-        return bedrock_status(route, until, on_java_port=True)
-
-    outcome = yield from run.probe(
-        "HTTP, Bedrock", ask, describe_bedrock, optional=True, at_most=_BEDROCK_PATIENCE
-    )
-    if isinstance(outcome, OtherServiceError):
-        run.add(_unreached(endpoint, outcome))
-    elif isinstance(outcome, Status):
-        _report_bedrock(run, endpoint, outcome)
-    return isinstance(outcome, OtherServiceError | Status)
-
-
-def _find_bedrock(run: DoctorRun, endpoint: Endpoint) -> Conversation[bool]:
-    """Whether a Bedrock server answers where a Bedrock player would look for it."""
-    route = endpoint.route
-    if route.address.port is None and not endpoint.is_srv_target:
-        route = route.via(None, BEDROCK_PORT)
-    outcome = yield from run.probe(
-        "Bedrock",
-        lambda until: bedrock_status(route, until),
-        describe_bedrock,
-        optional=True,
-        at_most=_BEDROCK_PATIENCE,
-    )
-    if isinstance(outcome, Status):
-        _report_bedrock(run, endpoint, outcome)
-    return isinstance(outcome, Status)
-
-
-def _report_bedrock(run: DoctorRun, endpoint: Endpoint, status: Status) -> None:
-    # Only Java Edition reads an SRV record, so whoever made one expects a Java server.
-    if run.options.edition == "java" or endpoint.is_srv_target:
-        run.note_status(status)
-        run.add(say.wrong_edition(endpoint.where, status))
-    else:
-        run.add(say.bedrock_only(endpoint.where, status))
-        judge_bedrock(run, status)
+def _ask_bedrock(
+    run: DoctorRun, name: str, ask: Callable[[float], Conversation[Status]]
+) -> Conversation[Status | Error]:
+    return run.probe(name, ask, describe_bedrock, optional=True, at_most=_BEDROCK_PATIENCE)

@@ -45,13 +45,8 @@ def check_conformance(run: DoctorRun, exchange: StatusExchange) -> Conversation[
         elif challenge:
             skipped.append(name)
     if skipped:
-        run.findings.append(
-            info(
-                "conformance-incomplete",
-                f"These rules were not tried: {', '.join(skipped).lower()}.",
-                "Run again with a longer timeout.",
-            )
-        )
+        message = f"These rules were not tried: {', '.join(skipped).lower()}."
+        run.add(info("conformance-incomplete", message, "Run again with a longer timeout."))
 
 
 def _apply(
@@ -67,6 +62,6 @@ def _apply(
     if finding is None:
         run.show(Progress(name, "ok", "no fault", took))
         return True
-    run.findings.append(finding)
+    run.add(finding)
     run.show(Progress(name, "note" if finding.severity == "info" else "failed", finding.code, took))
     return False

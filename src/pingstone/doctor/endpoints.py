@@ -61,7 +61,7 @@ def ask_each(
     if waiting:
         untried = ", ".join(endpoint.where for endpoint in waiting[:MOST_ENDPOINTS])
         message = f"There were too many addresses, or too little time, to try {untried}."
-        run.findings.append(info("address-untested", message, "Give each as the address."))
+        run.add(info("address-untested", message, "Give each as the address."))
     return outcomes
 
 
@@ -96,7 +96,7 @@ def report_failures(
             finding = _dead_target(endpoint, failure)
         else:
             continue
-        run.findings.append(with_network_advice(finding, endpoint.name, endpoint.ip, failure))
+        run.add(with_network_advice(finding, endpoint.name, endpoint.ip, failure))
 
 
 def _lacks_ipv6(endpoint: Endpoint, failure: Error) -> bool:

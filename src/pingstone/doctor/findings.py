@@ -18,13 +18,6 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 class Finding(msgspec.Struct, frozen=True):
     """One thing that the doctor noticed, and what to do about it.
 
-    Attributes:
-        code: The kind of finding, such as `"port-closed"`. Programs can rely on it.
-        severity: `"error"` if it keeps players from seeing or joining the server, and otherwise
-            `"warning"` or `"info"`. A healthy server has only `"info"`.
-        message: What was seen, on one line. It may quote the server, so escape it in a page.
-        fix: What to do, on one line.
-
     Example:
         ```python
         findings = pingstone.diagnose("mc.example.org").findings
@@ -33,21 +26,17 @@ class Finding(msgspec.Struct, frozen=True):
     """
 
     code: str
+    """The kind of finding, such as `"port-closed"`. Programs can rely on it."""
     severity: Severity
+    """`"error"` keeps players from seeing or joining. A healthy server has only `"info"`."""
     message: str
+    """What was seen, on one line. It may quote the server, so escape it in a page."""
     fix: str
+    """What to do, on one line."""
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
-    """All that `diagnose` found about one address.
-
-    Attributes:
-        address: The address as it was given.
-        online: Whether a server answered, and is not starting or stopped. None if our own machine
-            failed. It can be True beside an error, if the game would not get the same answer.
-        findings: Each `Finding`, worst first.
-        condition: The server's state, as on a `Report`. None if it is unknown.
-        edition: `"java"` or `"bedrock"`, whichever answered. None if neither did.
+    """All that `diagnose` found about one address. Its state is the one that `check` reports.
 
     Example:
         ```python
@@ -57,10 +46,15 @@ class Diagnosis(msgspec.Struct, frozen=True):
     """
 
     address: str
+    """The address as it was given."""
     online: bool | None
+    """As on a `Report`. It can be True beside an error, since the game is stricter than we are."""
     findings: tuple[Finding, ...]
+    """Worst first."""
     condition: Condition | None = None
+    """The server's state. Like `online`, it is None if our own machine failed."""
     edition: Edition | None = None
+    """`"java"` or `"bedrock"`, if a server of the edition that was asked for answered."""
 
     def to_json(self) -> str:
         """The fields as one line of JSON, as the command prints them."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pingstone.address import JAVA_PORT, Address
 from pingstone.conversations.steps import Conversation
 from pingstone.doctor import cause_findings
-from pingstone.doctor.causes import explain_failure, try_target_name
+from pingstone.doctor.causes import explain_failure, explain_stand_in, find_bedrock_beside
 from pingstone.doctor.conformance import check_conformance
 from pingstone.doctor.endpoints import Endpoint, ask_each, failure_to_explain, report_failures
 from pingstone.doctor.exchange import StatusExchange, exchange_status
@@ -24,6 +24,8 @@ def examine_java(run: DoctorRun, address: Address, conformance: bool) -> Convers
     endpoints = yield from find_endpoints(run, address, JAVA_PORT)
     exchanges = (yield from _reach(run, endpoints)) if endpoints else []
     if not exchanges:
+        if run.options.edition == "auto" and run.condition == "down" and not run.has_sought_bedrock:
+            yield from find_bedrock_beside(run, address)
         return
     exchange = exchanges[0]
     run.note_status(exchange.status)
@@ -55,15 +57,13 @@ def _reach(run: DoctorRun, endpoints: Sequence[Endpoint]) -> Conversation[list[S
             failures.append((endpoint, RejectedError(reason, "status")))
     report_failures(run, [endpoint for endpoint, _ in online], failures)
     if online:
-        return [exchange for _, exchange in online]
+        return [each for _, each in online]
     if absent:
-        endpoint, stand_in = absent[0]
-        return [(yield from try_target_name(run, endpoint)) or stand_in]
-
-    # An endpoint that took the connection has more to tell than one that did not.
-    connected = [(endpoint, failure) for endpoint, failure in failures if failure.step != "connect"]
-    endpoint, telling = failure_to_explain(connected or failures)
-    exchange = yield from explain_failure(run, endpoint, telling)
+        exchange = yield from explain_stand_in(run, *absent[0])
+    else:
+        # An endpoint that took the connection has more to tell than one that did not.
+        connected = [pair for pair in failures if pair[1].step != "connect"]
+        exchange = yield from explain_failure(run, *failure_to_explain(connected or failures))
     return [exchange] if exchange else []
 
 

@@ -1,16 +1,15 @@
-"""Reads a status's description as the current game does, which is more strictly than we do.
-
-`reply_rules` turns what is found here into findings.
-"""
+"""Judges a status's description as the current game reads it, for `reply_rules`."""
 
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from pingstone.doctor.findings import Finding, warning
+from pingstone.text import Text
 from pingstone.text.style import FORMATS, NAMED_COLORS
 
 # Since 26.1 the server list shows an ellipsis for a component with more than this many above it.
-DEEPEST_LEVEL = 16
+_DEEPEST_LEVEL = 16
 
 # For each `type`, the keys that can hold its content, and the JSON types that they must have.
 _CONTENT: dict[str, dict[str, Any]] = {
@@ -36,46 +35,50 @@ class _Node(NamedTuple):
     """A component, and its place in the description."""
 
     value: Any
-    step: str
-    """The end of its path, such as `.extra[2]`."""
-    parent: "_Node | None"
+    path: str
+    """Such as `description.extra[2]`."""
     level: int
 
-    def path(self) -> str:
-        steps = []
-        node: _Node | None = self
-        while node:
-            steps.append(node.step)
-            node = node.parent
-        path = "".join(reversed(steps))
-        return path if len(path) < 200 else f"{path[:90]}…{path[-90:]}"
+    def child(self, value: Any, step: str, levels_down: int = 1) -> "_Node":
+        path = self.path + step
+        short_path = path if len(path) < 200 else f"{path[:90]}…{path[-90:]}"
+        return _Node(value, short_path, self.level + levels_down)
 
 
-class Problems(NamedTuple):
-    """The first place at which a description has each kind of problem, if it has."""
+def judge_description(description: object, motd: Text) -> Iterator[Finding | None]:
+    """`description` is the JSON value, and `motd` is what our client made of it."""
+    # This is imported late because it loads Pillow, and `pingstone.aio` imports the doctor.
+    from pingstone.doctor.motd_width import judge_width
 
-    fault: str | None = None
-    """Where and why the game would throw the whole description away. Nothing else matters then."""
-    too_deep: str | None = None
-    """The path of a component that the game replaces with an ellipsis."""
-    player_head: str | None = None
-    """The path of a player head, which the server list does not draw."""
-
-
-def find_problems(description: object) -> Problems:
-    too_deep = player_head = None
-    for node in _walk(description):
-        for fault in _faults(node.value):
-            return Problems(fault=node.path() + fault)
-        if too_deep is None and node.level > DEEPEST_LEVEL:
-            too_deep = node.path()
-        if player_head is None and _content_type(node.value) == "object" and "player" in node.value:
-            player_head = node.path()
-    return Problems(None, too_deep, player_head)
+    nodes = list(_walk(description))
+    if fault := next((node.path + end for node in nodes for end in _faults(node.value)), None):
+        yield warning(
+            "motd-invalid",
+            f"The current game shows an empty MOTD, because {fault}.",
+            "Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. The plugin "
+            "or proxy that sets it is at fault.",
+        )
+        return
+    if too_deep := [node for node in nodes if node.level > _DEEPEST_LEVEL]:
+        yield warning(
+            "motd-too-deep",
+            f"Since 26.1 the game shows “...” for text nested more than {_DEEPEST_LEVEL} levels "
+            f"deep, as {too_deep[0].path} is.",
+            "Make the parts siblings in one `extra` list. In MiniMessage, close each tag again.",
+        )
+    objects = [node for node in nodes if _content_type(node.value) == "object"]
+    if heads := [node for node in objects if "player" in node.value]:
+        yield warning(
+            "motd-player-head",
+            f"{heads[0].path} is a player head. Since 26.1 the server list shows its fallback "
+            "text instead, or “[name head]” if it has none.",
+            "Take the heads out of the MOTD, or give each a `fallback` that reads well.",
+        )
+    yield judge_width(motd)
 
 
 def _walk(description: object) -> Iterator[_Node]:
-    pending = [_Node(description, "description", None, 0)]
+    pending = [_Node(description, "description", 0)]
     while pending:
         node = pending.pop()
         yield node
@@ -83,23 +86,20 @@ def _walk(description: object) -> Iterator[_Node]:
 
 
 def _children(node: _Node) -> Iterator[_Node]:
-    value, below = node.value, node.level + 1
+    value, content_type = node.value, _content_type(node.value)
     if isinstance(value, list):
         # The first element takes the list's own place, and the rest become its children.
         for index, child in enumerate(value):
-            yield _Node(child, f"[{index}]", node, below if index else node.level)
-    if not isinstance(value, dict):
-        return
-    content_type = _content_type(value)
+            yield node.child(child, f"[{index}]", 1 if index else 0)
     if content_type == "translatable" and isinstance(value.get("with"), list):
         for index, argument in enumerate(value["with"]):
             if not isinstance(argument, int | float):  # Numbers and booleans are allowed here.
-                yield _Node(argument, f".with[{index}]", node, below)
+                yield node.child(argument, f".with[{index}]")
     if content_type == "object" and value.get("fallback") is not None:
-        yield _Node(value["fallback"], ".fallback", node, below)
-    if isinstance(value.get("extra"), list):
+        yield node.child(value["fallback"], ".fallback")
+    if content_type and isinstance(value.get("extra"), list):
         for index, child in enumerate(value["extra"]):
-            yield _Node(child, f".extra[{index}]", node, below)
+            yield node.child(child, f".extra[{index}]")
 
 
 def _content_type(value: object) -> str | None:

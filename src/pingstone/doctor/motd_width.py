@@ -1,8 +1,9 @@
-"""Finds what the server list cuts off a MOTD, with the card's glyph widths, for `reply_rules`."""
+"""Finds what the server list cuts off a MOTD, with the card's glyph widths, for `motd_rules`."""
 
 from collections.abc import Iterable
 from itertools import islice, takewhile
 
+from pingstone.doctor.findings import Finding, warning
 from pingstone.drawing.layout import MOTD_LINES, MOTD_WIDTH, Letter, letters_of, width_of, wrap
 from pingstone.text import Text
 
@@ -11,14 +12,17 @@ _LONGEST_QUOTE = 40
 _MOST_MEASURED = 2000
 
 
-def describe_cut(motd: Text) -> str | None:
-    """A sentence on why the game cuts the MOTD and what is lost, if anything is."""
+def judge_width(motd: Text) -> Finding | None:
     lost_lines = islice(wrap(motd, MOTD_WIDTH), MOTD_LINES, _MOST_MEASURED)
     lost = next(filter(None, map(_words, lost_lines)), None)
     if lost is None:
         return None
     quote = lost if len(lost) <= _LONGEST_QUOTE else lost[:_LONGEST_QUOTE].rstrip() + "…"
-    return f"{_reason(motd)}. The server list shows {MOTD_LINES} lines, so it cuts off “{quote}”."
+    return warning(
+        "motd-cut",
+        f"{_reason(motd)}. The server list shows {MOTD_LINES} lines, so it cuts off “{quote}”.",
+        "Shorten it. Spaces count, even at the end of a line, and bold adds a pixel a letter.",
+    )
 
 
 def _reason(motd: Text) -> str:

@@ -12,18 +12,13 @@ def unresolved_name(
         reason = failure.cause
     elif srv_failure:
         reason = "its SRV look-up failed"  # The name may well exist as an SRV record alone.
-    elif public_only:
+    else:
+        lack = "leads to no public address" if public_only else "has no A or AAAA record"
         return error(
             "dns-missing",
-            f"{host} leads to no public address.",
+            f"{host} {lack}.",
             "Check the spelling, the A record, and the target of any SRV record. A new record can "
             "take a while to spread.",
-        )
-    else:
-        return error(
-            "dns-missing",
-            f"{host} has no A or AAAA record.",
-            "Check the spelling, or add an A record. A new record can take a while to spread.",
         )
     return error(
         "dns-failed",

@@ -41,7 +41,7 @@ def find_endpoints(
         routes = (Route(address, (ip,), port, run.options) for ip in ips)
         endpoints = [Endpoint(route, address.host) for route in routes]
     if endpoints and not any(is_public(endpoint.ip) for endpoint in endpoints):
-        run.findings.append(private_address(endpoints[0].ip))
+        run.add(private_address(endpoints[0].ip))
     return endpoints
 
 
@@ -70,9 +70,9 @@ def check_bypassed_srv(run: DoctorRun, address: Address) -> Conversation[None]:
     message = f"{host} has an SRV record that leads to {target}, but {reason}."
     if missing:
         run.findings.remove(missing[0])
-        run.findings.append(error("srv-bypassed", f"{message} It has no A or AAAA record.", fix))
+        run.add(error("srv-bypassed", f"{message} It has no A or AAAA record.", fix))
     elif (name.lower(), port) != (host.lower().removesuffix("."), address.port):
-        run.findings.append(warning("srv-bypassed", message, fix))
+        run.add(warning("srv-bypassed", message, fix))
 
 
 def _can_have_srv(address: Address) -> bool:
@@ -113,18 +113,18 @@ def _follow_srv(
         if not allowed and not (yield from _plain_ips(run, address, None)):
             return []
         if len(allowed) < len(tried):
-            run.findings.append(say.target_not_public(record))
+            run.add(say.target_not_public(record))
     groups = []
     for (name, port), ips in allowed.items():
         if isinstance(ips, Error):
-            run.findings.append(say.unresolved_target(record, name, ips))
+            run.add(say.unresolved_target(record, name, ips))
             continue
         if is_ip(name):
-            run.findings.append(say.target_is_ip(record, name))
+            run.add(say.target_is_ip(record, name))
         routes = (Route(address, (ip,), port, run.options) for ip in ips)
         groups.append([Endpoint(route, name, is_srv_target=True) for route in routes])
     if len(allowed) > 1:
-        run.findings.append(say.several_records(record, len(tried), len(targets)))
+        run.add(say.several_records(record, len(tried), len(targets)))
     # Each target's first address comes before any target's second, in case time runs out.
     return [endpoint for endpoint in chain(*zip_longest(*groups)) if endpoint]
 
@@ -142,7 +142,7 @@ def _plain_ips(
         run.add(say.unresolved_name(address.host, ips, srv_failure, run.options.public_only))
         return ()
     if srv_failure:
-        run.findings.append(say.srv_failed(address.host, srv_failure))
+        run.add(say.srv_failed(address.host, srv_failure))
     return ips
 
 

@@ -5,14 +5,15 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
 from pingstone._common import favicon
 from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.findings import Finding, error, info, warning
-from pingstone.doctor.motd_rules import DEEPEST_LEVEL, find_problems
+from pingstone.doctor.motd_rules import judge_description
 from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
 
 _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
@@ -21,8 +22,13 @@ _SOURCE = "The plugin or proxy that sets it is at fault."
 
 def judge_reply(exchange: StatusExchange) -> list[Finding]:
     """A finding for each part of the reply that is at fault."""
-    findings = [_length(exchange), *_description(exchange)]
-    findings += [rule(exchange) for rule in (_players, _version, _icon, _pong)]
+    document = exchange.status.raw
+    findings = [_length(exchange.body, document)]
+    # The game reads no further in a status of the wrong length, and a long MOTD is slow to judge.
+    if findings == [None] and document.get("description") is not None:
+        findings += judge_description(document["description"], exchange.status.motd)
+    findings += [_players(document.get("players")), _version(document.get("version"))]
+    findings += [_icon(document.get("favicon")), _pong(exchange)]
     return [finding for finding in findings if finding]
 
 
@@ -30,22 +36,16 @@ def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def _units(exchange: StatusExchange) -> int:
-    """The length of the status's JSON, as the game counts it."""
-    _, start = read_varint(exchange.body)
-    return utf16_units(exchange.body[start:].decode(errors="replace"))
-
-
-def _length(exchange: StatusExchange) -> Finding | None:
-    size, start = read_varint(exchange.body)
-    encoded, document = exchange.body[start:], exchange.status.raw
+def _length(body: bytes, document: Mapping[str, Any]) -> Finding | None:
+    size, start = read_varint(body)
+    encoded = body[start:]
     if size != len(encoded):
         return error(
             "status-malformed",
             f"The status claims {size:,} bytes of JSON, but its packet holds {len(encoded):,}.",
             "The server's software must count UTF-8 bytes, and send nothing after the JSON.",
         )
-    units = _units(exchange)
+    units = utf16_units(encoded.decode(errors="replace"))
     if units <= MAX_STRING_UNITS:
         return None
 
@@ -64,48 +64,7 @@ def _length(exchange: StatusExchange) -> Finding | None:
     )
 
 
-def _description(exchange: StatusExchange) -> Iterator[Finding]:
-    # This is imported late because it loads Pillow, and `pingstone.aio` imports the doctor.
-    from pingstone.doctor.motd_width import describe_cut
-
-    value = exchange.status.raw.get("description")
-    # The game never reads a status that is too long, and judging megabytes would take seconds.
-    if value is None or _units(exchange) > MAX_STRING_UNITS:
-        return
-    problems = find_problems(value)
-    if problems.fault:
-        yield warning(
-            "motd-invalid",
-            f"The current game shows an empty MOTD, because {problems.fault}.",
-            f"Correct that part of the MOTD; versions up to 1.20.2 were more forgiving. {_SOURCE}",
-        )
-        return
-    if problems.too_deep:
-        yield warning(
-            "motd-too-deep",
-            f"Since 26.1 the game shows “...” for text nested more than {DEEPEST_LEVEL} levels "
-            f"deep, as {problems.too_deep} is.",
-            "Make the parts siblings in one `extra` list. In MiniMessage, close each tag again.",
-        )
-    if problems.player_head:
-        yield warning(
-            "motd-player-head",
-            f"{problems.player_head} is a player head. Since 26.1 the server list shows its "
-            "fallback text instead, or “[name head]” if it has none.",
-            "Take the heads out of the MOTD, or give each a `fallback` that reads well.",
-        )
-    cut = describe_cut(exchange.status.motd)
-    if cut:
-        yield warning(
-            "motd-cut",
-            cut,
-            "Shorten it. Spaces count, even at the end of a line, and bold adds a pixel to each "
-            "letter.",
-        )
-
-
-def _players(exchange: StatusExchange) -> Finding | None:
-    value = exchange.status.raw.get("players")
+def _players(value: object) -> Finding | None:
     if value is None:
         return info(
             "players-missing",
@@ -142,8 +101,7 @@ def _sample_fault(sample: object) -> str | None:
     return None
 
 
-def _version(exchange: StatusExchange) -> Finding | None:
-    value = exchange.status.raw.get("version")
+def _version(value: object) -> Finding | None:
     if value is None:
         fault = "version is missing"
     elif not (isinstance(value, dict) and isinstance(value.get("name"), str)):
@@ -159,8 +117,7 @@ def _version(exchange: StatusExchange) -> Finding | None:
     )
 
 
-def _icon(exchange: StatusExchange) -> Finding | None:
-    value = exchange.status.raw.get("favicon")
+def _icon(value: object) -> Finding | None:
     if value is None:
         return None
     fix = "Save server-icon.png as a real 64×64 PNG, and restart the server."

@@ -39,6 +39,7 @@ class DoctorRun:
         self.findings: list[Finding] = []
         self.condition: Condition = "down"
         self.edition: Edition | None = None
+        self.has_sought_bedrock = False
         self._end = now + _PROBES_PER_RUN * options.timeout
         self._counted_connections: list[float] = []
 

@@ -40,11 +40,8 @@ PAGES = Pages("pingstone.apps.lookup", title="Server look-up", longest_address=L
 # them has already given it the whole timeout.
 _DOCTOR_TIMEOUT = 2.0
 _PICTURES = {"icon": pictures.ICON, "card": v1.card_view(), "badge": v1.badge_view()}
-# With these findings, the doctor has reached a server in a way that a plain check does not try.
-_FOUND_ANOTHER_WAY = (
-    *("wrong-edition", "proxy-protocol-required", "hostname-unknown"),
-    *("srv-target-dead", "srv-target-invalid", "address-dead"),
-)
+# The doctor tries every place that a name leads to, and a check may have met only the dead one.
+_PARTLY_DEAD = ("srv-target-dead", "srv-target-invalid", "address-dead")
 _UNSTEADY = "the server keeps giving different answers. It may be restarting or overloaded"
 
 
@@ -149,7 +146,7 @@ def _agree(report: Report, diagnosis: Diagnosis) -> bool:
     codes = {finding.code for finding in diagnosis.findings}
     if report.online:
         return report.via == "query" and "status-disabled" in codes
-    return not codes.isdisjoint(_FOUND_ANOTHER_WAY)
+    return not codes.isdisjoint(_PARTLY_DEAD)
 
 
 async def _data_uri(request: Request, answer: Answer, view: View) -> str:
