@@ -83,7 +83,13 @@ def use_name_server(monkeypatch, tmp_path):
 @pytest.fixture
 def own_ip():
     """A loopback address that no other test has, for the default ports."""
-    return f"127.{os.getpid() % 250 + 1}.{os.getpid() // 250 % 256}.{next(_serial) % 250 + 2}"
+    ip = f"127.{os.getpid() % 250 + 1}.{os.getpid() // 250 % 256}.{next(_serial) % 250 + 2}"
+    with socket.socket() as sock:
+        try:
+            sock.bind((ip, 0))
+        except OSError:
+            pytest.skip("this system has only one loopback address, as macOS does")
+    return ip
 
 
 @pytest.fixture(autouse=sys.platform == "win32")

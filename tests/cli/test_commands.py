@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import pty
 import signal
 import socket
 import subprocess
@@ -20,7 +19,7 @@ from tests.support.commands import PINGSTONE
 
 
 def on_terminal(*arguments, **environment):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty", exc_type=ImportError).openpty()
     environment = (
         os.environ | {"TERM": "xterm-256color", "COLUMNS": "150", "NO_COLOR": ""} | environment
     )
@@ -179,7 +178,7 @@ def test_lan(run):
     assert "no game" in run(*listen, 0.1).stderr
     threading.Thread(target=announce).start()
     try:
-        result = run(*listen, 1)
+        result = run(*listen, 3)
     finally:
         done.set()
     assert json.loads(result.stdout) == {

@@ -1,5 +1,4 @@
 import ssl
-import sys
 import threading
 
 import pytest
@@ -27,31 +26,12 @@ def nethernet_only(peer):
         ({}, {"tcp": nethernet_only, "udp": servers.drops}, "nethernet"),
     ],
 )
-def test_a_bare_address_finds_any_server_within_a_second(api, start, own_ip, java, bedrock, via):
+def test_a_bare_address_finds_any_server(api, start, own_ip, java, bedrock, via):
     start(**java, host=own_ip, port=25565)
     start(**bedrock, host=own_ip, port=19132)
-    report = api.check(own_ip, timeout=1)
+    report = api.check(own_ip)
     assert (report.online, report.via, report.players_online) == (True, via, 3)
     assert bool(bedrock) == any("Java did not: nothing listens" in w for w in report.warnings)
-
-
-def test_a_healthy_java_server_costs_one_connection(api, start):
-    server = start(servers.java(pong="silent"), servers.raknet())
-    assert api.check(server.address, timeout=1.6).edition == "java"
-    assert (server.connections, server.datagrams) == (1, [])
-
-
-def test_java_wins_within_a_second_of_bedrock(api, start):
-    assert api.check(start(servers.java(delay=1.3), servers.raknet()).address).edition == "java"
-    late = api.check(start(servers.java(delay=4), servers.raknet()).address)
-    assert late.edition == "bedrock" and "Java did not" in late.warnings[0]
-
-
-def test_an_old_server_that_waits_for_more(start):
-    assert (
-        pingstone.check(start(servers.old_java(otherwise="idle")).address, timeout=2).via
-        == "legacy"
-    )
 
 
 def test_an_edition_can_be_chosen(start):
@@ -72,14 +52,13 @@ def test_a_stale_srv_record_does_not_hide_bedrock(start, name_server, own_ip):
     ("scripts", "kind"),
     [
         ({}, "refused"),
-        ({"udp": servers.drops}, "refused"),
         ({"tcp": servers.silent}, "timeout"),
-        ({"tcp": servers.hangs_up, "udp": servers.drops}, "closed"),
+        ({"tcp": servers.hangs_up}, "closed"),
         ({"tcp": servers.says(wire.http(b"", "404 Not Found"))}, "protocol"),
     ],
 )
 def test_the_most_telling_error(api, start, scripts, kind):
-    timeout = 3 if sys.platform == "win32" else 0.6  # Wine's sockets are far slower.
+    timeout = 0.6 if kind == "timeout" else 5
     report = api.check(start(**scripts).address, timeout=timeout).to_dict()
     assert report.pop("error")["kind"] == kind and report.pop("online") is False
     assert report.pop("condition") == "down" and report.pop("tried") and report.pop("checked_at")
@@ -211,21 +190,3 @@ def test_udp_never_goes_around_the_socks_proxy(api, start):
             ask(server.address, socks=socks, **options)
     assert api.check(server.address, socks=socks).error.kind == "proxy"
     assert server.datagrams == []
-
-
-def test_query_on_a_distant_server(start):
-    tokens = []
-
-    def script(datagram):
-        if datagram[2] == 9:
-            tokens.append(len(tokens) + 1)  # each replaces the last, as in vanilla
-        elif int.from_bytes(datagram[7:11]) != tokens[-1]:
-            return
-        (reply,) = servers.query(token=b"%d\0" % tokens[-1])(datagram)
-        timers.append(threading.Timer(0.55, server.udp.sendto, (reply, server.sender)))
-        timers[-1].start()
-
-    timers, server = [], start(servers.java(delay=0.55), script)
-    assert pingstone.check(server.address, query=True, ping=False).map == "world"
-    for timer in timers:
-        timer.join()

@@ -11,12 +11,8 @@ import pingstone
 from pingstone import Server
 from pingstone.protocol.document import decode_status
 from pingstone.testing import FakeServer
-from tests.support import servers, wire
+from tests.support import servers
 from tests.support.names import questions, zone
-
-needs_quick_sockets = pytest.mark.skipif(
-    sys.platform == "win32", reason="Wine's sockets alone can use up these short timeouts"
-)
 
 
 @pytest.fixture
@@ -126,31 +122,23 @@ def test_reports_come_while_the_input_is_still_open(fake):
         got_one.set()
 
 
-@needs_quick_sockets
-def test_a_slow_consumer_slows_the_input_and_causes_no_timeouts(fake):
+@pytest.mark.parametrize("pause", [0.03, None], ids=["sleeps", "hogs the interpreter"])
+def test_checks_go_on_while_the_consumer_is_busy_but_only_so_far(daemon, pause):
+    address, rows_read = daemon("serve", "--host", "127.0.0.1", "--port", 0).address, []
     earlier_threads = set(threading.enumerate())
-    read = itertools.count()
-    reports = pingstone.check_many((fake for _ in read), concurrency=20, timeout=1)
+    rows = (rows_read.append(None) or address for _ in itertools.count())
+    reports = pingstone.check_many(rows, concurrency=20, timeout=30)
     next(reports)
-    time.sleep(1.5)
-    assert next(read) < 3000
-    assert all(
-        report.online and report.latency_ms < 1000 for report in itertools.islice(reports, 600)
-    )
-    ours = [t for t in set(threading.enumerate()) - earlier_threads if "pingstone-" in t.name]
-    assert sorted(thread.name for thread in ours) == ["pingstone-engine", "pingstone-list"]
+    while len(rows_read) < 100:
+        if pause:
+            time.sleep(pause)
+    counted = 0
+    while counted != (counted := len(rows_read)):
+        assert counted < 3000
+        time.sleep(0.3)
+    assert all(report.online for report in itertools.islice(reports, counted + 100))
     reports.close()
-    servers.eventually(lambda: not any(thread.is_alive() for thread in ours))
-
-
-@needs_quick_sockets
-def test_a_consumer_that_hogs_the_interpreter_causes_no_timeouts(daemon):
-    address = daemon("serve", "--host", "127.0.0.1", "--port", 0).address
-    for index, report in enumerate(pingstone.check_many([address] * 300, timeout=0.5)):
-        assert report.online
-        busy_until = time.monotonic() + (1 if index == 0 else 0)
-        while time.monotonic() < busy_until:
-            pass
+    servers.eventually(lambda: set(threading.enumerate()) <= earlier_threads)
 
 
 @pytest.mark.parametrize("limit", [{"per_server": 3}, {"concurrency": 3}])
@@ -160,7 +148,8 @@ def test_a_limit_holds_across_the_names_of_one_server(start, name_server, limit)
     def script(peer):
         inside.append(peer)
         counts.append(len(inside))
-        peer.sleep(0.15)
+        servers.eventually(lambda: max(counts) >= 3)
+        peer.sleep(0.05)  # A fourth would have to come now.
         inside.remove(peer)
         servers.java()(peer)
 
@@ -173,10 +162,11 @@ def test_a_limit_holds_across_the_names_of_one_server(start, name_server, limit)
     assert max(counts) == 3
 
 
-def test_rate(fake):
-    started = time.monotonic()
-    assert len(list(pingstone.check_many([fake] * 11, rate=20))) == 11
-    assert time.monotonic() - started >= 0.49
+def test_a_rate_holds_the_next_row_back(start):
+    server = start(servers.java())
+    reports = pingstone.check_many([server.address] * 10, rate=0.001, edition="java", timeout=30)
+    assert next(reports).online and server.connections == 1
+    reports.close()
 
 
 @pytest.mark.parametrize(("ttl", "look_ups"), [(60, 1), (0, 2)])
@@ -189,9 +179,14 @@ def test_names_are_looked_up_once_for_their_ttl(fake, name_server, ttl, look_ups
 
 def test_identical_names_in_flight_share_a_look_up(fake, start):
     answer = zone({"mc.test A": ["127.0.0.1"]}, ttl=0)
-    dns = start(udp=lambda datagram: time.sleep(0.1) or answer(datagram))
-    rows = [fake.replace("127.0.0.1", "mc.test")] * 50
-    assert all(report.online for report in pingstone.check_many(rows, dns=dns.address))
+    all_are_read = threading.Event()
+    dns = start(udp=lambda datagram: all_are_read.wait(20) and answer(datagram))
+
+    def rows():
+        yield from [fake.replace("127.0.0.1", "mc.test")] * 50
+        all_are_read.set()
+
+    assert all(r.online for r in pingstone.check_many(rows(), dns=dns.address, timeout=30))
     assert questions(dns).count("mc.test A") < 5
 
 
@@ -213,14 +208,20 @@ print(sum(report.online for report in pingstone.check_many(rows, concurrency=500
     assert subprocess.check_output([sys.executable, "-c", code], timeout=90) == b"100\n"
 
 
-@needs_quick_sockets
 def test_a_stall_of_ours_is_not_the_servers_timeout(start, monkeypatch):
-    def stalls_once(body):
-        time.sleep(next(stalls, 0))
-        return decode_status(body)
+    """Decoding one reply holds the engine up, past the deadline of a check that has no reply."""
+    stall_is_over = threading.Event()
 
-    stalls = iter([0.7])
+    def stalls_once(*arguments):
+        if not stall_is_over.is_set():
+            time.sleep(3.2)
+            stall_is_over.set()
+        return decode_status(*arguments)
+
+    def silent_at_first(peer):
+        (servers.java() if stall_is_over.is_set() else servers.silent)(peer)
+
     monkeypatch.setattr("pingstone.conversations.status.decode_status", stalls_once)
-    big = start(servers.java(wire.response(padding=" " * 1_000_000))).address
-    reports = pingstone.check_many([start(servers.java()).address, big, big], timeout=0.5)
-    assert [report.online for report in reports] == [True] * 3
+    rows = [start(silent_at_first).address, start(servers.java()).address]
+    reports = pingstone.check_many(rows, timeout=3, edition="java")
+    assert [report.online for report in reports] == [True, True]

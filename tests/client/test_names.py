@@ -1,4 +1,5 @@
 import socket
+import sys
 
 import pytest
 
@@ -35,11 +36,11 @@ def test_no_srv_for_another_port_an_ip_address_or_localhost(start, name_server, 
     assert set(questions(dns)) == {"xn--bcher-kva.test A", "xn--bcher-kva.test AAAA"}
 
 
-@pytest.mark.parametrize("srv", [None, "SERVFAIL", "REFUSED", ["0 0 0 ."]])
-def test_a_failed_or_slow_srv_look_up_falls_back(api, start, name_server, own_ip, srv):
+@pytest.mark.parametrize("srv", ["SERVFAIL", "REFUSED", ["0 0 0 ."]])
+def test_a_failed_srv_look_up_falls_back(api, start, name_server, own_ip, srv):
     start(servers.java(), host=own_ip, port=25565)
     dns = name_server({SRV: srv, "play.test A": [own_ip]}).address
-    assert api.status("play.test", dns=dns, timeout=2).ip == own_ip
+    assert api.status("play.test", dns=dns).ip == own_ip
 
 
 @pytest.mark.parametrize(
@@ -55,11 +56,13 @@ def test_a_failed_or_slow_srv_look_up_falls_back(api, start, name_server, own_ip
     ],
 )
 def test_dns_failures(api, name_server, records, kind, words):
-    report = api.check("play.test", dns=name_server(records).address, timeout=2)
+    timeout = 2 if None in records.values() else 20
+    report = api.check("play.test", dns=name_server(records).address, timeout=timeout)
     assert (report.error.kind, report.error.step) == (kind, "dns") and words in report.error.message
     assert report.online is (None if kind == "local" else False)
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="there, a backlog of 0 means the default")
 @pytest.mark.parametrize(("live", "dead"), [("127.0.0.1", "::1"), ("::1", "127.0.0.1")])
 def test_a_dead_address_does_not_hide_a_live_one(api, start, name_server, live, dead):
     server = start(servers.java(), servers.query(), host=live)

@@ -58,7 +58,7 @@ def test_silence_says_what_to_try(api, start, script, kind):
     if kind == "refused" and sys.platform == "win32":
         pytest.skip("Wine does not report a closed UDP port")
     with pytest.raises(pingstone.Error, match=r"enable-query.*firewall.*UDP") as caught:
-        api.query(start(udp=script).address, timeout=0.3)
+        api.query(start(udp=script).address, timeout=0.3 if kind == "timeout" else 20)
     assert (caught.value.kind, caught.value.step) == (kind, "query")
 
 
@@ -75,10 +75,10 @@ def test_a_client_keeps_its_socket_and_renews_a_lapsed_token(start):
     server = start(udp=script)
     with pingstone.QueryClient(server.address) as client:
         client.query()
-        sender, before = server.sender, handshakes(server)
+        sender = server.sender
         server.udp.sendto(b"\0" + server.datagrams[0][3:7] + wire.full_stat(map="stale"), sender)
-        assert client.query().map != "stale" and handshakes(server) == before
-        state["token"] = 2
+        assert client.query().map != "stale"
+        state["token"], before = 2, handshakes(server)
         assert client.query().players.max == 20 and handshakes(server) > before
         assert server.sender == sender
 

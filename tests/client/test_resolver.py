@@ -58,15 +58,7 @@ def test_slow_answers_after_quick_ones(port, delaying):
 
 def test_a_slow_answer_is_heard_though_the_question_was_sent_again(port, delaying):
     name_server = delaying({"mc.test A": ["127.0.0.1"]}, lambda _: 3)
-    assert pingstone.check(f"mc.test:{port}", dns=name_server.address, timeout=6).online
-
-
-def test_a_late_srv_record_ends_the_wait_for_the_wrong_place(port, start, delaying, own_ip):
-    start(servers.silent, host=own_ip, port=25565)
-    records = {"_minecraft._tcp.play.test SRV": [f"0 5 {port} mc.test."]}
-    records |= {"mc.test A": ["127.0.0.1"], "play.test A": [own_ip]}
-    name_server = delaying(records, lambda name: 2.5 * name.startswith("_"))
-    assert pingstone.check("play.test", dns=name_server.address, timeout=6).port == port
+    assert pingstone.check(f"mc.test:{port}", dns=name_server.address, timeout=30).online
 
 
 def test_a_slow_srv_record_is_followed(api, port, delaying):

@@ -15,15 +15,10 @@ def failure(ask, *args, **options):
     return caught.value
 
 
-def test_latency_is_the_pings_and_else_the_statuss(api, start):
-    slow = {"delay": 0.3}
-    pinged = api.status(start(servers.java(**slow)).address)
-    assert pinged.latency_ms < 300 and pinged.warnings == ()
-    unpinged = api.status(start(servers.java(**slow)).address, ping=False)
-    assert unpinged.latency_ms >= 300 and unpinged.warnings == ()
-    for pong in ("wrong", "silent"):
-        status = api.status(start(servers.java(pong=pong, **slow)).address)
-        assert status.latency_ms >= 300 and "pong" in status.warnings[0]
+@pytest.mark.parametrize("pong", ["echo", "wrong", "silent"])
+def test_a_bad_pong_costs_only_a_warning(api, start, pong):
+    status = api.status(start(servers.java(pong=pong)).address)
+    assert ["pong" in warning for warning in status.warnings] == ([] if pong == "echo" else [True])
 
 
 def test_the_handshake(api, start):

@@ -1,5 +1,3 @@
-import errno
-
 import pytest
 
 from pingstone.net import sockets
@@ -10,7 +8,5 @@ from tests.support.simulation import FakeLoop
 def loop(monkeypatch):
     loop = FakeLoop()
     monkeypatch.setattr(sockets, "open_socket", loop.open_socket)
-    monkeypatch.setattr(sockets, "_STILL_CONNECTING", errno.EINPROGRESS)
-    monkeypatch.setattr(sockets, "_error_for", lambda code: OSError(code, errno.errorcode[code]))
     yield loop
     assert not loop.sockets, "a socket was left open"

@@ -76,6 +76,8 @@ class Server:
         if tcp:
             self.tcp.listen(1024)
             self._spawn(self._accept, tcp)
+        elif sys.platform == "darwin":
+            self.tcp.close()  # There, a port that is bound but does not listen is silent.
         if udp:
             self._spawn(self._answer, udp)
         else:

@@ -103,10 +103,10 @@ class FakeSocket:
     def connect_ex(self, address):
         self.server = self.loop.servers.get(address[0])
         if self.server is None:
-            return errno.ECONNREFUSED
+            raise OSError(errno.ECONNREFUSED, "Connection refused")
         self.server.accept(self)
         self.loop.call_later(self.server.delay, lambda: setattr(self, "is_writable", True))
-        return errno.EINPROGRESS
+        return 0
 
     def send(self, _data):
         raise BlockingIOError  # A simulated connection is never made at once.
