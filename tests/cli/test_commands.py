@@ -89,7 +89,8 @@ def hostile(start):
      "check UP DOWN --fields version,players,error --format table"],
 )  # fmt: skip
 def test_hostile_text_stays_text_in_a_pipe(run, hostile, command):
-    piped = run(*[hostile.get(word, word) for word in command.split()]).output
+    result = run(*[hostile.get(word, word) for word in command.split()])
+    piped = result.stdout + result.stderr
     assert wire.is_harmless(piped) and "<script>" in piped
 
 

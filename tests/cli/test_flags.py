@@ -9,6 +9,7 @@ from click.shell_completion import BashComplete
 from pingstone.cli import output, pingstone
 from tests.conditions.samples import reply
 from tests.support import servers, wire
+from tests.support.command import IS_OLD_CLICK
 
 
 @pytest.fixture
@@ -119,7 +120,7 @@ def test_flags_from_variables(monkeypatch):
     monkeypatch.setenv("PINGSTONE_PORT", "eighty")
     with pytest.raises(click.BadParameter) as caught:
         parse("serve")
-    assert "PINGSTONE_PORT" in caught.value.format_message()
+    assert ("--port" if IS_OLD_CLICK else "PINGSTONE_PORT") in caught.value.format_message()
 
 
 @pytest.mark.parametrize("name", ["serve", "supervise", "monitor", "api", "watch", "demo"])
@@ -135,6 +136,7 @@ def test_every_flag_of_a_long_running_command_has_a_variable(name, monkeypatch):
             assert option.resolve_envvar_value(context) == flag
 
 
+@pytest.mark.skipif(IS_OLD_CLICK, reason="click 8.1 has no hook for the end of a flag's help")
 def test_help_has_plain_defaults(run):
     words = " ".join(run("monitor", "--help").stdout.split())
     assert "[default: 8765]" in words and "[default: 30]" in words and "<=" not in words

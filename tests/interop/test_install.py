@@ -32,10 +32,17 @@ class Installation:
         self.command = folder / "env/bin/pingstone"
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
 
-    def install(self, requirement):
+    def install(self, *requirements, is_pinned=True):
         target = ["--python", self.folder / "env/bin/python"]
-        pinned = ["--constraint", ROOT / "requirements-dev.txt"]
-        subprocess.run([*PIP, *target, "install", "--no-compile", *pinned, requirement], check=True)
+        pinned = ["--constraint", ROOT / "requirements-dev.txt"] if is_pinned else []
+        subprocess.run(
+            [*PIP, *target, "install", "--no-compile", *pinned, *requirements], check=True
+        )
+
+    def megabytes(self):
+        """The size of what is installed, without bytecode."""
+        files = (path for path in (self.folder / "env/lib").rglob("*") if path.is_file())
+        return sum(path.stat().st_size for path in files if path.suffix != ".pyc") / 1e6
 
     def run(self, *arguments, status=0):
         self.used.add(arguments[0])
@@ -166,6 +173,7 @@ def test_every_command(source, extras, tmp_path, daemon, monkeypatch):
     flags = "--host", "127.0.0.1", "--port", 0, "--query", "--motd", MOTD
     address = installed.start("serve", *flags).address
 
+    assert installed.megabytes() <= 40
     use_without_extras(installed, address)
     for use in extras:
         use(installed, address)
@@ -173,3 +181,23 @@ def test_every_command(source, extras, tmp_path, daemon, monkeypatch):
     assert 'pip install "pingstone[socks]"' in installed.run(*socks, status=2)
 
     assert set(commands) == installed.used - {"--help"}
+
+
+# What each program pins, of the packages that we need, directly or not, or use if they are there.
+PINS = {
+    "Red 3.5.24": "click==8.1.8 markdown-it-py==3.0.0 mdurl==0.1.2 psutil==7.2.2 pygments==2.19.2 "
+    "rich==14.3.3 typing-extensions==4.13.2 uvloop==0.21.0",
+    "Home Assistant 2026.12": "aiodns==4.0.4 cffi==2.0.0 h11==0.16.0 pillow==13.0.0 "
+    "psutil-home-assistant==0.0.1 pycares>=5.2.1",
+}
+
+
+@pytest.mark.parametrize("program", PINS)
+def test_beside_the_pins_of_another_program(program, tmp_path, daemon):
+    installed = Installation(tmp_path, daemon)
+    installed.install(wheel(tmp_path), *PINS[program].split(), is_pinned=False)
+    flags = "--host", "127.0.0.1", "--port", 0, "--motd", MOTD
+    address = installed.start("serve", *flags).address
+    report = installed.run("check", address, "--json", "--card", "card.png")
+    assert json.loads(report)["motd"] == MOTD
+    assert Image.open(tmp_path / "card.png").size == (610, 72)

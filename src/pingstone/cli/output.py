@@ -32,6 +32,7 @@ def console(*, stderr: bool = False) -> "Console":
         markup=False,
         emoji=False,
         highlight=False,
+        no_color=False,  # rich before 14 would take an empty NO_COLOR for a set one
         color_system=None if os.environ.get("NO_COLOR") else "auto",
     )
 

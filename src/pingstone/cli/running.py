@@ -22,13 +22,14 @@ def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
         on_termination(stop.set)
         await main(stop)
 
-    with suppress(KeyboardInterrupt):
-        if sys.platform == "win32":
-            asyncio.run(with_signals())
-        else:
-            import uvloop
+    try:
+        # uvloop only makes a server faster, so it is used where it is installed.
+        from uvloop import run
+    except ImportError:
+        from asyncio import run  # type: ignore[assignment]
 
-            uvloop.run(with_signals())
+    with suppress(KeyboardInterrupt):
+        run(with_signals())
 
 
 def on_termination(handler: Callable[[], None]) -> None:
