@@ -5,8 +5,9 @@ Every command and call reads its addresses with `parse_address`, so they all acc
 
 import re
 import unicodedata
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from urllib.parse import parse_qsl, quote_plus
+from urllib.parse import parse_qsl, quote_plus, unquote
 
 import msgspec
 
@@ -29,6 +30,11 @@ _PLAIN = re.compile(
 _BRACKETED = re.compile(r"\[([^\]]*)\](?::(.*))?", re.DOTALL)
 _BAD_ESCAPE = re.compile(r"%(?![0-9a-fA-F]{2})")
 
+# The marks that stand round an address in a chat or a document, and those that end its sentence.
+_WRAPPERS = ("``", '""', "''", "<>", "()", "**", "||", "“”", "„“", "‘’", "«»", "「」")
+_PUNCTUATION = ".,;!"
+_GAME_SCHEMES = ("minecraft", "mc", "tcp", "udp")
+
 # Chat programs add direction marks, zero-width spaces, soft hyphens and variation selectors.
 # This pattern is slow to compile, so `re` is left to do that on first use.
 _INVISIBLE = (
@@ -41,13 +47,23 @@ _LOOK_ALIKES = str.maketrans("。∶꞉\u2010\u2212", ".::--")
 
 
 class Address(msgspec.Struct, frozen=True, gc=False):
-    """A server's address. `str()` gives its normal form, which is the same for every spelling."""
+    """A server's address, as `parse_address` reads it.
+
+    `str()` gives its normal form, which is the same for every spelling: store and compare that.
+
+    Example:
+        ```python
+        address = pingstone.parse_address("MC.example.org.:25565")
+        print(address.host, address.port, str(address))
+        ```
+    """
 
     host: str
     """In ASCII and without brackets. Letter case and a final dot stay as they were typed."""
     port: int | None
     """None if none was typed."""
     is_ip: bool
+    """Whether the host is an IP address, and not a name."""
     properties: str = ""
     """What `?key=value` and `id@` gave, form-encoded as the game sends it from 26.4 on."""
 
@@ -65,10 +81,28 @@ class Address(msgspec.Struct, frozen=True, gc=False):
 
 
 def parse_address(text: str) -> Address:
-    """Read `host`, `host:port`, `[v6]`, `[v6]:port` or a bare IPv6 address.
+    """Read an address as people type and paste it. Nothing is looked up.
 
-    Any of them may have `id@` before it and `?key=value` after it. Full-width characters,
-    invisible ones and spaces round the colon are forgiven. Raises `AddressError` for the rest.
+    It may be a link (`minecraft://`, `tcp://`, `https://host/`, or Bedrock's link that adds a
+    server), stand in quotes, backticks or `<>`, and end in a slash, comma or full stop. Full-width
+    characters, invisible ones and spaces round the colon are forgiven too.
+
+    Args:
+        text: `host`, `host:port`, `[v6]`, `[v6]:port` or a bare IPv6 address. Any of them may have
+            `id@` before it and `?key=value` after it.
+
+    Returns:
+        Its parts.
+
+    Raises:
+        AddressError: It is not an address. The message says why.
+        TypeError: It is not a string.
+
+    Example:
+        ```python
+        address = pingstone.parse_address("<minecraft://Play.Example.net:25566/>")
+        assert str(address) == "play.example.net:25566"
+        ```
     """
     if not isinstance(text, str):
         raise TypeError(f"an address must be a string, not {type(text).__name__}")
@@ -102,15 +136,22 @@ def handshake_host(address: Address) -> str:
     return f"{address.host}?{address.properties}" if address.properties else address.host
 
 
+def shown_address(text: str) -> str:
+    """An address as typed, without its wrapping, id or properties, which may grant access."""
+    with suppress(ValueError):
+        text = _without_scheme(_unwrapped(text.strip()[:_LONGEST_ADDRESS]))
+    location = text.translate(_FULL_WIDTH_SEPARATORS).partition("?")[0].rpartition("@")[2]
+    return location.strip().rstrip(_PUNCTUATION + "/")
+
+
 def _parse_any_form(text: str) -> Address:
     """Raises `ValueError` with the reason, which `parse_address` puts into a sentence."""
     if len(text) > _LONGEST_ADDRESS:
         raise ValueError("it is too long")
     text = re.sub(_INVISIBLE, "", text).translate(_FULL_WIDTH_SEPARATORS)
+    text = _without_scheme(_unwrapped(text.strip()))
     # The game cuts at the last `?`, and then at the first `@`.
     location, query = text.rsplit("?", 1) if "?" in text else (text, "")
-    if "://" in unicodedata.normalize("NFKC", location):
-        raise ValueError("give HOST or HOST:PORT, not a URL")
     connection_id, location = location.split("@", 1) if "@" in location else ("", location)
     host, port = _read_host_and_port(location)
     address = Address(host, port, is_ip(host), _read_properties(query, connection_id.strip()))
@@ -119,9 +160,42 @@ def _parse_any_form(text: str) -> Address:
     return address
 
 
+def _unwrapped(text: str) -> str:
+    # Marks go only in pairs, because a lone one may belong to an id or a property.
+    while len(inner := text.rstrip(_PUNCTUATION)) > 1 and inner[0] + inner[-1] in _WRAPPERS:
+        text = inner[1:-1].strip()
+    return text
+
+
+def _without_scheme(text: str) -> str:
+    """The address in a link, or the text itself if it is not one."""
+    if added := re.fullmatch(r"(?i)minecraft:/*\?addExternalServer=(.*)", text):
+        return unquote(added[1]).rpartition("|")[2]
+    if joined := re.fullmatch(r"(?i)minecraft://connect/?\?(.*serverUrl=.*)", text):
+        fields = dict(parse_qsl(joined[1].lower()))
+        return ":".join(fields[key] for key in ("serverurl", "serverport") if key in fields)
+    link = re.fullmatch(r"(?s)([\w+.-]+)[:：][/／]{2}(.*)", text)
+    if not link:
+        return text
+    scheme, rest = link[1].lower(), link[2]
+    if scheme not in (*_GAME_SCHEMES, "http", "https"):
+        raise ValueError(f"a link that starts {link[1][:20]}:// does not lead to a game")
+    # A web page's query or password must not go to a server as properties or as an id.
+    if scheme not in _GAME_SCHEMES and re.search(r"[?@#]|/\w", rest):
+        raise ValueError("it is a link to a web page; give only HOST or HOST:PORT")
+    return rest
+
+
 def _read_host_and_port(location: str) -> tuple[str, int | None]:
     location = unicodedata.normalize("NFKC", location).translate(_LOOK_ALIKES)
     location = ":".join(part.strip() for part in location.split(":"))
+    # A dot straight after a name is part of it, and keeps the resolver from adding a domain.
+    if not re.fullmatch(r"[^:]*\w\.", location):
+        location = location.rstrip(_PUNCTUATION + "/ ")
+    if "/" in location:
+        raise ValueError(f"it has a path, {location[location.index('/') :][:40]!r}")
+    if re.search(r"(?i)[\s,;]|^[^:.]+:[^:]*\.[a-z]|^[^:.]+:(?:\d+\.){3}", location):
+        raise ValueError("it has several words or addresses; give only HOST or HOST:PORT")
     if location.startswith("["):
         match = _BRACKETED.fullmatch(location)
         if not match:
@@ -150,6 +224,8 @@ def _read_name_or_ipv4(host: str) -> str:
             host = host.encode("idna").decode()
         except UnicodeError:
             raise ValueError("the host is not a valid international name") from None
+    if stray := re.search(r"[^\w.-]", host):
+        raise ValueError(f"a host's name cannot hold {stray[0]!r}")
     if len(host.rstrip(".")) > _LONGEST_NAME or not _NAME.fullmatch(host):
         raise ValueError("the host is not a name or an IP address")
     if host.replace(".", "").isdigit():
@@ -162,6 +238,8 @@ def _read_name_or_ipv4(host: str) -> str:
 def _read_port(digits: str | None) -> int | None:
     if digits is None:
         return None
+    if after := re.fullmatch(r"[0-9]+([^\w.].*)", digits):
+        raise ValueError(f"{after[1][:40]!r} follows the port")
     if not (digits.isascii() and digits.isdigit() and 0 < int(digits) <= 0xFFFF):
         raise ValueError("the port must be a number from 1 to 65535")
     return int(digits)

@@ -42,6 +42,49 @@ def test_one_normal_form(normal, spellings):
     assert {str(pingstone.parse_address(typed)) for typed in [normal, *spellings]} == {normal}
 
 
+@pytest.mark.parametrize("address", ["mc.test", "mc.test:7", "10.0.0.1", "[::1]", "[::1]:7"])
+@pytest.mark.parametrize(
+    "wrapping",
+    ["minecraft://{}", "tcp://{}", "HTTPS://{}/", "`{}`", "```\n{}\n```", '"{}",', "'{}'.", "“{}”",
+     "<{}>", "{}/", "{},", "{}.", "{}...", "{}/.", "**`{}`**!", "(<http://{}/>)", "« {} »",
+     "minecraft://?addExternalServer=A | B & C?|{}", "minecraft:?addExternalServer=My%20SMP%7C{}"],
+)  # fmt: skip
+def test_pasted_in_its_usual_wrappings(address, wrapping):
+    assert str(parse_address(wrapping.format(address))) == address
+
+
+def test_a_wrapping_takes_nothing_from_an_id_or_a_property():
+    assert parse_address("<tcp://(a)@mc.test/?b=c/.>").properties == "b=c%2F.&_id=%28a%29"
+
+
+def test_bedrocks_link_to_join():
+    link = "minecraft://connect/?serverUrl=mc.test&serverPort=19133"
+    assert str(parse_address(link)) == "mc.test:19133"
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("mc.test:23101/vote", "a path, '/vote'"),
+        ("10.0.0.0/24", "a path, '/24'"),
+        ("https://chat.test/invite", "web page"),
+        ("https://status.test/?server=mc.test", "web page"),
+        ("ftp://mc.test", "starts ftp://"),
+        ("mc.test:7 (Java)", "several words"),
+        ("a.test:7,b.test:7", "several words or addresses"),
+        ("IP: mc.test", "several words"),
+        ("IP: 10.0.0.1:7", "several words"),
+        ("mc.test:7`", "'`' follows the port"),
+        ("<mc.test", "cannot hold '<'"),
+        ("mc.test:70000/", "the port must be"),
+    ],
+)
+def test_a_refusal_names_the_real_cause(typed, cause):
+    with pytest.raises(pingstone.AddressError) as caught:
+        parse_address(typed)
+    assert cause in caught.value.cause
+
+
 def test_properties_go_into_the_handshake_and_not_into_the_host():
     address = parse_address("my id@Mc.test:7?next=http://a/é")
     assert (address.host, address.port) == ("Mc.test", 7)
@@ -58,7 +101,7 @@ def test_an_address_is_a_string(call, value):
 @pytest.mark.parametrize(
     "typed",
     ["", ":1", "a:", "a:0", "a:65536", "a:-1", "a:١", "a b", "a..b", "[::1", "[a]:1", "a:1:2",
-     "::1%a..b", "http://a", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64,
+     "::1%a..b", "http://", "1.2.3", "256.1.1.1", "010.0.0.1", "a\0b", "\ud800", "a" * 64,
      "a." * 10**5, ".", "\u200b", "a@", "?a=b", "a?b=%zz", "http://id@a", "a?b=" + "é" * 500],
     ids=lambda typed: ascii(typed[:12]),
 )  # fmt: skip

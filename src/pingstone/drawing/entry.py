@@ -4,6 +4,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pingstone._common.formatting import signal_bars
+from pingstone.address import shown_address
 from pingstone.drawing import sprites
 from pingstone.drawing.layout import MOTD_LINES, MOTD_WIDTH, Line, shorten, wrap
 from pingstone.errors import ErrorKind
@@ -72,7 +73,7 @@ _CAUSES: dict[ErrorKind, str] = {
 
 def entry_of(report: Report, name: str | None, *, is_public: bool) -> Entry:
     """What the card says. A public one has no address, and no cause in the error's own words."""
-    address = "" if is_public else _shown_address(report)
+    address = "" if is_public else shown_address(report.address)
     title = Text(name or report.name or address or DEFAULT_NAME)
     condition = report.condition
     if condition == "running":
@@ -86,11 +87,6 @@ def entry_of(report: Report, name: str | None, *, is_public: bool) -> Entry:
         hides_motd = is_public and condition == "stopped"
         lines = _with_spare_line([] if hides_motd else _motd_lines(report), notice.explanation)
     return Entry(title, notice.word, notice.sprite or _bars(report), lines)
-
-
-def _shown_address(report: Report) -> str:
-    # `id@host` and `host?_id=id` carry an access id, and cards get posted.
-    return report.address.partition("?")[0].rpartition("@")[2].strip()
 
 
 def _count(report: Report) -> Text:

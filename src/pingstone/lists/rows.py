@@ -8,7 +8,7 @@ import msgspec
 
 from pingstone._common.fields import value_types
 from pingstone._common.options import EditionChoice, Options
-from pingstone.address import join_address, parse_address
+from pingstone.address import join_address, parse_address, shown_address
 from pingstone.lists import cells
 from pingstone.lists.columns import as_ascii, bare_word, column_name, is_own_output
 from pingstone.lists.hiding import hint_of_hiding
@@ -161,7 +161,7 @@ def _with_port(text: str, cell: str) -> str:
         return text
     if address.properties:
         return f"{join_address(address.host, port)}?{address.properties}"
-    return join_address(address.host, port) if address.is_ip else f"{text}:{port}"
+    return join_address(address.host if address.is_ip else shown_address(text), port)
 
 
 # Most rows of a long list repeat the same few settings.
