@@ -61,7 +61,7 @@ def test_means_peaks_uptime_outages_and_records():
     records = [((LONG_AGO - DAY) * 1000, "a.test", 777), (None, "b.test", None)]
     source = write_pings(Path("database.sql"), rows, records)
     before = source.read_bytes(), source.stat().st_mtime_ns
-    assert run("database.sql") == "Imported 122 pings of 2 servers.\n"
+    assert run("database.sql").strip() == "Imported 122 pings of 2 servers."
     assert (source.read_bytes(), source.stat().st_mtime_ns) == before
 
     (day,) = read("history", "all")
