@@ -132,6 +132,14 @@ STARTING = [
     reply("Server is starting...", "Infrarust", 774, max=0),
 ]
 
+# A gateway says these. With the game's own version and limit, they are an owner's joke.
+ERRORS = [
+    "Unknown Host", "Invalid Server", "Nie znaleziono serwera", "NeoProtect > Invalid Hostname!",
+    "Could not connect to the backend server", "Server not found", "Сервер не найден",
+    "Oops! This server doesn't exist", "No backend servers are available",
+    "§4Cannot connect to the server.", "Error 404: server not found",
+]
+
 STOPPED = [
     "This server is offline.",
     "§cServer is currently offline!",
@@ -140,11 +148,8 @@ STOPPED = [
     "Server is offline\nJoin our Discord to start it",
     "Server offline. Start it at panel.host.example",
     "This server has been suspended",
-    "Server Is Paused", "Server Expired", "Unknown Host", "Invalid Server",
-    "Nie znaleziono serwera",
-    "NeoProtect > Server is deactivated!", "NeoProtect > Invalid Hostname!",
+    "Server Is Paused", "Server Expired", "NeoProtect > Server is deactivated!",
     "Backend server is unreachable",
-    "Could not connect to the backend server",
     "The server you are trying to reach is offline",
     "Maple Hollow is offline\nCheck back later",
     "El servidor está apagado", "Servidor fuera de línea",
@@ -158,18 +163,18 @@ STOPPED = [
     "Server is offline - start it on our website", "Server unavailable, try again later",
     "§4§lSERVER OFFLINE", "Server status: offline", "Currently offline", "Server has been stopped",
     "The server has crashed. Please contact an admin", "Server is turned off right now",
-    "Maple Hollow\nServer is offline :(", "Server not found", "Oops! This server doesn't exist",
+    "Maple Hollow\nServer is offline :(",
     "This server is stopped, the owner can start it from the dashboard",
     "Server is offline and cannot be reached", "The Minecraft server is not reachable",
     "Dieser Server ist offline. Starte ihn auf host.example", "Der Server ist gerade nicht online",
     "Le serveur n'est pas disponible", "Serveur arrêté",
     "El servidor no está en línea", "Servidor não está online", "Serwer jest obecnie offline",
-    "Сервер сейчас не работает", "Il server non è raggiungibile", "Сервер не найден",
+    "Сервер сейчас не работает", "Il server non è raggiungibile",
     "Der Server ist momentan leider nicht verfügbar", "Sunucu çevrimdışı", "服务器未开启",
     "サーバーはオフラインです", "서버가 오프라인 상태입니다", "De server is offline",
     reply("play.maple.example is offline", max=0), reply("Offline", "Maple Hosting", -1),
     reply("Back soon!", "✘ Server offline", -1), reply("Maple Hollow", "[OFFLINE]", 0, max=0),
-    "Your server is offline. Start it in the panel", "No backend servers are available",
+    "Your server is offline. Start it in the panel",
     "Server je vypnutý", "Server sedang offline", reply("Server is shutting down", max=0),
     reply("Stopping server...", max=0), reply("Stopping the server...", max=0),
     reply("This domain is not configured", "TCPShield.com", -1, max=0),
@@ -186,6 +191,16 @@ STOPPED = [
     reply("Maple Hollow", "§cHors ligne", -1),
     reply("Maple Hollow offline", "1.21.4", -1, max=0),
     reply("Maple Hollow is offline", max=0),
+    *(reply(error, "Velocity 1.7.2-1.21.4", max=500) for error in ERRORS),
+    *(reply(error, max=0) for error in ERRORS),
+    # The shape is enough, whatever the words.
+    reply("Oak Hosting: fast servers from 2 EUR", "oakhost.example", 0, max=0),
+    reply("Tätä osoitetta ei tunneta", "Shield", -1, max=0),
+    reply("Rent this address!", "?", 769, max=1), reply("Rent this address!", "Oak", 0, max=1),
+    reply("See the docs", "Oak Proxy 2.1", 0, max=0), reply("", "", 0, max=0),
+    reply("Ask the owner", "§cError", -1, online=None),
+    reply("Server not found under that name, order one today", "Oak Hosting", max=0),
+    reply("Unable to connect to maple.example:25565", "Oak Shield", max=0),
 ]
 
 MAINTENANCE = [
@@ -219,6 +234,17 @@ MAINTENANCE = [
     reply("Maple Hollow | Maintenance", "Velocity", 1),
     reply("Estamos en mantenimiento", online=2),
     reply("Maple Hollow", "Back soon!", -1, tooltip=["Currently under", "maintenance"]),
+    "Maple Hollow\nMaintenance", "Maple Hollow Maintenance", "MAINTENANCE MAPLE HOLLOW",
+    "✦ Maple ✦ Towny ✦ Jobs ✦ 1.21\n>>> Wartung <<<", "Maple [Netzwerkwartung]",
+    "Maple (maintanence)", "Maple | BAKIMDA",
+    "Maple Hollow 1.21          Wartungsarbeiten          Ahorn", "Maple | Cracked | Manutenzione",
+    "Under maintenance while we move to 1.21", "Maple » mantenimiento « maple.example",
+    "Maple ● ТЕХ. РАБОТЫ ● 1.21", "Maple - Przerwa techniczna!", "Maple 【维护中】",
+    "Maple | Karbantartás", "Maple - underhåll pågår", "Maintenance | Online soon",
+    "Under maintenance, open on Sunday", "Maintenance for season 3", "Closed",
+    reply("Maple Network\n[!] Maintenance [!]", online=2),
+    reply("Maple Network\n» Wartung «", "✘ Offline", 1),
+    reply("Maple Hollow: maintenance", "✘", 0, max=0),
 ]
 
 RUNNING = [
@@ -311,6 +337,13 @@ RUNNING = [
     reply("Maintenance on Sunday", "SALE", -1, online=4),
     reply("Maple Hollow", online=1, tooltip=["Maintenance"]),
     reply("Hosted by Minehut", online=3),
+    *ERRORS, "zzzz", "Zzz...", "Idle Clicker Server!", "Idle Minecraft Server", "Sleeping",
+    "Rejoignez-nous maintenant", "Über alle Erwartungen", "Skyblock: maintenance", "No server lag",
+    "Wartung am 12.05.", "Maintenance in 10 minutes", "Maintenance - Sunday", "Closed Beta | Maple",
+    reply("Maple", "Maple Network", -1, tooltip=["Lobby: online", "Factions: maintenance"]),
+    reply("Maple", "§aJoin us", -1, max=1), reply("Maple", "Shield", max=1),
+    reply("Maple", "Shield", max=0), reply("Maple", "0/0", 0, max=0), reply("Maple", "???", 0),
+    reply("Maple", "Shield", 0, online=4, max=0),
     reply("Maple Hollow - Minehut | Offline raiding", online=3),
 ]
 # fmt: on

@@ -20,10 +20,7 @@ _DEFAULT_TEXTS: dict[Role, Condition] = {
     Role.STOPPED_TEXT: "stopped",
 }
 _COMMON_WORDS = frozenset({"server", "minecraft", "online"})
-_PROGRAM_ROLES = {
-    *_DEFAULT_TEXTS,
-    *(Role.SLEEPING_VERSION, Role.STOPPED_VERSION, Role.GATEWAY_VERSION, Role.NETWORK),
-}
+_PROGRAM_ROLES = {*_DEFAULT_TEXTS, Role.SLEEPING_VERSION, Role.NETWORK}
 
 
 def phrases(*roles: Role) -> Iterator[str]:

@@ -5,8 +5,8 @@ tests/conditions/. A line gives a role and the phrases that have it, with commas
 Letter case, accents and hyphens do not matter. The longest phrase wins, so "offline mode" is not
 read as "offline". A phrase that ends in `*` takes in the rest of its clause.
 
-A clause counts in full only if the table knows *every* word of it. That is what keeps "Starting
-kit" and "No offline raids" from counting, so think twice before adding a common noun as `FILLER`.
+Except for maintenance, a clause counts in full only if the table knows *every* word of it. That is
+what keeps "Starting kit" from counting, so think twice before adding a common noun as `FILLER`.
 """
 
 from enum import Enum, auto
@@ -15,7 +15,7 @@ ENOUGH = 3
 """The total weight at which a condition is believed."""
 
 STRONG = 3
-"""Enough alone: "Server is sleeping", "Join to wake it up", "Offline" as the whole version name."""
+"""Enough alone: "Server is sleeping", "Join to wake it up", "Maple Hollow maintenance"."""
 FAIR = 2
 """Needs one more signal: "Offline" as a clause of the MOTD, "Maple Hollow is asleep"."""
 WEAK = 1
@@ -35,6 +35,10 @@ class Role(Enum):
     PERHAPS_STARTING = auto()
     """Live servers announce this too ("We are launching!"), so it is never enough alone."""
     PERHAPS_STOPPED = auto()
+    CLOSED = auto()
+    """Maintenance, but only if it is said of the server: betas and shops are closed too."""
+    ERROR = auto()
+    """What a gateway says of a missing server, and what a live server's owner writes as a joke."""
 
     SERVER = auto()
     """Names the server as the subject."""
@@ -67,9 +71,6 @@ class Role(Enum):
     STOPPED_TEXT = auto()
     SLEEPING_VERSION = auto()
     """A version name that a program sends only in place of a server."""
-    STOPPED_VERSION = auto()
-    GATEWAY_VERSION = auto()
-    """The version name of a proxy that also speaks for live servers."""
     NETWORK = auto()
     """A gateway whose player count may be that of other servers."""
 
@@ -80,28 +81,18 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.SLEEPING_TEXT, "sleepingserver"),  # mcsleepingserverstarter
     (Role.SLEEPING_TEXT, "server is stopping refresh the page"),  # minecraft-server-hibernation
     (Role.SLEEPING_VERSION, "1.7+"),  # mc-router, which also sends a limit of 1
-    (Role.STOPPED_VERSION, "try again later, try example.com"),  # Gate
-    (Role.STOPPED_TEXT, "no server available for this host"),
-    (Role.STOPPED_TEXT, "no server available, no servers available"),
     (Role.STOPPED_TEXT, "powered by infrared, an infrarust proxy"),
-    (Role.STOPPED_TEXT, "invalid hostname, invalid host, invalid server, invalid server address"),
-    (Role.STOPPED_TEXT, "unknown host, unknown hostname, invalid domain, no such server"),
-    (Role.STOPPED_TEXT, "unknown server address, no backend available, no backends available"),
-    (Role.STOPPED_TEXT, "no backend server available, no backend servers are available"),
-    (Role.STOPPED_TEXT, "nie znaleziono serwera, cannot reach the server, can't reach the server"),
-    (Role.STOPPED_TEXT, "can't connect to server, could not connect to the backend server"),
-    (Role.STOPPED_TEXT, "unable to connect to the server, could not connect to the server"),
-    (Role.STOPPED_TEXT, "can't reach the minecraft server, cannot connect to the server"),
-    (Role.STOPPED_TEXT, "no server found, no server found for this address, no route to server"),
-    (Role.GATEWAY_VERSION, "infrared, infrarust, tcpshield, neoprotect, cosmic guard, playit"),
     (Role.NETWORK, "infrarust, minehut"),
     (Role.WEB_ADDRESS, "url"),
 
+    # Languages of which we know only this word. `words` has the spellings of the commonest ones.
+    (Role.MAINTENANCE, "underhåll, vedligeholdelse, vedlikehold, huolto, huoltotauko, huollossa"),
+    (Role.MAINTENANCE, "karbantartás, mentenanță, održavanje, συντήρηση, профилактика, صيانة"),
+
     # English
-    (Role.MAINTENANCE, "maintenance, maintenance mode, maintenance break, maintenance work"),
-    (Role.MAINTENANCE, "maintainance, maintenence, maintanance, m a i n t e n a n c e"),
-    (Role.MAINTENANCE, "closed, repairs, being updated, being upgraded, being maintained"),
+    (Role.MAINTENANCE, "maintenance, m a i n t e n a n c e, under maintaining, being maintained"),
     (Role.MAINTENANCE, "for scheduled maintenance, undergoing scheduled maintenance"),
+    (Role.CLOSED, "closed, repairs, being updated, being upgraded"),
     (Role.SLEEPING, "sleeping, asleep, hibernating, hibernation, hibernated, napping, snoozing"),
     (Role.SLEEPING, "going to sleep, went to sleep, gone to sleep, sleep mode, taking a nap"),
     (Role.SLEEPING, "frozen, dozing, dormant, standby, idle, resting, zzz, zzzz, zzzzz"),
@@ -118,9 +109,15 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.PERHAPS_STOPPED, "saving, shutting down, stopping server"),
     (Role.STOPPED, "turned off, switched off, powered off, shut down, not running, not started"),
     (Role.STOPPED, "unreachable, unavailable, not reachable, not available, not responding"),
-    (Role.STOPPED, "is off, not online, not found, deactivated, suspended, expired, paused"),
-    (Role.STOPPED, "does not exist, doesn't exist, isn't running, isn't online, be reached"),
-    (Role.SERVER, "server, your server, status, backend, network"),
+    (Role.STOPPED, "is off, not online, deactivated, suspended, expired, paused"),
+    (Role.STOPPED, "isn't running, isn't online, be reached"),
+    (Role.ERROR, "not found, does not exist, doesn't exist, no such server, no route"),
+    (Role.ERROR, "invalid host, invalid hostname, invalid domain, invalid server, unknown server"),
+    (Role.ERROR, "unknown host, unknown hostname, unknown domain, not configured, no backend"),
+    (Role.ERROR, "no backends, no server found, no server available, no servers available"),
+    (Role.ERROR, "cannot connect, can't connect, could not connect, unable to connect"),
+    (Role.ERROR, "failed to connect, cannot reach, can't reach, no server associated"),
+    (Role.SERVER, "server, your server, status, backend, network, servers are"),
     (Role.SERVER, "minecraft server, mc server, game server, your minecraft server"),
     (Role.SERVER, "we are, we're, i am, i'm, it is, it's"),
     (Role.IS, "is, are, was, has, has been, seems, appears, server's"),
@@ -132,9 +129,10 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.FILLER, "cannot, will, automatically, auto, again, some, try, simply, mode, yet"),
     (Role.FILLER, "you are trying to reach, you are trying to join, you requested, at url"),
     (Role.FILLER, "attempt, enabled, active, its, us, unfortunately, oops, real, main, target"),
+    (Role.FILLER, "available, host, hostname, address, domain, with, there"),
     (Role.FILLER, "due to *, because *, so, to save *, since *, for inactivity, for updates"),
     (Role.JOIN, "join, joins, joining, connect, connects, connecting, log in, login, reconnect"),
-    (Role.JOIN, "hop on, hop in, jump in, log on, rejoin, click"),
+    (Role.JOIN, "hop on, hop in, jump in, log on, rejoin"),
     (Role.WAKE, "wake, wakes, awaken, start it, start me, boot it, turn it on, spin it up"),
     (Role.WAKE, "it starts, it will start, power it on, launch it, autostart, auto start"),
     (Role.WAKE, "power it up, fire it up, bring it up, bring it online, bring it back, resume it"),
@@ -145,11 +143,11 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.LATER, "back tomorrow, back on *, back later, be right back, almost ready, stand by"),
     (Role.LATER, "will be back *, will be up *, will be ready *, will be online *, ready in *"),
     (Role.LATER, "give it *, this may take *, this can take *"),
-    (Role.LATER, "this might take *, refresh *, until *"),
+    (Role.LATER, "this might take *, refresh *, until *, online soon, open soon"),
     (Role.UNLESS, "never, not, no, isn't, if, when, while, whenever, once, even, without, you"),
     (Role.UNLESS, "your, someone, anyone, nobody, everyone, who, other, old, rarely, sometimes"),
     (Role.UNLESS, "will be, may be, might be, was down, was offline, down under, wake up and"),
-    (Role.UNLESS, "closed server"),
+    (Role.UNLESS, "closed server, low maintenance, high maintenance, zero, maintenance free"),
     (Role.ELSEWHERE, "discord, website, site, web, panel, dashboard, forum, store, shop, stream"),
     (Role.ELSEWHERE, "whitelist, applications, registration, pvp, creative, skyblock, bedwars"),
     (Role.ELSEWHERE, "nether, end, spawn, season, event, map, dynmap, voting, owner, admin"),
@@ -159,13 +157,14 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.DOUBT, "friday, saturday, sunday, mondays, saturdays, sundays, weekends, at night"),
 
     # Spanish
-    (Role.MAINTENANCE, "mantenimiento, cerrado"),
+    (Role.CLOSED, "cerrado"),
     (Role.SLEEPING, "durmiendo, dormido, duerme, hibernando, reposo, hibernación"),
     (Role.STARTING, "iniciando, iniciándose, arrancando, cargando, reiniciando, encendiendo"),
     (Role.STARTING, "despertando, preparando"),
     (Role.PERHAPS_STARTING, "estamos iniciando"),
     (Role.STOPPED, "apagado, desconectado, detenido, caído, fuera de línea, fuera de servicio"),
-    (Role.STOPPED, "no disponible, no está disponible, no encontrado, no responde, suspendido"),
+    (Role.STOPPED, "no disponible, no está disponible, no responde, suspendido"),
+    (Role.ERROR, "no encontrado"),
     (Role.STOPPED, "no está en línea, no está online, no está encendido, inactivo, parado"),
     (Role.SERVER, "servidor, estado, estamos"),
     (Role.IS, "está, se está, se encuentra, ha sido, está siendo"),
@@ -181,10 +180,11 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.DOUBT, "programado, mañana, pronto, pirata, lunes, viernes, sábado, domingo"),
 
     # Portuguese
-    (Role.MAINTENANCE, "manutenção, fechado"),
+    (Role.CLOSED, "fechado"),
     (Role.SLEEPING, "dormindo, a dormir, adormecido, hibernação, repouso"),
     (Role.STARTING, "ligando, carregando, inicializando, acordando, a arrancar, a iniciar"),
-    (Role.STOPPED, "desligado, fora do ar, indisponível, não encontrado, suspenso"),
+    (Role.STOPPED, "desligado, fora do ar, indisponível, suspenso"),
+    (Role.ERROR, "não encontrado"),
     (Role.STOPPED, "não está online, não está disponível, não está ligado, não responde"),
     (Role.IS, "encontra-se, foi, está sendo"),
     (Role.NOW, "em, atualmente, agora, no momento, temporariamente, ainda, em andamento"),
@@ -197,12 +197,13 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.DOUBT, "programada, agendada, amanhã, em breve"),
 
     # French
-    (Role.MAINTENANCE, "fermé"),
+    (Role.CLOSED, "fermé"),
     (Role.SLEEPING, "en veille, en pause, endormi, dort, sommeil"),
     (Role.STARTING, "démarrage, démarre, redémarrage, redémarre, chargement"),
     (Role.PERHAPS_STARTING, "lancement"),
     (Role.STARTING, "se réveille, se lance, en train de démarrer"),
-    (Role.STOPPED, "hors ligne, éteint, arrêté, indisponible, injoignable, introuvable"),
+    (Role.STOPPED, "hors ligne, éteint, arrêté, indisponible, injoignable"),
+    (Role.ERROR, "introuvable"),
     (Role.STOPPED, "n'est pas disponible, n'est pas en ligne, n'est pas démarré, ne répond pas"),
     (Role.SERVER, "serveur, statut, état, nous sommes"),
     (Role.IS, "est, a été"),
@@ -217,15 +218,16 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.DOUBT, "prévue, demain, bientôt, terminée, crack, lundi, samedi, dimanche"),
 
     # German
-    (Role.MAINTENANCE, "wartung, wartungen, wartungsarbeiten, wartungsmodus, gewartet"),
-    (Role.MAINTENANCE, "geschlossen"),
+    (Role.MAINTENANCE, "wird gewartet, w a r t u n g"),
+    (Role.CLOSED, "geschlossen, gewartet"),
     (Role.SLEEPING, "schläft, schlaeft, ruhezustand, ruhemodus, schlafmodus, pausiert"),
     (Role.STARTING, "startet, gestartet wird, wird gestartet, fährt hoch, hochgefahren, lädt"),
     (Role.STARTING, "wird geladen, wird neu gestartet, wird gerade gestartet, wacht auf"),
     (Role.STARTING, "fährt gerade hoch"),
     (Role.PERHAPS_STARTING, "wir starten"),
     (Role.STOPPED, "gestoppt, ausgeschaltet, abgeschaltet, heruntergefahren, nicht erreichbar"),
-    (Role.STOPPED, "nicht verfügbar, nicht gefunden, ist aus, nicht online, läuft nicht"),
+    (Role.STOPPED, "nicht verfügbar, ist aus, nicht online, läuft nicht"),
+    (Role.ERROR, "nicht gefunden"),
     (Role.SERVER, "serverstatus, netzwerk, wir, wir sind, wir befinden uns"),
     (Role.IS, "ist, wird, wurde, befindet sich, laufen, führen, finden"),
     (Role.NOW, "derzeit, zurzeit, zur zeit, aktuell, momentan, gerade, noch, vorübergehend"),
@@ -242,7 +244,7 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.DOUBT, "geplante, morgen, täglich, bald, beendet, montag, samstag, sonntag"),
 
     # Italian
-    (Role.MAINTENANCE, "manutenzione, chiuso"),
+    (Role.CLOSED, "chiuso"),
     (Role.SLEEPING, "dormendo, dorme, addormentato, ibernazione, riposo"),
     (Role.STARTING, "avvio, avviando, riavvio, riavviando, caricamento"),
     (Role.STOPPED, "spento, non disponibile, non raggiungibile, non trovato, arrestato"),
@@ -258,7 +260,8 @@ RULES: tuple[tuple[Role, str], ...] = (
     (Role.DOUBT, "programmata, domani, domenica"),
 
     # Dutch
-    (Role.MAINTENANCE, "onderhoud, gesloten"),
+    (Role.MAINTENANCE, "onderhoud, onderhoudsmodus"),
+    (Role.CLOSED, "gesloten"),
     (Role.SLEEPING, "slaapt, slaapstand"),
     (Role.STARTING, "opstarten, opgestart, start op, wordt gestart"),
     (Role.STOPPED, "gestopt, uitgeschakeld, staat uit, niet bereikbaar, niet beschikbaar"),
@@ -272,7 +275,9 @@ RULES: tuple[tuple[Role, str], ...] = (
 
     # Polish
     (Role.MAINTENANCE, "przerwa techniczna, prace techniczne, prace konserwacyjne, konserwacja"),
-    (Role.MAINTENANCE, "konserwacji, przerwa konserwacyjna, zamknięty"),
+    (Role.MAINTENANCE, "konserwacji, przerwa konserwacyjna"),
+    (Role.CLOSED, "zamknięty"),
+    (Role.ERROR, "nie znaleziono"),
     (Role.SLEEPING, "śpi, uśpiony, uśpienia, hibernacji"),
     (Role.STARTING, "uruchamia, uruchamianie, uruchamiany, włącza, ładowanie"),
     (Role.PERHAPS_STARTING, "startuje"),
@@ -290,16 +295,17 @@ RULES: tuple[tuple[Role, str], ...] = (
 
     # Russian and Ukrainian
     (Role.MAINTENANCE, "технические работы, технических работах, техработы, техработах"),
-    (Role.MAINTENANCE, "тех работы, тех работах, обслуживание, обслуживании, техобслуживание"),
-    (Role.MAINTENANCE, "техобслуживании, технический перерыв, закрыт"),
-    (Role.MAINTENANCE, "технічні роботи, техроботи, обслуговування, обслуговуванні"),
+    (Role.MAINTENANCE, "тех работы, тех работах, техобслуживание, техобслуживании, тех перерыв"),
+    (Role.MAINTENANCE, "технический перерыв, технічні роботи, техроботи, тех роботи"),
+    (Role.CLOSED, "закрыт, обслуживание, обслуживании, обслуговування, обслуговуванні"),
     (Role.SLEEPING, "спит, уснул, спящем режиме, спящий режим, режиме сна, гибернации, спить"),
     (Role.SLEEPING, "заснул, дремлет"),
     (Role.STARTING, "запускается, загружается, включается, перезапускается, перезагружается"),
     (Role.STARTING, "просыпается, запуск, загрузка, перезагрузка, запускається, завантажується"),
     (Role.PERHAPS_STARTING, "стартует"),
     (Role.STOPPED, "выключен, отключен, остановлен, недоступен, оффлайн, офлайн, не в сети"),
-    (Role.STOPPED, "не работает, не найден, не отвечает, не запущен, вимкнено, вимкнений"),
+    (Role.STOPPED, "не работает, не отвечает, не запущен, вимкнено, вимкнений"),
+    (Role.ERROR, "не найден"),
     (Role.STOPPED, "недоступний, зупинено"),
     (Role.SERVER, "сервер, сервера, сервере, сервері, статус"),
     (Role.IS, "находится"),

@@ -1,7 +1,11 @@
 """Adds up the signals in one reply, and gives its condition with the evidence.
 
+Signals come from what a reply says, and from its shape: its version name, protocol and limit. A
+gateway that has no server to speak for has none of the three to relay, so it gives itself away in
+any language. A reply with the game's own shape needs plainer words before we doubt it.
+
 Calling a live server stopped is the worse mistake, so every doubt ends in `running`. Nearly all
-replies have no phrase of the rules, and leave `with_condition` after one look at their words.
+replies have room for players and no phrase of the rules, and leave `with_condition` at once.
 """
 
 import re
@@ -16,7 +20,7 @@ from pingstone.conditions import wording
 from pingstone.conditions.lexicon import Screen, phrases
 from pingstone.conditions.rules import CROWD, ENOUGH, FAIR, STRONG, WEAK, Role
 from pingstone.conditions.words import words_of
-from pingstone.results import ONLINE_CONDITIONS, Condition, Edition, Status, with_warning
+from pingstone.results import Condition, Edition, Status, with_warning
 from pingstone.text import Text, one_line
 from pingstone.text.codes import strip_codes
 
@@ -29,17 +33,17 @@ _MOST_TOOLTIP_LINES = 12
 _LONGEST_QUOTE = 100
 
 _SLOT_TEXT = r"[0-9] ?/ ?[0-9]"
+# "1.21.4", "Paper 26.1" or "24w14a". A proxy names a range instead.
+_GAME_VERSION = r"[^0-9]*(?:[0-9]+(?:\.[0-9]+)+|[0-9]{2}w[0-9]{2})[^.]*"
 _SLEEPING_VERSIONS = frozenset(phrases(Role.SLEEPING_VERSION))
-_STOPPED_VERSIONS = tuple(phrases(Role.STOPPED_VERSION))
-_GATEWAY_VERSIONS = tuple(phrases(Role.GATEWAY_VERSION))
 _NETWORKS = frozenset(phrases(Role.NETWORK))
 
 # With players on, only maintenance is possible, unless the count is a whole network's.
-_BUSY_SCREEN = Screen(Role.MAINTENANCE, Role.NETWORK)
+_BUSY_SCREEN = Screen(Role.MAINTENANCE, Role.CLOSED, Role.NETWORK)
 _EMPTY_SCREEN = Screen(
     *(Role.MAINTENANCE, Role.SLEEPING, Role.STARTING, Role.STOPPED, Role.WAKE, Role.START),
     *(Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED, Role.SLEEPING_TEXT, Role.STOPPED_TEXT),
-    *(Role.STOPPED_VERSION, Role.GATEWAY_VERSION),
+    *(Role.CLOSED, Role.ERROR),
 )
 _JOIN_SCREEN = Screen(Role.JOIN)
 
@@ -73,6 +77,19 @@ class _Reply(msgspec.Struct, frozen=True, gc=False):
     online: int | None
     max: int | None
 
+    @property
+    def has_wrong_protocol(self) -> bool:
+        # Live servers send a wrong number on purpose, so that the game shows their own slot text.
+        is_wrong = self.protocol is not None and self.protocol <= 1
+        return is_wrong and not re.search(_SLOT_TEXT, self.version)
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it has the shape that the game itself gives a status."""
+        has_room = self.max is not None and self.max > 1
+        is_the_games = re.fullmatch(_GAME_VERSION, self.version) is not None
+        return has_room and is_the_games and not self.has_wrong_protocol
+
 
 _RUNNING = Verdict("running", ())
 
@@ -85,7 +102,8 @@ def with_condition(status: Status, declared: object = None) -> Status:
     version = (status.version or "")[:_LONGEST_TEXT]
     if "§" in version:
         version = strip_codes(version)
-    if status.players.online:
+    players = status.players
+    if players.online:
         found = _BUSY_SCREEN.roles_in(f"{version} {motd}")
     else:
         texts = f"{version} {motd} {_tooltip(status)}"
@@ -93,9 +111,8 @@ def with_condition(status: Status, declared: object = None) -> Status:
         if found == {Role.START}:
             # "Start" is a common word, and promises nothing without "join".
             found = _JOIN_SCREEN.roles_in(texts)
-    if not found and version not in _SLEEPING_VERSIONS:
+    if not found and (players.online or (players.max or 0) > 1):
         return status
-    players = status.players
     reply = _Reply(
         status.edition,
         motd,
@@ -144,9 +161,9 @@ def _tooltip(status: Status) -> str:
 def _judge(reply: _Reply) -> Verdict:
     signals = [
         *_version_signals(reply),
-        *_text_signals("the MOTD", reply.motd),
+        *_text_signals("the MOTD", reply.motd, reply.is_ordinary),
         *_tooltip_signals(reply.tooltip),
-        *_number_signals(reply),
+        *_shape_signals(reply),
     ]
     online = reply.online or 0
     if not online or not _NETWORKS.isdisjoint(words_of(f"{reply.version} {reply.motd}")):
@@ -169,23 +186,16 @@ def _decide(
     if best == "stopped" and promises and "sleeping" in candidates:
         # "Offline, join to start it" is what sleeping means.
         best, supporting = "sleeping", supporting + promises
+    elif best == "stopped" and "maintenance" in candidates and weight_of("maintenance") >= ENOUGH:
+        # Maintenance is the reason that it calls itself offline, and its own proxy says so.
+        return _decide(signals, ("maintenance",))
     return Verdict(best, tuple(dict.fromkeys(signal.evidence for signal in supporting)))
 
 
 def _version_signals(reply: _Reply) -> Iterator[_Signal]:
     evidence = f"the version name is {_quote(reply.version)}"
-    name = reply.version.lower()
-    if name in _SLEEPING_VERSIONS and reply.max == 1:
-        # The weight is split so that a MOTD that says "loading" can outweigh the default.
-        yield _Signal("sleeping", WEAK, evidence)
-        yield _Signal(None, FAIR, evidence)
-    elif name.startswith(_STOPPED_VERSIONS):
-        yield _Signal("stopped", FAIR, evidence)
-    elif name.startswith(_GATEWAY_VERSIONS):
-        yield _Signal(None, FAIR, evidence)
-        if _has_wrong_protocol(reply) and not reply.max:
-            # The gateway relays nothing of a server, so any text that it sends is an error.
-            yield _Signal("stopped", WEAK, evidence)
+    if reply.version in _SLEEPING_VERSIONS and reply.max == 1:
+        yield from _unless_a_text_says_otherwise("sleeping", evidence)
     reading = wording.read(reply.version)
     for condition, weight in reading.weights.items():
         # A real version name is never just a state word, so this outweighs any MOTD.
@@ -195,12 +205,12 @@ def _version_signals(reply: _Reply) -> Iterator[_Signal]:
         yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
 
 
-def _text_signals(where: str, text: str) -> Iterator[_Signal]:
+def _text_signals(where: str, text: str, is_ordinary: bool = False) -> Iterator[_Signal]:
     evidence = f"{where} says {_quote(text)}"
-    reading = wording.read(text)
+    reading = wording.read(text, errors_are_jokes=is_ordinary)
     for condition, weight in reading.weights.items():
-        # A lone word is believed only where a mistake would still leave the server online.
-        is_whole_text = reading.is_one_phrase and weight == FAIR and condition in ONLINE_CONDITIONS
+        # "Closed" alone is believed, since a mistake would still leave the server online.
+        is_whole_text = reading.is_one_phrase and weight == FAIR and condition == "maintenance"
         is_backed_up = is_whole_text or reading.asks_to_wait
         yield _Signal(condition, weight + WEAK if is_backed_up else weight, evidence)
     if reading.promise:
@@ -209,9 +219,9 @@ def _text_signals(where: str, text: str) -> Iterator[_Signal]:
 
 def _tooltip_signals(text: str) -> Iterator[_Signal]:
     evidence = f"the tooltip says {_quote(text)}"
-    reading = wording.read(text)
+    reading = wording.read(text, may_list_others=True)
     # A tooltip is narrow, so one sentence may run over all of its lines.
-    as_one_line = wording.read(text.replace("\n", " "))
+    as_one_line = wording.read(text.replace("\n", " "), may_list_others=True)
     if as_one_line.is_one_phrase:
         reading = as_one_line
     for condition, weight in reading.weights.items():
@@ -222,20 +232,37 @@ def _tooltip_signals(text: str) -> Iterator[_Signal]:
         yield _Signal("sleeping", reading.promise, evidence, is_promise=True)
 
 
-def _number_signals(reply: _Reply) -> Iterator[_Signal]:
-    if _has_wrong_protocol(reply):
+def _shape_signals(reply: _Reply) -> Iterator[_Signal]:
+    if reply.has_wrong_protocol:
         yield _Signal(None, WEAK, f"the protocol number is {reply.protocol}")
-    if reply.online is None and reply.max is None:
-        yield _Signal(None, WEAK, "the reply has no player count")
-    elif reply.max == 0 or (reply.max == 1 and reply.edition == "bedrock"):
-        # Geyser relays a limit of 0 as 1.
-        yield _Signal(None, WEAK, f"the player limit is {reply.max}")
+    if (reply.max or 0) > 1 or (reply.max is None and reply.online is not None):
+        return
+    limit = "the reply has no limit" if reply.max is None else f"the player limit is {reply.max}"
+    has_no_version = reply.protocol is not None and not re.search("[0-9]", reply.version)
+    # Geyser relays a limit of 0 as 1. So do plugins that always show one free place.
+    if not reply.max or has_no_version or reply.edition == "bedrock":
+        yield _Signal(None, WEAK, limit)
+    if _is_a_gateway(reply, has_no_version):
+        version = f"the version name is {_quote(reply.version)}"
+        yield from _unless_a_text_says_otherwise("stopped", version if has_no_version else limit)
+    elif has_no_version and not reply.max:
+        yield _Signal(None, WEAK, f"the version name is {_quote(reply.version)}")
 
 
-def _has_wrong_protocol(reply: _Reply) -> bool:
-    # Live servers send a wrong number on purpose, so that the game shows their own slot text.
-    is_wrong = reply.protocol is not None and reply.protocol <= 1
-    return is_wrong and not re.search(_SLOT_TEXT, reply.version)
+def _is_a_gateway(reply: _Reply, has_no_version: bool) -> bool:
+    """Whether a reply without room for players has a shape that no playable server has."""
+    if set(reply.version) == {"?"}:
+        return True
+    # Plugins choose -1 or 1 to show their own text, but 0 is a number that was never filled in.
+    if reply.protocol == 0 and reply.has_wrong_protocol:
+        return has_no_version or not reply.max
+    return reply.has_wrong_protocol and has_no_version and not reply.max
+
+
+def _unless_a_text_says_otherwise(condition: Condition, evidence: str) -> Iterator[_Signal]:
+    """Enough in all, but split so that a MOTD that says "loading" outweighs it."""
+    yield _Signal(condition, WEAK, evidence)
+    yield _Signal(None, FAIR, evidence)
 
 
 def _quote(text: str) -> str:

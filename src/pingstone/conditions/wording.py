@@ -13,16 +13,19 @@ shares its clause:
     Offline server              a kind of server, and not its state        WEAK
     Starting kit                anything else                              nothing
     Never offline               a denial or a supposition                  nothing
+
+"Maintenance" is the exception. Live servers hardly ever say it, except to deny it or to give its
+date, and a mistake leaves the server online. So it is `STRONG` whatever else stands beside it.
 """
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import msgspec
 
-from pingstone.conditions.lexicon import Clause, lexicon
+from pingstone.conditions.lexicon import Clause, lexicon, phrases
 from pingstone.conditions.rules import FAIR, STRONG, WEAK, Role
 from pingstone.conditions.words import BREAK, fold
 from pingstone.results import ONLINE_CONDITIONS, Condition
@@ -34,6 +37,8 @@ _STATES: dict[Role | None, Condition] = {
     Role.STOPPED: "stopped",
     Role.PERHAPS_STARTING: "starting",
     Role.PERHAPS_STOPPED: "stopped",
+    Role.CLOSED: "maintenance",
+    Role.ERROR: "stopped",
 }
 _UNSURE_STATES = frozenset({Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED})
 
@@ -41,22 +46,6 @@ _UNSURE_STATES = frozenset({Role.PERHAPS_STARTING, Role.PERHAPS_STOPPED})
 _ITEMS_OF_A_LIST = 3
 
 _TIME = r"[0-9]{1,2}(?::[0-9]{2}|h|\s?[ap]m)"
-
-# What is rewritten before a text is cut into clauses. `re` compiles these on first use.
-_REWRITES = (
-    # The words inside a web address or a command say nothing.
-    (r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*", "url"),
-    # A question states nothing, and nor does a case: "Server down => tell Robin".
-    (r"(?<![^.!?,\n])[^.!?,\n]*(?:[?？]|(?<=\w) (?:=>?|->|→) )", BREAK),
-    # Hours make a timetable of the clause before them: "Server is offline: 2am-8am".
-    (rf"(?i)[:(]? ?\b{_TIME} ?(?:-|–|to) ?{_TIME}", " daily "),
-    # "Status: offline" is one clause, even with a line break after the colon.
-    (r"(?i)(status|statut|estado|état|статус|server)\s*:\s*", r"\1 "),
-    # This is an abbreviation, and not the end of a sentence.
-    (r"(?i)\b(тех)\.", r"\1 "),
-    # A dash or a line break ends a clause, but a hyphen does not.
-    (r"(?<!\w)-|-(?!\w)|\n", BREAK),
-)
 
 
 class Mention(msgspec.Struct, frozen=True):
@@ -80,15 +69,22 @@ class Reading(msgspec.Struct, frozen=True):
 
 # Version names and empty tooltips repeat from server to server.
 @lru_cache(maxsize=256)
-def read(text: str) -> Reading:
-    """Read a MOTD, a version name, a tooltip or a disconnect message."""
+def read(text: str, *, errors_are_jokes: bool = False, may_list_others: bool = False) -> Reading:
+    """Read a MOTD, a version name, a tooltip or a disconnect message.
+
+    If the text `may_list_others`, such as a network's servers, a bare "maintenance" may be theirs.
+    """
     split = list(_split_clauses(text))
     clauses = [lexicon().parse(words) for words in split]
     has_doubt = any(Role.DOUBT in clause for clause in clauses)
     unknown = [words for words, clause in zip(split, clauses, strict=True) if None in clause]
     is_list = sum(not words[0].isdigit() for words in unknown) >= _ITEMS_OF_A_LIST
-    mentions = [each for clause in clauses for each in _mentions(clause, has_doubt, is_list)]
-    mentions += _default_texts(split)
+    mentions = _default_texts(split)
+    for clause, following in pairwise([*clauses, []]):
+        if Role.MAINTENANCE in clause:
+            mentions += _maintenance(clause, following, may_list_others)
+        elif not (errors_are_jokes and Role.ERROR in clause):
+            mentions += _mentions(clause, has_doubt, is_list)
     mentions.sort(key=lambda mention: mention.weight)
     return Reading(
         weights={mention.condition: mention.weight for mention in mentions},
@@ -98,25 +94,60 @@ def read(text: str) -> Reading:
     )
 
 
+@cache
+def _rewrites() -> list[tuple[re.Pattern[str], str]]:
+    """What is rewritten before a text is cut into clauses."""
+    subjects = "|".join(phrases(Role.SERVER, Role.ELSEWHERE))
+    rewrites = (
+        # The words inside a web address or a command say nothing.
+        (r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*", "url"),
+        # A question states nothing, and nor does a case: "Server down => tell Robin".
+        (r"(?<![^.!?,\n])[^.!?,\n]*(?:[?？]|(?<=\w) (?:=>?|->|→) )", BREAK),
+        # Hours or a date make a timetable of their clause: "Offline: 2am-8am", "Down on 12 May".
+        (rf"(?i)[:(]? ?\b{_TIME} ?(?:-|–|to) ?{_TIME}", " daily "),
+        (r"(?i)\b(on|at|in|from|am|um|ab|le|el|à|às|las|в) [0-9]+", r"\1 daily "),
+        # "Status: offline" is one clause, even with a line break after the colon.
+        (rf"(?i)\b({subjects})\s*:\s*", r"\1 "),
+        # This is an abbreviation, and not the end of a sentence.
+        (r"(?i)\b(тех)\.", r"\1 "),
+        # A dash, a line break or the padding that makes one ends a clause, but a hyphen does not.
+        (r"(?<!\w)-|-(?!\w)|\n| {4,}", BREAK),
+    )
+    return [(re.compile(pattern), replacement) for pattern, replacement in rewrites]
+
+
 def _split_clauses(text: str) -> Iterator[list[str]]:
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text)
+    for pattern, replacement in _rewrites():
+        text = pattern.sub(replacement, text)
     for clause in " ".join(fold(text)).split(BREAK):
         if clause.strip():
             yield clause.split()
+
+
+def _maintenance(clause: Clause, following: Clause, may_list_others: bool) -> list[Mention]:
+    before = clause[: clause.index(Role.MAINTENANCE)]
+    if Role.UNLESS in before or Role.ELSEWHERE in before:
+        return []
+    # "Maintenance: Sunday" is a notice. In "Under maintenance, open on Sunday" it has begun.
+    if Role.NOW not in before and Role.DOUBT in clause + following[:1]:
+        return []
+    is_sentence = None not in before and (Role.NOW in clause or Role.SERVER in clause)
+    return [Mention("maintenance", FAIR if may_list_others and not is_sentence else STRONG)]
 
 
 def _mentions(clause: Clause, has_doubt: bool, is_list: bool) -> list[Mention]:
     places = [place for place, role in enumerate(clause) if role in _STATES]
     if not places or not {Role.UNLESS, Role.ELSEWHERE, Role.DOUBT}.isdisjoint(clause):
         return []
+    if Role.ERROR in clause:
+        return [Mention("stopped", WEAK if None in clause else STRONG)]
     clause = [None if role is Role.WEB_ADDRESS else role for role in clause]
     weight = _weigh(clause[: places[0]], clause[places[0]], clause[places[0] + 1 :])
     if _UNSURE_STATES.issuperset(clause[place] for place in places):
         weight = min(weight, FAIR)
     is_sentence = Role.IS in clause or Role.NOW in clause
     if has_doubt and not is_sentence:
-        # "Server maintenance: Sunday" is a notice, and "Offline | Cracked" a list of features.
+        # "Server restarting: Sunday" is a notice, and "Offline | Cracked" a list of features.
         weight -= FAIR
     elif is_list and not is_sentence and weight == FAIR:
         weight = WEAK
@@ -125,8 +156,8 @@ def _mentions(clause: Clause, has_doubt: bool, is_list: bool) -> list[Mention]:
 
 def _weigh(before: Clause, state: Role | None, after: Clause) -> int:
     """How surely the state word between these two parts of a clause is about the server."""
-    # "Down for maintenance" needs no subject either.
-    is_present = Role.NOW in before or Role.NOW in after or Role.MAINTENANCE in after
+    # "Closed for repairs" needs no subject either.
+    is_present = Role.NOW in before or Role.NOW in after or Role.CLOSED in after
     if None in after:
         return WEAK if Role.SERVER in before else 0
     if None in before:
@@ -141,7 +172,7 @@ def _weigh(before: Clause, state: Role | None, after: Clause) -> int:
     # "Starting the server" is a statement, but "Offline server" admits unlicensed players.
     if _STATES[state] == "starting" and Role.SERVER in after:
         return STRONG
-    if _STATES[state] != "maintenance" and after[:1] == [Role.SERVER]:
+    if after[:1] == [Role.SERVER]:
         return WEAK
     return STRONG if Role.SERVER in before else FAIR
 

@@ -17,6 +17,11 @@ _MOST_REMEMBERED = 8192
 _MAY_BE_IN_A_WORD = (
     "[^\0-\x7f«·»\u2010-\u2027\u2190-\u23ff\u2500-\u2775\u2794-\u2bff\U0001f300-\U0001faff]"
 )
+# This word is often misspelt, German makes compounds of it, and the Romance languages share its
+# root. Each of those is read as "maintenance", so the rules need not list them.
+_MAINTENANCE = re.compile(
+    r"ma[in]{1,2}t[aei]{0,2}n[aei]n?[cs]e|manuten[cz]|mantenim|wartung(?<!\berwartung)(?!sfrei)"
+)
 
 
 def _fold_character(character: str) -> str:
@@ -49,12 +54,18 @@ _ASCII_TABLE = bytes(code if chr(code).isalnum() else 32 for code in range(256))
 
 def fold(text: str) -> list[str]:
     """The words of a text, with a `BREAK` for each mark between them."""
-    return text.translate(_TABLE).split()
+    return _split(text.translate(_TABLE))
 
 
 def words_of(text: str) -> list[str]:
     """The same words as `fold`, perhaps without the breaks. Every reply passes through this."""
     # Translating bytes is several times faster, and serves while only the symbols are not ASCII.
     if text.isascii() or not re.search(_MAY_BE_IN_A_WORD, text):
-        return text.encode("ascii", "replace").translate(_ASCII_TABLE).decode().split()
+        return _split(text.encode("ascii", "replace").translate(_ASCII_TABLE).decode())
     return fold(text)
+
+
+def _split(folded: str) -> list[str]:
+    if not _MAINTENANCE.search(folded):
+        return folded.split()
+    return ["maintenance" if _MAINTENANCE.search(word) else word for word in folded.split()]
