@@ -25,13 +25,13 @@ _TIMES = """
 """
 _CHECKS = f"""
     {_TIMES} INSERT INTO checks
-    SELECT t / {schema.SLOT}, number, t + 0.25, 1, abs(random()) % 500, 20.5, NULL, NULL
+    SELECT t / {schema.SLOT}, number, t + 0.25, 1, abs(random()) % 500, 20.5, NULL, NULL, 0, 30000
     FROM times CROSS JOIN servers
 """
 _ROLLUPS = f"""
     {_TIMES} INSERT INTO rollups
     SELECT :step, t / :step * :step, number, :step - 30.25, 30.25, :checks, :checks * 20.501,
-        :checks, :checks * (abs(random()) % 500), 500, 0, 0
+        :checks, :checks * (abs(random()) % 500), 500, 0, 0, 0
     FROM times CROSS JOIN servers
 """
 

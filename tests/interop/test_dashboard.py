@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from pingstone import Listing
 from pingstone.apps.monitor.storage.sums import Sums
-from pingstone.apps.monitor.target import Cause, Outage
+from pingstone.apps.monitor.uptime import Cause, Outage
 from pingstone.report import Report
 from pingstone.testing import FakeServer
 from tests.support import commands, servers, wire

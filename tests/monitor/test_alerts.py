@@ -42,7 +42,8 @@ class Bench:
         self.now = self.since = self.now + away
 
     def seconds(self, kind):
-        return round(sum(getattr(check, f"{kind}_seconds") for check in self.checks))
+        stretches = [each for check in self.checks for each in check.stretches]
+        return round(sum(each.end - each.start for each in stretches if each.availability == kind))
 
     def outages(self):
         return list(
@@ -56,9 +57,9 @@ def test_an_outage_across_a_restart_is_one_with_one_alert_and_all_its_causes():
     bench.restart(away=60)
     assert bench.see(failed(), failed("local"), failed("timeout")) == []
     bench.restart()
-    assert bench.see(online()) == ["A (a.test) is up again after 6 min"]
+    assert bench.see(online()) == ["A (a.test) is up again after 1 min"]
     (outage,) = bench.outages()
-    assert (outage.end - outage.start, outage.kind) == (360, "refused")
+    assert (outage.seconds, outage.unwatched, outage.kind) == (60, 300, "refused")
     assert [cause.kind for cause in outage.causes] == ["refused", "timeout"]
     assert (bench.seconds("up"), bench.seconds("down")) == (60, 60)
 
@@ -70,7 +71,7 @@ def test_an_outage_is_not_stretched_over_a_long_absence_of_ours():
     assert bench.see(online()) == ["A (a.test) is up again after 1 min"]
 
 
-@pytest.mark.parametrize(("checks_before", "length"), [(0, "2 min"), (2, "6 min")])
+@pytest.mark.parametrize(("checks_before", "length"), [(0, "2 min"), (2, "4 min")])
 def test_a_clock_that_was_a_year_ahead_does_not_decide_an_outages_length(checks_before, length):
     bench, year = Bench(), 365 * 86_400
     bench.see(*[failed()] * checks_before)

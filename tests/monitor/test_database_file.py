@@ -20,6 +20,7 @@ from tests.support.servers import eventually
 
 FORMAT_1 = Path(__file__).with_name("format-1.db")
 FORMAT_2 = Path(__file__).with_name("format-2.db")
+FORMAT_3 = Path(__file__).with_name("format-3.db")
 PAGE = 4096
 
 
@@ -75,6 +76,8 @@ def test_a_database_of_format_2_opens_whole(path):
         assert (entry.first_seen, entry.memory.version) == (START - 400 * DAY, "26.2")
         conditions = [point.condition for point in bench.read("history", "hour")]
         assert conditions == ["running", "running", "down", "down", "sleeping", "running", "down"]
+        seconds = [sum(point.seconds) for point in bench.read("history", "hour")]
+        assert seconds == [30] * 6 + [0.001]
         imported, today = bench.read("history", "all")
         assert (imported.players_peak, today.players_peak, round(today.sleeping_seconds)) == (
             30,
@@ -91,13 +94,37 @@ def test_a_database_of_format_2_opens_whole(path):
         assert sql(path, query) == sql(shutil.copy(FORMAT_2, path.with_name("kept.db")), query)
 
 
+def test_a_database_of_format_3_opens_whole(path):
+    """It ends in a wake, whose grace runs out after the restart."""
+    shutil.copy(FORMAT_3, path)
+    with closing(Bench(path, now=START + 600)) as bench:
+        entry = bench.read()
+        assert (entry.id, entry.record_players, entry.memory.version) == (
+            "c3b9ab0ef319",
+            30,
+            "26.2",
+        )
+        assert "green" in entry.memory.motd and bench.read("icon").startswith(b"\x89PNG")
+        assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
+        bench.see(down("timeout"))
+        outages = [
+            (o["start"], o["seconds"], o["unwatched_seconds"]) for o in bench.read("outages")
+        ]
+        assert outages == [(START + 280, 0.001, 349.999), (START + 60, 30, 130)]
+        imported, today = bench.read("history", "all")
+        assert (imported.players_peak, [round(each) for each in today.seconds]) == (
+            30,
+            [60, 30, 30, 0],
+        )
+
+
 def test_a_new_file_has_the_tables_of_the_newest_fixture(path):
     """A change to a released migration would pass every other test, and break users' files."""
     query = (
         "SELECT m.name, c.* FROM sqlite_master AS m, pragma_table_info(m.name) AS c ORDER BY 1, 2"
     )
     files.open_for_writing(path).close()
-    assert sql(path, query) == sql(shutil.copy(FORMAT_2, path.with_name("kept.db")), query)
+    assert sql(path, query) == sql(shutil.copy(FORMAT_3, path.with_name("kept.db")), query)
 
 
 def test_an_absurd_record_of_format_1_gives_way_to_the_real_one(old):

@@ -51,7 +51,11 @@ def test_csv_is_safe_in_a_spreadsheet_and_agrees_with_json(bench):
     assert list(rows[0]) == list(lines[0])
     assert rows[0]["name"].startswith("'") and rows[0]["group"] == "'@all"
     assert (rows[0]["players_online"], rows[0]["players_peak"]) == ("3.5", "5")
-    assert (rows[2]["online"], rows[2]["players_online"], rows[2]["uptime"]) == ("false", "", "0.0")
+    assert (rows[2]["online"], rows[2]["players_online"], rows[2]["uptime"]) == (
+        "false",
+        "0.0",
+        "0.0",
+    )
     assert (lines[0]["name"], lines[0]["time"]) == (SERVERS[0].name, YESTERDAY)
     assert run("export", "--range", "hour").count("\n") == 1
 

@@ -65,7 +65,7 @@ def test_means_peaks_uptime_outages_and_records():
     assert (source.read_bytes(), source.stat().st_mtime_ns) == before
 
     (day,) = read("history", "all")
-    assert (day.time, day.players_online, day.players_peak) == (LONG_AGO, 19.8, 40)
+    assert (day.time, day.players_online, day.players_peak) == (LONG_AGO, 14.7, 40)
     assert (day.online, day.up_seconds, day.down_seconds, day.latency_ms) == (True, 267, 93, None)
     assert [(o["start"], o["seconds"]) for o in read("outages")] == [(LONG_AGO + 180, 90)]
     assert (read().record_players, read().record_at) == (777, LONG_AGO - DAY)
@@ -169,7 +169,7 @@ def test_a_running_monitor_keeps_its_own_checks_and_its_list():
         run("database.sql")
         bench.see(up(7))
         hours = bench.read("history", "month")
-        assert [point.players_online for point in hours] == [30, 7, None, 7]
+        assert [point.players_online for point in hours] == [30, 7, 0, 7]
         assert hours[2].down_seconds <= HOUR and bench.read("outage_count") == 1
         with bench.reader() as reader:
             assert len(list(reader.entries())) == 1

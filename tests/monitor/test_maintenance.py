@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pingstone.apps.monitor.maintenance import next_span, parse_windows
+from pingstone.apps.monitor.maintenance import next_occurrence, parse_windows
 
 
 def next_after(text, now="2027-01-27 12:00"):
     """The default is a Wednesday. Times are in UTC."""
-    span = next_span(parse_windows(text), datetime.fromisoformat(f"{now}Z").timestamp())
+    span = next_occurrence(parse_windows(text), datetime.fromisoformat(f"{now}Z").timestamp())
     return span and " ".join(f"{datetime.fromtimestamp(at, UTC):%m-%d %H:%M}" for at in span)
 
 

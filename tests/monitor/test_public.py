@@ -15,7 +15,7 @@ from pingstone.apps.monitor.site import api, pages
 from pingstone.apps.monitor.site.app import build_app
 from pingstone.apps.monitor.site.disclosure import PublicDisclosure
 from pingstone.apps.monitor.storage.sums import Sums
-from pingstone.apps.monitor.target import Cause, Outage
+from pingstone.apps.monitor.uptime import Cause, Outage
 from pingstone.engine.blame.trouble import TROUBLE_KINDS, Trouble
 from tests.support import names, servers, wire
 from tests.support.site import Site, samples

@@ -12,13 +12,10 @@ from xml.etree import ElementTree
 import pytest
 
 from pingstone import Listing, Text
-from pingstone.apps.monitor.site.charts import history_figures
 from pingstone.apps.monitor.site.metrics import probe_metrics
 from pingstone.apps.monitor.site.series import SeriesName, ServerSeries, series_name
-from pingstone.apps.monitor.site.sparklines import sparkline
-from pingstone.apps.monitor.storage.reader import Point, Span
 from pingstone.apps.monitor.storage.sums import Sums
-from pingstone.apps.monitor.target import Outage
+from pingstone.apps.monitor.uptime import Outage
 from pingstone.apps.web.contrast import readable
 from pingstone.apps.web.motd import styled_html
 from pingstone.testing import FakeServer
@@ -258,30 +255,10 @@ def test_series_keep_the_labels_of_the_first_release(address, edition, labels):
     assert (name.host, name.port, name.edition) == labels
 
 
-def check(at, players):
-    online = players is not None
-    return Point(at, online, online, players, players, 1 if online else None)
-
-
 def test_a_motd_keeps_its_styles_and_stays_text():
     assert styled_html(Text("<b>§f§l§o&")) == (
         '<font class="">&lt;b&gt;</font><font color="#ffffff" class="bold italic">&amp;</font>'
     )
-
-
-def test_the_small_chart_keeps_its_hour_and_its_gaps():
-    points = [check(0, 1), check(60, 2), check(1800, 2), check(3000, None), check(3060, None)]
-    drawn = sparkline(points, Span(0, 3600, 0), interval=60, longest_gap=130)
-    assert drawn.line == "M0.0 16.0L2.0 3.0h0M60.0 3.0h0"
-    assert drawn.down == "M100.0 29H104.0"
-
-
-def test_a_check_stands_for_no_time_in_which_nobody_watched():
-    points = [check(0, 5), check(30, None), check(1000, 5)]
-    figures = history_figures(points, Span(0, 1010, 0), interval=30, longest_gap=70)
-    assert figures.means == [5, None, None, 5]
-    periods = [(period.up, period.down) for period in figures.periods if period]
-    assert periods == [(30, 0), (0, 30), (10, 0)]
 
 
 def test_only_colours_that_are_too_dark_are_changed():

@@ -116,7 +116,7 @@ def test_a_canary_that_answers_makes_silence_on_every_network_an_outage(config, 
         for server in farm:
             server.script = servers.java()
         with running(config(*rows, options=options, canaries=canaries)) as recorder:
-            eventually(lambda: all(target.report for target in recorder.targets.values()))
+            eventually(lambda: all(target.latest for target in recorder.targets.values()))
             eventually(lambda: states(recorder) == ["up"] * 3)
             for server in farm:
                 server.script = servers.silent

@@ -3,8 +3,6 @@
 import sqlite3
 from contextlib import closing, contextmanager
 
-from msgspec.structs import replace
-
 from pingstone import Failure, Report, Server, Text
 from pingstone.apps.monitor.storage import files
 from pingstone.apps.monitor.storage.reader import HistoryReader
@@ -63,7 +61,7 @@ class Bench:
         if self.writer:
             self.writer.close()
 
-    def see(self, *outcomes, **changes):
+    def see(self, *outcomes):
         """One round for each outcome: the first server's, or a tuple with one for each server."""
         checks = []
         for outcome in outcomes:
@@ -72,7 +70,7 @@ class Bench:
             for target, fields in zip(self.targets, everyone, strict=False):
                 report = Report(address=target.server.address, **fields)
                 check = target.observe(report, self.now, self.watching_since)
-                checks.append((target, replace(check, **changes)))
+                checks.append((target, check))
         self.writer.record(checks)
 
     @contextmanager

@@ -78,8 +78,6 @@ def _check_with(outage, address):
         report=Report(address=address, online=False),
         time=outage.start,
         state="down",
-        up_seconds=0,
-        down_seconds=0,
         outage=outage,
         new_icon=None,
     )

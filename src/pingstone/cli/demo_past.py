@@ -9,7 +9,8 @@ from pathlib import Path
 from pingstone.apps.monitor.storage.schema import DAY, HOUR, MINUTE
 from pingstone.apps.monitor.storage.sums import Sums
 from pingstone.apps.monitor.storage.writer import HistoryWriter
-from pingstone.apps.monitor.target import Check, Outage, Target
+from pingstone.apps.monitor.target import Check, Target
+from pingstone.apps.monitor.uptime import Outage
 from pingstone.cli.demo_servers import DOWN, FLAKY, LISTINGS, SLEEPING
 from pingstone.report import Failure, Report
 from pingstone.results import Condition
@@ -114,8 +115,6 @@ def _old_outages(story: Story, target: Target, before: float) -> Iterator[Check]
                 report=_report(story, target, start),
                 time=start,
                 state="down",
-                up_seconds=0,
-                down_seconds=0,
                 outage=Outage(start, end, failure.kind, failure.message),
                 new_icon=None,
             )

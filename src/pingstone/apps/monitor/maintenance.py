@@ -35,13 +35,13 @@ _ISO_INTERVAL = re.compile(
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 
 
-class Span(NamedTuple):
+class Occurrence(NamedTuple):
     """A time of maintenance, in Unix seconds. It is also the window that happens only once."""
 
     start: float
     end: float
 
-    def spans_near(self, now: float) -> Iterator["Span"]:
+    def occurrences_near(self, now: float) -> Iterator["Occurrence"]:
         yield self
 
 
@@ -55,27 +55,32 @@ class WeeklyWindow(NamedTuple):
     """Both count from the midnight at which the day of its start begins."""
     zone: tzinfo
 
-    def spans_near(self, now: float) -> Iterator[Span]:
+    def occurrences_near(self, now: float) -> Iterator[Occurrence]:
         today = datetime.fromtimestamp(now, self.zone).date()
         for days in range(-8, 15):
             day = today + days * _DAY
             if day.weekday() in self.weekdays:
-                yield _span(day, self.start, self.end, self.zone)
+                yield _on_day(day, self.start, self.end, self.zone)
 
 
-Window = Span | WeeklyWindow
+Window = Occurrence | WeeklyWindow
 
 
-def next_span(windows: Iterable[Window], now: float) -> Span | None:
-    """The maintenance that is going on, or else the next. Spans that touch count as one."""
-    spans = sorted(span for window in windows for span in window.spans_near(now) if span.end > now)
-    if not spans:
+def next_occurrence(windows: Iterable[Window], now: float) -> Occurrence | None:
+    """The maintenance that is going on, or else the next. Those that touch count as one."""
+    coming = sorted(
+        occurrence
+        for window in windows
+        for occurrence in window.occurrences_near(now)
+        if occurrence.end > now
+    )
+    if not coming:
         return None
-    start, end = spans[0]
-    for span in spans:
-        if span.start <= end:
-            end = max(end, span.end)
-    return Span(start, end)
+    start, end = coming[0]
+    for occurrence in coming:
+        if occurrence.start <= end:
+            end = max(end, occurrence.end)
+    return Occurrence(start, end)
 
 
 def parse_windows(text: str) -> tuple[Window, ...]:
@@ -91,7 +96,7 @@ def parse_windows(text: str) -> tuple[Window, ...]:
 def _parse_window(text: str) -> Window:
     interval = _ISO_INTERVAL.fullmatch(text)
     if interval:
-        return _checked(Span(*map(_iso_moment, interval.groups())))
+        return _checked(Occurrence(*map(_iso_moment, interval.groups())))
     window = _parse_in_zone(text, UTC)
     if window:
         return window
@@ -118,7 +123,7 @@ def _parse_in_zone(text: str, zone: tzinfo) -> Window | None:
     return WeeklyWindow(whole_days, timedelta(), _DAY, zone) if whole_days else None
 
 
-def _once(match: re.Match[str], zone: tzinfo) -> Span:
+def _once(match: re.Match[str], zone: tzinfo) -> Occurrence:
     first = read_date(match["first"])
     start = read_clock(match["start"] or "0:00")
     if match["last"]:
@@ -130,7 +135,7 @@ def _once(match: re.Match[str], zone: tzinfo) -> Span:
     else:
         # A date alone is that whole day. Some spreadsheets add 00:00:00 to it.
         end = _DAY
-    return _checked(_span(first, start, end, zone))
+    return _checked(_on_day(first, start, end, zone))
 
 
 def _weekly(match: re.Match[str], zone: tzinfo) -> WeeklyWindow | None:
@@ -156,18 +161,18 @@ def _end_after(start: timedelta, end: timedelta) -> timedelta:
     return end if end > start else end + _DAY
 
 
-def _span(day: date, start: timedelta, end: timedelta, zone: tzinfo) -> Span:
+def _on_day(day: date, start: timedelta, end: timedelta, zone: tzinfo) -> Occurrence:
     midnight = datetime.combine(day, time(), zone)
     # On the night that the clocks change, a time can be read in two ways. Take the longer window.
     ends = ((midnight + end).replace(fold=fold).timestamp() for fold in (0, 1))
     starts = ((midnight + start).replace(fold=fold).timestamp() for fold in (0, 1))
-    return Span(min(starts), max(ends))
+    return Occurrence(min(starts), max(ends))
 
 
-def _checked(span: Span) -> Span:
-    if span.end <= span.start:
+def _checked(occurrence: Occurrence) -> Occurrence:
+    if occurrence.end <= occurrence.start:
         raise ValueError("it ends before it starts")
-    return span
+    return occurrence
 
 
 def _iso_moment(text: str) -> float:

@@ -7,49 +7,30 @@ site reads the target's latest figures.
 from collections import Counter
 from hashlib import sha256
 from math import inf
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from pingstone._common.options import EditionChoice, Options
-from pingstone.apps.monitor.maintenance import Span, Window, next_span, parse_windows
+from pingstone.address import is_public
+from pingstone.apps.monitor.alerts.state import AlertState
+from pingstone.apps.monitor.maintenance import Occurrence, Window, next_occurrence, parse_windows
+from pingstone.apps.monitor.storage.counts import plausible
+from pingstone.apps.monitor.uptime import INSTANT, Outage, Stretch, availability_of
 from pingstone.engine.events.machine import EventState
 from pingstone.engine.events.wake import DEFAULT_START_GRACE, Wake
-from pingstone.report import Failure, Report
+from pingstone.report import Failure, Report, players_on
 from pingstone.results import Condition, Edition
-from pingstone.server import ListedServer, Server, problems_of
+from pingstone.server import ListedServer, Server, options_for, problems_of
 from pingstone.text import Text, one_line
 from pingstone.text.value import fingerprint
 
 State = Literal["up", "down", "unknown"]
-_Period = Literal["up", "down", "sleeping", "maintenance", "unknown"]
 
 _LONGEST_MOTD, _LONGEST_VERSION, _LARGEST_FAVICON = 1000, 64, 100_000
-_MOST_CAUSES = 20
-_SHORT_ABSENCE = 600.0
 _NO_SETTINGS = ListedServer("")
 _USUAL_OPTIONS = Options()
-
-
-class Cause(msgspec.Struct, frozen=True):
-    """Why a server was down, from `time` on."""
-
-    time: float
-    kind: str
-    message: str
-
-
-class Outage(msgspec.Struct):
-    """The time from a failed check to the next answer, even across a restart of the monitor."""
-
-    start: float
-    end: float
-    """When it was up again or, if we never saw that, when it was last seen down."""
-    kind: str
-    message: str
-    """These two are the first cause."""
-    causes: list[Cause] = []
-    """Each cause in turn, the first included."""
 
 
 class TargetState(EventState, omit_defaults=True):
@@ -71,32 +52,64 @@ class TargetState(EventState, omit_defaults=True):
     down_seconds: float = 0
     """The length of the latest outage."""
     wake: Wake = msgspec.field(default_factory=Wake)
+    waking: tuple[Stretch, ...] = ()
+    """The silence of a wake. It counts as sleep for now, and as downtime if the wake fails."""
+    has_public_address: bool = False
+    """Whether the IP address at which it last answered is a public one."""
+    answers_from: tuple[str, ...] = ()
+    """The second opinions that reached it at the last check, when we could not."""
+    alerts: AlertState = msgspec.field(default_factory=AlertState)
 
 
-class Check(msgspec.Struct, frozen=True):
-    """A report, and what it meant for its server.
+class Latest(msgspec.Struct, frozen=True, gc=False):
+    """The figures of a server's last check. A whole report is too large to keep for each server."""
 
-    The four kinds of seconds share out the time since the check before. The rest is unknown.
-    """
+    time: float
+    online: bool | None
+    condition: Condition | None = None
+    players: int | None = None
+    """None unless the server is online and its count is plausible."""
+    players_max: int | None = None
+    latency_ms: float | None = None
+    """How fast a gateway says that the server is away is not the server's latency."""
+    error: Failure | None = None
+    is_waking: bool = False
+    answers_from: tuple[str, ...] = ()
+
+
+class Check(msgspec.Struct, frozen=True, gc=False):
+    """A report, and what it meant for its server."""
 
     report: Report
     time: float
     state: State
-    up_seconds: float
-    down_seconds: float
-    outage: Outage | None
+    outage: Outage | None = None
     """One that it began, prolonged or ended."""
-    new_icon: str | None
-    sleeping_seconds: float = 0
-    maintenance_seconds: float = 0
+    new_icon: str | None = None
+    players: int | None = None
+    """As in `Latest`."""
     in_maintenance: bool = False
     """Whether the check fell in one of the list's maintenance windows."""
     is_waking: bool = False
     """Whether it failed while the server was on its way up from sleep, which is no outage."""
+    watched: float = 0
+    """The seconds since the check before, or 0 if those are unknown."""
+    stretches: tuple[Stretch, ...] = ()
+    """The time that it adds to the history."""
+    failed_wake: tuple[Stretch, ...] = ()
+    """Time that was counted as sleep, and has now turned out to be downtime."""
+
+
+class Route(NamedTuple):
+    """Where a row sends its checks, as typed. No two targets share one."""
+
+    address: str
+    edition: EditionChoice
+    virtual_host: str
 
 
 def target_id(address: str, edition: EditionChoice) -> str:
-    """Histories are stored under this, so it uses the address as typed and must never change."""
+    """The id of a new server, unless it is taken. Links use it, so the rule must never change."""
     return sha256(f"{edition} {address}".encode()).hexdigest()[:12]
 
 
@@ -106,22 +119,29 @@ class Target:
     def __init__(
         self, server: Server, edition: EditionChoice, defaults: Options = _USUAL_OPTIONS
     ) -> None:
-        self.edition = edition
         self.id = target_id(server.address, edition)
+        """`assign_ids` replaces this if the server had another address when it was first listed."""
+        self.number: int | None = None
+        self.public_id: str | None = None
+        self.public_number: int | None = None
+        """The database gives these three, so they are None until the list is stored."""
+        self.behind: str | None = None
+        """The id of the row that already counts this one's players."""
         self.memory = TargetState()
-        self.report: Report | None = None
-        """The figures of the last that this process made, for the metrics."""
+        self.latest: Latest | None = None
+        """None until this process has checked it."""
         self.failures: Counter[str] = Counter()
         """This process's failed checks, by kind."""
-        self._period: _Period = "unknown"
-        self._seen_at = -inf
-        # Quick hashes of the last MOTD and icon, which spare the work on those that are unchanged.
+        # The instant of the last check, unless its verdict was unknown.
+        self._last_seen: Stretch | None = None
+        # The last MOTD, icon and IP address, or quick hashes of them. They seldom change.
         self._motd_seen: int | None = None
         self._icon_seen: int | None = None
-        self.set_row(server, defaults)
+        self._ip_seen: str | None = None
+        self.set_row(server, edition, defaults)
 
-    def set_row(self, server: Server, defaults: Options) -> None:
-        """Take the name and settings of a row with this target's address and edition."""
+    def set_row(self, server: Server, edition: EditionChoice, defaults: Options) -> None:
+        """Take the address, name and settings of the row that stands for this server."""
         settings = server if isinstance(server, ListedServer) else _NO_SETTINGS
         problems = problems_of(server, defaults)
         windows: tuple[Window, ...] = ()
@@ -131,10 +151,20 @@ class Target:
             except ValueError as error:
                 typed = settings.maintenance[:60]
                 problems += (one_line(f"maintenance {typed!r} is ignored: {error}"),)
-        self.server, self._settings, self._windows = server, settings, windows
+        self.server, self.settings, self._windows = server, settings, windows
+        virtual_host = None if edition == "bedrock" else options_for(server, defaults).virtual_host
+        self.route = Route(server.address, edition, virtual_host or "")
         self.problems = problems
         """A sentence for each bad value in its row."""
-        self._maintenance: tuple[float, Span | None] = inf, None
+        self._maintenance: tuple[float, Occurrence | None] = inf, None
+
+    def forget_address(self) -> None:
+        """Drop what was only true of the address or edition that the row had before."""
+        self.memory.edition, self.memory.has_public_address, self._ip_seen = None, False, None
+
+    @property
+    def edition(self) -> EditionChoice:
+        return self.route.edition
 
     @property
     def title(self) -> str:
@@ -142,39 +172,39 @@ class Target:
 
     @property
     def group(self) -> str | None:
-        return self._settings.group
+        return self.settings.group
 
     @property
     def color(self) -> str | None:
-        return self._settings.color
+        return self.settings.color
 
     @property
     def hidden(self) -> bool:
-        return self._settings.hidden
+        return self.settings.hidden
 
     @property
     def muted(self) -> bool:
-        return self._settings.muted
+        return self.settings.muted
 
     @property
     def maintenance(self) -> str | None:
         """Its windows as typed, or None if it has none that can be read."""
-        return self._settings.maintenance if self._windows else None
+        return self.settings.maintenance if self._windows else None
 
-    def next_maintenance(self, now: float) -> Span | None:
+    def next_maintenance(self, now: float) -> Occurrence | None:
         """The start and end of the window that it is in, or else of the next one."""
         if not self._windows:
             return None
-        found_at, span = self._maintenance
-        if now < found_at or (span and now >= span.end):
-            span = next_span(self._windows, now)
-            self._maintenance = now, span
-        return span
+        found_at, window = self._maintenance
+        if now < found_at or (window and now >= window.end):
+            window = next_occurrence(self._windows, now)
+            self._maintenance = now, window
+        return window
 
     def maintenance_until(self, now: float) -> float | None:
         """The end of the window that it is in, if any."""
-        span = self.next_maintenance(now)
-        return span.end if span and span.start <= now else None
+        window = self.next_maintenance(now)
+        return window.end if window and window.start <= now else None
 
     def observe(
         self,
@@ -182,76 +212,81 @@ class Target:
         time: float,
         watching_since: float,
         start_grace: float = DEFAULT_START_GRACE,
+        *,
+        answers_from: tuple[str, ...] = (),
     ) -> Check:
         """`watching_since` is when this process started, or last woke from being suspended."""
-        memory, error = self.memory, report.error
-        state = _state_of(report)
+        memory, online, error = self.memory, report.online, report.error
         in_maintenance = self.maintenance_until(time) is not None
-        was_watched = self._period != "unknown" and watching_since <= self._seen_at <= time
-
-        # The time since the last check goes to that check's period, if we watched throughout.
         is_waking = memory.wake.excuses(report, time, start_grace)
-        period = _period_of(state, report, in_maintenance, is_waking)
-        seconds = {"up": 0.0, "down": 0.0, "sleeping": 0.0, "maintenance": 0.0, "unknown": 0.0}
-        if was_watched and state != "unknown":
-            seconds[self._period] = round(time - self._seen_at, 3)
-        # A millisecond, so that the very first check already gives an uptime.
-        seconds[period] += 0.001
-        self._period, self._seen_at = period, time
-
-        outage = None
-        if state != "unknown" and (memory.outage or period == "down"):
-            outage = self._follow_outage(error, time, was_watched)
-        memory.state, memory.checked_at = state, time
-        memory.condition = None if state == "unknown" else report.condition
-        self.report = _figures_of(report)
+        players = plausible(players_on(report)) if online else None
+        latency_ms = report.latency_ms if online else None
+        self.latest = Latest(
+            *(time, online, report.condition, players, report.players_max, latency_ms),
+            *(error, is_waking, answers_from),
+        )
+        memory.state = "unknown" if online is None else "up" if online else "down"
+        memory.checked_at, memory.condition = time, report.condition
+        memory.answers_from = answers_from
         if error:
             self.failures[error.kind] += 1
+        before, self._last_seen = self._last_seen, None
+        if online is None:
+            return Check(report, time, "unknown", in_maintenance=in_maintenance)
+
+        condition = "maintenance" if in_maintenance else report.condition
+        availability = availability_of(online, condition, is_waking)
+        self._last_seen = Stretch(time, time + INSTANT, availability, online)
+        if before and not watching_since <= before.start <= time:
+            before = None
+        stretches = _stretches_since(before, self._last_seen)
+        failed_wake = self._follow_wake(stretches, online, is_waking)
+
+        outage = memory.outage
+        is_down = availability == "down" or failed_wake
+        if error and is_down and (outage is None or outage.began_after(time)):
+            outage = _begin_outage(time, error, failed_wake)
+        if outage:
+            outage.follow(time, error, was_watched=before is not None)
+            memory.outage, memory.down_seconds = outage if error else None, outage.seconds
         # Java outranks Bedrock, so that a live Bedrock port cannot hide a dead Java server.
         if report.edition and memory.edition != "java":
             memory.edition = report.edition
-        new_icon = None if error else self._remember(report, time)
         return Check(
             report,
             time,
-            state,
-            up_seconds=seconds["up"],
-            down_seconds=seconds["down"],
+            memory.state,
             outage=outage,
-            new_icon=new_icon,
-            sleeping_seconds=seconds["sleeping"],
-            maintenance_seconds=seconds["maintenance"],
+            new_icon=self._remember(report, time) if online else None,
+            players=players,
             in_maintenance=in_maintenance,
             is_waking=is_waking,
+            watched=time - before.start if before else 0,
+            stretches=stretches,
+            failed_wake=failed_wake,
         )
 
-    def _follow_outage(self, error: Failure | None, time: float, was_watched: bool) -> Outage:
-        memory = self.memory
-        outage = memory.outage
-        # One that began while the clock was far ahead would never get a length.
-        if error and (outage is None or time < outage.start - _SHORT_ABSENCE):
-            outage = Outage(
-                min(time, memory.wake.silent_since or time), time, error.kind, error.message
-            )
-        assert outage
-        # After a long absence of ours, the server may have been back for any part of it.
-        if error or was_watched or time - outage.end <= _SHORT_ABSENCE:
-            # This also takes back an end that was noted while the clock was ahead.
-            outage.end = max(outage.start, time)
-        if error:
-            causes = outage.causes or [Cause(outage.start, outage.kind, outage.message)]
-            if causes[-1].kind != error.kind:
-                # When there are too many, the newest replaces the last, to stay the current one.
-                causes = [*causes[: _MOST_CAUSES - 1], Cause(time, error.kind, error.message)]
-            outage.causes = causes
-        memory.outage = outage if error else None
-        memory.down_seconds = outage.end - outage.start
-        return outage
+    def _follow_wake(
+        self, stretches: tuple[Stretch, ...], online: bool, is_waking: bool
+    ) -> tuple[Stretch, ...]:
+        """Keep the silence of a wake, and return it once the wake has failed."""
+        if online:
+            self.memory.waking = ()
+            return ()
+        silence = list(self.memory.waking)
+        for stretch in stretches:
+            if stretch.availability == "sleeping" and not stretch.online:
+                goes_on = silence and silence[-1].end == stretch.start
+                silence.append(replace(stretch, start=silence.pop().start) if goes_on else stretch)
+        self.memory.waking = tuple(silence) if is_waking else ()
+        return () if is_waking else tuple(silence)
 
     def _remember(self, report: Report, time: float) -> str | None:
         """Keep what an online server said of itself. Return its icon if that is new."""
         memory = self.memory
         memory.answered_at = time
+        if report.ip and report.ip != self._ip_seen:
+            memory.has_public_address, self._ip_seen = is_public(report.ip), report.ip
         is_stand_in = report.condition == "sleeping"
         # A stand-in's version is a slogan, and would start a new series of metrics at each sleep.
         if not (is_stand_in and memory.version):
@@ -270,30 +305,20 @@ class Target:
         return favicon if memory.icon != previous else None
 
 
-def _figures_of(report: Report) -> Report:
-    """A whole report, with its icon, MOTD and players, is too large to keep for every server."""
-    return Report(
-        address=report.address,
-        online=report.online,
-        condition=report.condition,
-        latency_ms=report.latency_ms,
-        players_online=report.players_online,
-        players_max=report.players_max,
-    )
+def _stretches_since(before: Stretch | None, now: Stretch) -> tuple[Stretch, ...]:
+    """The instant of a check, and the time since the check before if that was watched."""
+    if before is None:
+        return (now,)
+    if (before.availability, before.online) == (now.availability, now.online):
+        return (Stretch(before.end, now.end, now.availability, now.online),)
+    return Stretch(before.end, now.start, before.availability, before.online), now
 
 
-def _state_of(report: Report) -> State:
-    if report.online is None:
-        return "unknown"
-    return "up" if report.online else "down"
-
-
-def _period_of(state: State, report: Report, in_maintenance: bool, is_waking: bool) -> _Period:
-    if state == "unknown":
-        return "unknown"
-    if in_maintenance:
-        return "maintenance"
-    return "sleeping" if is_waking or report.condition == "sleeping" else state
+def _begin_outage(time: float, error: Failure, failed_wake: tuple[Stretch, ...]) -> Outage:
+    """If a wake has failed, the outage began when the server fell silent."""
+    start = min(time, failed_wake[0].start) if failed_wake else time
+    unwatched = time - start - sum(stretch.end - stretch.start for stretch in failed_wake)
+    return Outage(start, time, error.kind, error.message, unwatched_within=max(0, unwatched))
 
 
 def version_label(report: Report) -> str:

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from pingstone.apps.monitor.checking.history import HistoryKeeper
 from pingstone.apps.monitor.checking.server_list import ListState, LoadedList
 from pingstone.apps.monitor.config import MonitorConfig
+from pingstone.apps.monitor.storage.matching import KnownServer, assign_ids
+from pingstone.apps.monitor.storage.schema import DatabaseError
 from pingstone.apps.monitor.storage.writer import HistoryWriter
 from pingstone.apps.monitor.target import Target
 from pingstone.engine.blame.trouble import Trouble
@@ -36,15 +38,7 @@ class Roster:
 
     def use(self, loaded: LoadedList) -> None:
         """Raises `DatabaseError` if what is known of the new servers cannot be read."""
-        has_new = not loaded.targets.keys() <= self.targets.keys()
-        memories = self._writer.memories() if has_new else {}
-        targets = {}
-        for key, fresh in loaded.targets.items():
-            target = targets[key] = self.targets.get(key, fresh)
-            if target is fresh:
-                target.memory = memories.get(key, target.memory)
-            else:
-                target.set_row(fresh.server, self._config.options)
+        targets = self._carry_over(list(loaded.targets.values()))
         self._history.set_list(targets.values())
         for key in self.targets.keys() - targets.keys():
             self._watcher.drop(key)
@@ -57,6 +51,34 @@ class Roster:
             where = f"line {note.line} of " if note.line else ""
             verb = "skipping " if note.kind == "skipped" else ""
             logger.warning("%s%s%s: %s", verb, where, self._config.list_file, note.message)
+
+    def _carry_over(self, rows: list[Target]) -> dict[str, Target]:
+        """Find the server that each row stands for, with all that is remembered of it."""
+        # The list in use comes first, since a full disk may have kept it from being stored.
+        known = {key: KnownServer.of(target) for key, target in self.targets.items()}
+        try:
+            for server in self._writer.known_servers():
+                known.setdefault(
+                    server.id, server._replace(is_listed=False) if self.targets else server
+                )
+        except DatabaseError:
+            # An edit that adds no address must take effect even so, since it may hide a row.
+            if not {row.route for row in rows} <= {each.route for each in self.targets.values()}:
+                raise
+        assign_ids(rows, list(known.values()))
+        has_stored = any(row.id in known and row.id not in self.targets for row in rows)
+        memories = self._writer.memories() if has_stored else {}
+        targets = {}
+        for row in rows:
+            target = targets[row.id] = self.targets.get(row.id, row)
+            if target is row:
+                target.memory = memories.get(row.id, target.memory)
+            else:
+                target.set_row(row.server, row.edition, self._config.options)
+            before = known.get(row.id)
+            if before and (before.address, before.edition) != (row.server.address, row.edition):
+                target.forget_address()
+        return targets
 
     def keep_last_good(self, error: Exception) -> None:
         reason = one_line(str(error))

@@ -7,11 +7,10 @@ from typing import Literal
 import msgspec
 
 from pingstone._common.options import Options
-from pingstone.address import parse_address
-from pingstone.apps.monitor.target import Target
+from pingstone.apps.monitor.target import Route, Target
 from pingstone.errors import AddressError
 from pingstone.lists import ListError, read_list
-from pingstone.server import BadRow, Server
+from pingstone.server import Identity, Server, identify
 from pingstone.text import one_line
 
 
@@ -34,8 +33,8 @@ class ListState(msgspec.Struct, frozen=True):
 class LoadedList(msgspec.Struct, frozen=True):
     """The rows of one version of the list, as targets."""
 
-    targets: dict[str, Target]
-    """By id, in the list's order."""
+    targets: dict[Route, Target]
+    """In the list's order. Their ids are not settled yet."""
     notes: tuple[RowNote, ...]
 
 
@@ -45,7 +44,7 @@ class ListFile:
     def __init__(self, path: str, encoding: str | None, options: Options) -> None:
         self._path, self._encoding, self._options = path, encoding, options
         self._good_bytes = b""
-        self._good_ids: set[str] = set()
+        self._good_routes: set[Route] = set()
 
     def load(self) -> LoadedList:
         """Raises `ListError` if the file is not fit to replace the last good list."""
@@ -53,15 +52,15 @@ class ListFile:
         content = self._content()
         rows = read_list(self._path, encoding=self._encoding, warn=warnings.append)
         loaded = targets_of(rows, self._options)
-        if not loaded.targets and (loaded.notes or self._good_ids):
+        if not loaded.targets and (loaded.notes or self._good_routes):
             raise ListError(f"no row of {self._path} names a server")
-        drops_a_server = not self._good_ids <= loaded.targets.keys()
+        drops_a_server = not self._good_routes <= loaded.targets.keys()
         if drops_a_server and self._looks_cut_short(content, len(loaded.targets)):
             raise ListError(
                 f"{self._path} stops in the middle of a row, as if half saved; "
                 "if that is meant, end it with a line break"
             )
-        self._good_bytes, self._good_ids = content, set(loaded.targets)
+        self._good_bytes, self._good_routes = content, set(loaded.targets)
         about_the_file = (RowNote(None, "setting", one_line(text)) for text in warnings)
         return LoadedList(loaded.targets, (*about_the_file, *loaded.notes))
 
@@ -83,34 +82,31 @@ class ListFile:
         last_line, good_lines = content.splitlines()[-1], self._good_bytes.splitlines()
         if last_line in good_lines or not any(line.startswith(last_line) for line in good_lines):
             return False
-        return count < len(self._good_ids) or self._good_bytes.startswith(content)
+        return count < len(self._good_routes) or self._good_bytes.startswith(content)
 
 
 def targets_of(rows: Iterable[Server], options: Options) -> LoadedList:
-    targets: dict[str, Target] = {}
+    targets: dict[Route, Target] = {}
     notes: list[RowNote] = []
-    first_spellings: dict[tuple[str, str], Target] = {}
+    first_spellings: dict[tuple[Identity, str], Target] = {}
     for row in rows:
         try:
-            if isinstance(row, BadRow):
-                raise AddressError(row.problem)
-            address = parse_address(row.address)
+            identity = identify(row, options)
         except AddressError as error:
             notes.append(RowNote(row.line, "skipped", error.message))
             continue
         target = Target(row, row.edition or options.edition, options)
-        first = first_spellings.setdefault((str(address), target.edition), target)
-        if target.id in targets:
-            message = f"{row.address} is already on line {targets[target.id].server.line}"
+        first = first_spellings.setdefault((identity, target.edition), target)
+        if target.route in targets:
+            message = f"{row.address} is already on line {targets[target.route].server.line}"
             notes.append(RowNote(row.line, "repeated", one_line(message)))
             continue
-        # For Bedrock, port 25565 is not the default, though the normal form leaves it out.
-        if first is not target and target.edition != "bedrock":
+        if first is not target:
             message = (
                 f"{row.address} is another spelling of line {first.server.line}; "
                 "both are checked, and each has its own history"
             )
             notes.append(RowNote(row.line, "repeated", one_line(message)))
-        targets[target.id] = target
+        targets[target.route] = target
         notes += [RowNote(row.line, "setting", text) for text in target.problems]
     return LoadedList(targets, tuple(notes))

@@ -12,7 +12,6 @@ from pingstone.apps.monitor.site.parameters import Paging
 from pingstone.apps.monitor.site.snapshot import Snapshot
 from pingstone.apps.monitor.storage.export import MEDIA_TYPES
 from pingstone.apps.monitor.storage.reader import Entry
-from pingstone.apps.monitor.storage.schema import DAY
 from pingstone.results import Condition
 from pingstone.text import safe_json
 
@@ -59,7 +58,8 @@ def compare(request: Request, snapshot: Snapshot) -> Response:
         for series in comparison.series
     ]
     axis = {"times": comparison.times, "step": comparison.step}
-    return json_response({**axis, "servers": described, "total": comparison.total})
+    total = {"total": comparison.total, "total_lacks": comparison.missing}
+    return json_response({**axis, "servers": described, **total})
 
 
 def export(request: Request, snapshot: Snapshot) -> Response:
@@ -111,7 +111,7 @@ def _badge_response(label: str, condition: Condition | None, players: int | None
 
 
 def _describe(entry: Entry, snapshot: Snapshot) -> dict[str, Any]:
-    day = snapshot.summary(entry, DAY)
+    day = snapshot.summary(entry, "day")
     return {
         "id": entry.id,
         **entry.report,

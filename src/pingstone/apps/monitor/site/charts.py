@@ -1,57 +1,106 @@
-"""Shapes history into the figures that the scripts draw on a server's page and the comparison."""
+"""Shapes history into what the charts draw, on a server's page and the comparison."""
 
 from collections.abc import Callable, Iterator, Sequence
-from operator import attrgetter
 from statistics import fmean
 
 import msgspec
 
 from pingstone.apps.monitor.site.comparison import Compared
-from pingstone.apps.monitor.storage.reader import Point, Span
-from pingstone.apps.monitor.storage.schema import DAY
+from pingstone.apps.monitor.storage.reader import Point, Timespan
+from pingstone.apps.monitor.storage.schema import DAY, HOUR, ROLLUPS_KEPT
+from pingstone.apps.monitor.storage.spans import lacks_detail
+from pingstone.apps.monitor.uptime import INSTANT, Availability
 
 # Over more days than this, the weekly rhythm smears each line of the comparison into a band.
 _MOST_DAYS_COMPARED = 400
 _WEEK = 7 * DAY
-_RARER_STATES = ("sleeping", "maintenance")
+_FROM_THE_BOTTOM: tuple[Availability, ...] = ("down", "maintenance", "sleeping", "up")
+_THINNEST_PART = 6
 
 
-class Period(msgspec.Struct, frozen=True, gc=False):
-    """The time that a point stands for, with the seconds of it that were spent in each state."""
+class Bar(msgspec.Struct, frozen=True, gc=False):
+    """The time that a point stands for, and its seconds of each kind. The others are unknown."""
 
     start: float
     end: float
-    up: float = 0
-    down: float = 0
-    sleeping: float = 0
-    maintenance: float = 0
+    up: float
+    down: float
+    sleeping: float
+    maintenance: float
+
+    @property
+    def unknown(self) -> float:
+        known = self.up + self.down + self.sleeping + self.maintenance
+        return max(0, self.end - self.start - known)
+
+    def parts(self) -> list[tuple[Availability, float, float]]:
+        """The kind, top and height of each part, in a bar 100 high. None is too thin to see."""
+        seconds = {kind: getattr(self, kind) for kind in _FROM_THE_BOTTOM}
+        whole, top, parts = sum(seconds.values()) + self.unknown, 100.0, []
+        for kind, amount in seconds.items():
+            if amount and top:
+                height = min(max(100 * amount / whole, _THINNEST_PART), top)
+                top -= height
+                parts.append((kind, round(top, 1), round(height, 1)))
+        return parts
 
 
-class HistoryFigures(msgspec.Struct):
-    """A server's history in columns of equal length, as history.js draws it."""
+class Figures(msgspec.Struct, kw_only=True):
+    """The axis of time, as plot.js draws it."""
 
     start: float
     end: float
     step: int
+    origin: float = 0
+    """Where one of the steps begins."""
+    lacks_detail: bool
+    """Whether the steps would be finer, if the span were not so long ago."""
+    hours_kept: int = ROLLUPS_KEPT[HOUR]
+    """In seconds. Further back, and over longer spans, the steps are days."""
     times: list[float] = []
+
+
+class HistoryFigures(Figures, kw_only=True):
+    """A server's history in columns of equal length, as history.js draws it."""
+
+    recorded_until: float
+    """The time after this is not unknown: it only waits for the next check."""
     means: list[float | None] = []
     peaks: list[int | None] = []
     latencies: list[float | None] = []
-    periods: list[Period | None] = []
+    bars: list[Bar | None] = []
 
     @property
     def rarer_states(self) -> list[str]:
         """Those that occur. The legend leaves the others out."""
-        periods = list(filter(None, self.periods))
-        return [state for state in _RARER_STATES if any(map(attrgetter(state), periods))]
+        bars = list(filter(None, self.bars))
+        kinds = "sleeping", "maintenance"
+        return [kind for kind in kinds if any(getattr(bar, kind) for bar in bars)]
 
-    def add(self, time: float, point: Point | None = None, period: Period | None = None) -> None:
-        """Without a point this adds a hole, which a line does not bridge."""
-        self.times.append(time)
-        self.means.append(point.players_online if point else None)
-        self.peaks.append(point.players_peak if point and self.step else None)
-        self.latencies.append(point.latency_ms if point else None)
-        self.periods.append(period)
+    @property
+    def watched(self) -> float:
+        return sum(bar.end - bar.start - bar.unknown for bar in self.bars if bar)
+
+    def add_hole(self) -> None:
+        """A line does not bridge this."""
+        self.times.append(self.times[-1] + INSTANT)
+        for column in (self.means, self.peaks, self.latencies, self.bars):
+            column.append(None)
+
+    def add(self, point: Point, bar: Bar) -> None:
+        mean, peak, latency = point.players_online, point.players_peak, point.latency_ms
+        if not self.step:
+            mean, peak = 0 if point.online is False else mean, None
+        elif mean == 0:
+            peak = peak or 0
+        elif point.online and mean is None and latency is None and self.times:
+            # No check fell in this step, so what the one before found still stands.
+            mean, peak, latency = self.means[-1], self.peaks[-1], self.latencies[-1]
+        self.times.append((bar.start + bar.end) / 2 if self.step else point.time)
+        self.means.append(mean)
+        self.peaks.append(peak)
+        self.latencies.append(latency)
+        self.bars.append(bar)
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -62,29 +111,51 @@ class Line(msgspec.Struct, frozen=True):
     values: Sequence[float | None]
 
 
-class ComparisonFigures(msgspec.Struct, frozen=True):
+class ComparisonFigures(Figures, kw_only=True):
     """Several lines on one axis of time, as compare.js draws them."""
 
-    start: float
-    end: float
-    step: int
-    times: list[float]
     lines: list[Line]
+    missing: Sequence[float | None]
+    """At each time, how many of the servers the total lacks."""
 
 
 def history_figures(
-    points: Sequence[Point], span: Span, interval: float, longest_gap: float
+    points: Sequence[Point], span: Timespan, recorded_until: float
 ) -> HistoryFigures:
-    """Points that are further apart than `longest_gap`, and than a step, get a hole between."""
-    figures = HistoryFigures(span.start, span.end, span.step)
-    for run in unbroken_runs(points, max(span.step * 1.5, longest_gap)):
+    """`recorded_until` is the time of the last check if the next is still to come, or else now."""
+    figures = HistoryFigures(
+        start=span.start,
+        end=span.end,
+        step=span.step,
+        lacks_detail=lacks_detail(span),
+        recorded_until=recorded_until,
+    )
+    for run in unbroken_runs(points, span):
         if figures.times:
-            figures.add(figures.times[-1] + 0.001)
-        for point, end in _with_ends(run, max(span.step, interval)):
-            end = min(end, span.end)
-            time = _middle(point.time, end, span) if span.step else point.time
-            figures.add(time, point, _period(point, end, span.step))
+            figures.add_hole()
+        for point in run:
+            figures.add(point, bar_of(point, span, recorded_until))
     return figures
+
+
+def bar_of(point: Point, span: Timespan, recorded_until: float) -> Bar:
+    start = max(point.time, span.start)
+    if span.step:
+        end = max(min(start + span.step, recorded_until), start + INSTANT)
+    else:
+        end = start + sum(point.seconds)
+    return Bar(start, end, *point.seconds)
+
+
+def unbroken_runs(points: Sequence[Point], span: Timespan) -> Iterator[Sequence[Point]]:
+    """Split the points wherever nobody was watching."""
+    first = 0
+    for index, point in enumerate(points, 1):
+        length: float = span.step or sum(point.seconds)
+        end = max(point.time, span.start) + length
+        if index == len(points) or points[index].time > end + INSTANT:
+            yield points[first:index]
+            first = index
 
 
 def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
@@ -100,18 +171,23 @@ def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
         lines.append(Line(label, None, _merged(history.total, size, fmean)))
     for series in history.series:
         if measure == "peak":
-            values = _merged(series.peaks, size, max)
+            pairs = zip(series.means, series.peaks, strict=True)
+            values = _merged([peak or mean for mean, peak in pairs], size, max)
         else:
             values = _merged(series.means, size, fmean)
         lines.append(Line(series.entry.title, comparison.colors[series.entry.id], values))
     ends = [start + history.step for start in history.times[::-size]]
-    times = [_middle(end - step, end, span) for end in reversed(ends)]
-    return ComparisonFigures(span.start, span.end, step, times, lines)
-
-
-def _middle(start: float, end: float, span: Span) -> float:
-    """Where a sum is drawn: in the middle of as much of its time as the chart shows."""
-    return (max(start, span.start) + min(end, span.end)) / 2
+    return ComparisonFigures(
+        start=span.start,
+        end=span.end,
+        step=step,
+        origin=ends[0],
+        lacks_detail=lacks_detail(span),
+        # A sum is drawn in the middle of as much of its time as the chart shows.
+        times=[(max(end - step, span.start) + min(end, span.end)) / 2 for end in reversed(ends)],
+        lines=lines,
+        missing=_merged(history.missing, size, max),
+    )
 
 
 def _merged(
@@ -128,42 +204,3 @@ def _merged(
         known = [value for value in values[max(end - size, 0) : end] if value is not None]
         merged.append(round(merge(known), 1) if known else None)
     return merged
-
-
-def unbroken_runs(points: Sequence[Point], longest_gap: float) -> Iterator[Sequence[Point]]:
-    """Split the points wherever nobody was watching."""
-    first = 0
-    for index in range(1, len(points) + 1):
-        if index == len(points) or points[index].time - points[index - 1].time > longest_gap:
-            yield points[first:index]
-            first = index
-
-
-def _with_ends(run: Sequence[Point], last_length: float) -> Iterator[tuple[Point, float]]:
-    ends = [point.time for point in run[1:]] + [run[-1].time + last_length]
-    return zip(run, ends, strict=True)
-
-
-def _period(point: Point, end: float, step: int) -> Period | None:
-    if end <= point.time:
-        return None
-    if step:
-        seconds = (
-            point.up_seconds,
-            point.down_seconds,
-            point.sleeping_seconds,
-            point.maintenance_seconds,
-        )
-        return Period(point.time, end, *seconds)
-    state = state_of_check(point)
-    if state is None:
-        return None
-    return Period(point.time, end, **{state: round(end - point.time, 3)})
-
-
-def state_of_check(point: Point) -> str | None:
-    if point.condition in ("sleeping", "maintenance"):
-        return point.condition
-    if point.online is None:
-        return None
-    return "up" if point.online else "down"

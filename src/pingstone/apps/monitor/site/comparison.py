@@ -1,4 +1,8 @@
-"""Works out which servers a request compares, for the comparison page and its JSON route."""
+"""Compares some servers' players on one axis of time, for the comparison page and its route."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from math import ceil
 
 import msgspec
 from starlette.requests import Request
@@ -6,14 +10,48 @@ from starlette.requests import Request
 from pingstone.apps.monitor.site import parameters
 from pingstone.apps.monitor.site.parameters import Paging
 from pingstone.apps.monitor.site.snapshot import Snapshot
-from pingstone.apps.monitor.storage.reader import Comparison, Entry, Span
+from pingstone.apps.monitor.storage import spans
+from pingstone.apps.monitor.storage.reader import Entry, PlayerCount, Timespan
+from pingstone.apps.monitor.storage.schema import DAY
 
+_SHORTEST_STEP = 10
 _OFFERED = 50
 # For servers to which the list gives no colour. They are told apart on both themes' backgrounds.
 _PALETTE = (
     *("#3b82f6", "#e8710a", "#22a55a", "#d9468f", "#8b5cf6", "#0ea5b7"),
     *("#c59a00", "#e5484d", "#7c9a1e", "#a9714b", "#6478a8", "#c458d8"),
 )
+
+
+class Peak(msgspec.Struct, frozen=True):
+    """The most players of a span, and when they were first reached."""
+
+    players: float | None = None
+    time: float | None = None
+    is_whole_day: bool = False
+    """Whether only the day is known, as a day in UTC."""
+
+
+class Series(msgspec.Struct, frozen=True):
+    """One server's line in a `Comparison`."""
+
+    entry: Entry
+    means: list[float | None]
+    peaks: list[int | None]
+    peak: Peak
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    """Several servers' players, as columns on one axis of time. None is a gap."""
+
+    times: list[int]
+    step: int
+    series: list[Series]
+    total: list[float | None]
+    """The sum of the means. Peaks are not summed, because they need not have been at one time."""
+    missing: list[int]
+    """How many servers each total lacks, because their players are not known."""
+    total_peak: Peak
 
 
 class Compared(msgspec.Struct, frozen=True):
@@ -26,7 +64,7 @@ class Compared(msgspec.Struct, frozen=True):
     """For each offered server, by its id."""
     shows_total: bool
     range_name: str | None
-    span: Span
+    span: Timespan
     history: Comparison
 
 
@@ -40,7 +78,61 @@ def compared(request: Request, snapshot: Snapshot) -> Compared:
     matching_ids = {entry.id for entry in matching}
     offered = matching + [entry for entry in ticked if entry.id not in matching_ids]
     range_name, span = parameters.span(request, snapshot, ticked, default="day")
-    history = snapshot.compare(ticked, span, snapshot.monitor.interval)
+    counts = ((entry, snapshot.player_counts(entry, span)) for entry in ticked)
+    history = compare(counts, span, snapshot.monitor.interval)
     places = snapshot.places()
     colors = {each.id: each.color or _PALETTE[places[each.id] % len(_PALETTE)] for each in offered}
     return Compared(offered, paging.total, colors, shows_total, range_name, span, history)
+
+
+def compare(
+    counts: Iterable[tuple[Entry, Sequence[PlayerCount]]], span: Timespan, interval: float
+) -> Comparison:
+    """`interval` is the seconds between two checks of a server."""
+    # Each step must hold a check of every server. In shorter ones the total would jump.
+    unit = span.step or 1
+    step = max(_SHORTEST_STEP, ceil(2 * interval / unit) * unit)
+    times = spans.starts(Timespan(span.start, span.end, step))
+    series = [_series(entry, own, span, times) for entry, own in counts]
+    totals = [_total(series, place) for place in range(len(times))]
+    # The newest step is still being filled, and must not look like a fall.
+    if len(totals) > 1 and totals[-1][1] > totals[-2][1] and span.end < times[-1] + interval:
+        totals[-1] = None, 0
+    total, missing = map(list, zip(*totals, strict=True))
+    peak = _first_highest(zip(total, times, strict=True), step)
+    return Comparison(list(times), step, series, total, missing, peak)
+
+
+def _series(entry: Entry, counts: Sequence[PlayerCount], span: Timespan, times: range) -> Series:
+    means: list[float | None] = [None] * len(times)
+    peaks: list[int | None] = [None] * len(times)
+    if times.step == span.step:
+        for time, mean, players in counts:
+            place = int(time - times.start) // times.step
+            means[place], peaks[place] = mean, players
+    else:
+        for place, group in groupby(
+            counts, lambda each: max(0, int(each.time) - times.start) // times.step
+        ):
+            within = list(group)
+            means[place] = round(sum(each.mean for each in within) / len(within), 1)
+            peaks[place] = max(
+                (each.peak for each in within if each.peak is not None), default=None
+            )
+    peak = _first_highest(((each.peak, each.time) for each in counts), span.step)
+    # A peak that is the record has the record's exact time, so that the two cannot differ in date.
+    if peak.players == entry.record_players and span.start <= (entry.record_at or -1) <= span.end:
+        peak = Peak(peak.players, entry.record_at)
+    return Series(entry, means, peaks, peak)
+
+
+def _total(series: Sequence[Series], place: int) -> tuple[float | None, int]:
+    """The players of all servers at one place of the axis, and how many servers that lacks."""
+    known = [mean for line in series if (mean := line.means[place]) is not None]
+    return (round(sum(known), 1), len(series) - len(known)) if known else (None, 0)
+
+
+def _first_highest(counts: Iterable[tuple[float | None, float]], step: int) -> Peak:
+    known = ((players, time) for players, time in counts if players is not None)
+    highest = max(known, key=lambda count: count[0], default=None)
+    return Peak(*highest, step >= DAY) if highest else Peak()

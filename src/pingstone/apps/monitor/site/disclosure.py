@@ -126,7 +126,7 @@ class PublicDisclosure(Disclosure):
         )
 
     def outage(self, outage: dict[str, Any]) -> dict[str, Any]:
-        times = {field: outage[field] for field in ("start", "end", "seconds")}
+        times = {field: outage[field] for field in ("start", "end", "seconds", "unwatched_seconds")}
         causes = [{"time": cause["time"], **_public_cause(cause)} for cause in outage["causes"]]
         return {**times, **_public_cause(outage), "causes": causes}
 

@@ -12,16 +12,15 @@ from starlette.responses import Response
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site import charts, parameters
 from pingstone.apps.monitor.site.comparison import compared
+from pingstone.apps.monitor.site.server_history import history_values
 from pingstone.apps.monitor.site.snapshot import Snapshot
 from pingstone.apps.monitor.site.sparklines import Sparkline, sparkline
 from pingstone.apps.monitor.storage.reader import RANGES, Entry, Summary
-from pingstone.apps.monitor.storage.schema import DAY
 from pingstone.apps.web.templating import Pages
 from pingstone.results import Player, Players
 from pingstone.text import Text, safe_json
 
 _SERVERS_PER_PAGE = 50
-_OUTAGES_PER_PAGE = 10
 _MOST_NAMES = 500
 _QUICKEST_REFRESH, _SLOWEST_REFRESH = 2, 10
 # The other orders rank the whole list, which sections would break up.
@@ -84,20 +83,7 @@ def server_list(request: Request, snapshot: Snapshot) -> Response:
 
 def server_page(request: Request, snapshot: Snapshot) -> Response:
     entry, monitor = parameters.entry(request, snapshot), snapshot.monitor
-    range_name, span = parameters.span(request, snapshot, [entry], default="day")
-    points = snapshot.history(entry, span)
-    paging = parameters.paging(request, _OUTAGES_PER_PAGE, snapshot.outage_count(entry))
-    paging = paging.within_range()
     maintenance_until, next_maintenance = monitor.maintenance(entry)
-    zone = parameters.time_zone(request)
-    day, days = snapshot.summary(entry, DAY), snapshot.daily_uptime(entry)
-    if range_name == "day":
-        # Finer sums would give the same day a second, slightly different uptime.
-        in_span = day
-    elif span.step:
-        in_span = Summary.of_sums(points)
-    else:
-        in_span = snapshot.summary(entry, span)
     return _render(
         request,
         snapshot,
@@ -107,18 +93,7 @@ def server_page(request: Request, snapshot: Snapshot) -> Response:
         names=_player_names(entry),
         maintenance_until=maintenance_until,
         next_maintenance=next_maintenance,
-        day=day,
-        month=snapshot.summary(entry, 30 * DAY),
-        days=days,
-        quarter=Summary.of_sums(days),
-        range_name=range_name,
-        span=span,
-        in_span=in_span,
-        figures=charts.history_figures(points, span, monitor.interval, monitor.longest_gap),
-        zone=str(zone),
-        busy_hours=snapshot.busy_hours(entry, zone),
-        paging=paging,
-        outages=snapshot.outages(entry, paging.size, paging.offset),
+        **history_values(request, snapshot, entry),
     )
 
 
@@ -169,10 +144,9 @@ def _refresh_seconds(snapshot: Snapshot) -> float:
 
 
 def _row(entry: Entry, snapshot: Snapshot) -> Row:
-    hour, monitor = snapshot.span("hour"), snapshot.monitor
-    points = snapshot.history(entry, hour)
-    chart = sparkline(points, hour, monitor.interval, monitor.longest_gap)
-    return Row(entry, snapshot.summary(entry, DAY), chart)
+    hour = snapshot.span("hour")
+    chart = sparkline(snapshot.history(entry, hour), hour)
+    return Row(entry, snapshot.summary(entry, "day"), chart)
 
 
 def _never_answered(entry: Entry) -> bool:

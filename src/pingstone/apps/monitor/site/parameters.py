@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from pingstone.apps.monitor.site.snapshot import Snapshot
-from pingstone.apps.monitor.storage.reader import RANGES, SORTS, Entry, Span
+from pingstone.apps.monitor.storage.reader import RANGES, SORTS, Entry, Timespan
 from pingstone.apps.monitor.storage.schema import DAY
 
 _LARGEST_PAGE = 500
@@ -94,7 +94,7 @@ def shows_total(request: Request) -> bool:
 
 def span(
     request: Request, snapshot: Snapshot, entries: Sequence[Entry], default: str
-) -> tuple[str | None, Span]:
+) -> tuple[str | None, Timespan]:
     """The name of the range, or None for one given by `from` and `to`, and its span."""
     name = choice(request, "range", RANGES, default)
     start, end = _time(request, "from", 0), _time(request, "to", DAY)

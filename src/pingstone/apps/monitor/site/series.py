@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, parse_address
+from pingstone.apps.monitor.target import Latest
 from pingstone.errors import AddressError
 from pingstone.report import Report
 from pingstone.results import Condition
@@ -52,11 +53,12 @@ def series_name(
     return SeriesName(address.host, str(port), edition, version, title, group)
 
 
-def series_of(name: SeriesName, report: Report | None) -> ServerSeries:
+def series_of(name: SeriesName, report: Report | Latest | None) -> ServerSeries:
     if report is None:
         return ServerSeries(name)
     if not report.online:
         # The counts of a gateway that answers for a stopped server are not the server's.
         return ServerSeries(name, report.online, report.condition)
-    counts = report.players_online, report.players_max
+    players = report.players if isinstance(report, Latest) else report.players_online
+    counts = players, report.players_max
     return ServerSeries(name, True, report.condition, report.latency_ms, *counts)

@@ -14,7 +14,7 @@ from pingstone.apps.monitor.checking.server_list import RowNote
 from pingstone.apps.monitor.site.disclosure import Disclosure
 from pingstone.apps.monitor.site.series import ServerSeries, series_name, series_of
 from pingstone.apps.monitor.storage.export import export
-from pingstone.apps.monitor.storage.reader import Entry, Group, HistoryReader, Span
+from pingstone.apps.monitor.storage.reader import Entry, Group, HistoryReader, Timespan
 from pingstone.apps.monitor.storage.schema import DatabaseError
 from pingstone.apps.monitor.target import Target
 from pingstone.engine.blame.trouble import Trouble
@@ -62,7 +62,7 @@ class MonitorView:
             version = target.memory.version
             name = series_name(target.server.address, edition, version, title, group or "")
             name = self._disclosure.series_name(name, target.server.address, shown_id)
-            report = None if target.memory.state == "unknown" else target.report
+            report = None if target.memory.state == "unknown" else target.latest
             in_maintenance = target.maintenance_until(now) is not None
             figures = series_of(name, report)
             found.append(
@@ -71,7 +71,11 @@ class MonitorView:
         return found
 
     def export(
-        self, range_name: str | None, span: Span, file_format: str, entries: Sequence[Entry] | None
+        self,
+        range_name: str | None,
+        span: Timespan,
+        file_format: str,
+        entries: Sequence[Entry] | None,
     ) -> Iterator[bytes]:
         """A named range, as `history export` gives it, or else the span. None is all servers."""
         return export(
@@ -149,9 +153,8 @@ class Snapshot:
         self.span_between = reader.span_between
         self.history = reader.history
         self.summary = reader.summary
-        self.compare = reader.compare
+        self.player_counts = reader.player_counts
         self.busy_hours = reader.busy_hours
-        self.daily_uptime = reader.daily_uptime
         self.outage_count = reader.outage_count
         self.icon = reader.icon
         # The reader itself leaves hidden rows out of these.

@@ -5,11 +5,12 @@ from itertools import groupby
 
 import msgspec
 
-from pingstone.apps.monitor.site.charts import state_of_check, unbroken_runs
-from pingstone.apps.monitor.storage.reader import Point, Span
+from pingstone.apps.monitor.site.charts import unbroken_runs
+from pingstone.apps.monitor.storage.reader import Point, Timespan
 
 # These are in the units of the `viewBox` in list.html.
 _WIDTH, _CEILING, _FLOOR = 120, 3, 29
+_NARROWEST_MARK = 1
 _COLUMNS = 60
 
 
@@ -22,17 +23,15 @@ class Sparkline(msgspec.Struct, frozen=True):
     sleeping: str
 
 
-def sparkline(
-    points: Sequence[Point], span: Span, interval: float, longest_gap: float
-) -> Sparkline:
+def sparkline(points: Sequence[Point], span: Timespan) -> Sparkline:
     """The axis is always the whole span, so that a short history looks short."""
     top = max([1] + [point.players_online or 0 for point in points])
 
     def x(time: float) -> float:
-        return (time - span.start) / (span.end - span.start) * _WIDTH
+        return max(0, time - span.start) / (span.end - span.start) * _WIDTH
 
     paths = {"counted": "", "area": "", "down": "", "sleeping": ""}
-    for run in unbroken_runs(points, longest_gap):
+    for run in unbroken_runs(points, span):
         for kind, group in groupby(run, _kind):
             stretch = list(group)
             if kind == "counted":
@@ -46,18 +45,22 @@ def sparkline(
                 paths[kind] += f"{line}h0"
                 paths["area"] += f"{line}V{_FLOOR}H{x(first_time):.1f}z"
             elif kind in paths:
-                end = min(stretch[-1].time + interval, span.end)
-                paths[kind] += f"M{x(stretch[0].time):.1f} {_FLOOR}H{x(end):.1f}"
+                last = stretch[-1]
+                end = max(x(max(last.time, span.start) + sum(last.seconds)), _NARROWEST_MARK)
+                start = min(x(stretch[0].time), end - _NARROWEST_MARK)
+                paths[kind] += f"M{start:.1f} {_FLOOR}H{end:.1f}"
     return Sparkline(paths["counted"], paths["area"], paths["down"], paths["sleeping"])
 
 
 def _kind(point: Point) -> str | None:
-    if point.players_online is not None and point.condition != "sleeping":
-        return "counted"
-    return state_of_check(point)
+    if point.sleeping_seconds:
+        return "sleeping"
+    if point.down_seconds:
+        return "down"
+    return None if point.players_online is None else "counted"
 
 
-def _column_peaks(points: Iterable[Point], span: Span) -> list[tuple[float, float]]:
+def _column_peaks(points: Iterable[Point], span: Timespan) -> list[tuple[float, float]]:
     """The time and count of the highest point in each column."""
     width = (span.end - span.start) / _COLUMNS
     peaks: dict[float, tuple[float, float]] = {}

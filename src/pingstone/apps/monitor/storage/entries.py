@@ -37,7 +37,7 @@ _JOIN_UPTIMES = f"""
 # Every query reads the servers through this view of them. So what is stale is unknown everywhere,
 # and in public mode no search, order or total can depend on anything that is not shown.
 _LISTED = """
-    WITH listed AS NOT MATERIALIZED (
+    WITH listed AS (
         SELECT number, position, id AS private_id, public_id, address, name, edition, color,
             hidden, muted, maintenance, problems, checked_at, first_seen, last_up,
             record_players, record_at, memory, report,

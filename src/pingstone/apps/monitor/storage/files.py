@@ -4,7 +4,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from pingstone.apps.monitor.storage.schema import APPLICATION_ID, MIGRATIONS, VERSION, DatabaseError
+from pingstone.apps.monitor.storage.schema import (
+    APPLICATION_ID,
+    MIGRATIONS,
+    OLDEST_SQLITE,
+    VERSION,
+    DatabaseError,
+)
 
 SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -68,6 +74,7 @@ def version_of(path: Path) -> int:
     Call this before the process has a connection to the file: on Unix, closing any descriptor of
     a file drops all of the process's locks on it.
     """
+    _require_sqlite()
     # The header is read by hand, because SQLite creates files beside one that it only reads.
     try:
         with path.open("rb") as file:
@@ -96,6 +103,18 @@ def version_of(path: Path) -> int:
             "and was left untouched"
         )
     return version
+
+
+def _require_sqlite() -> None:
+    has = f"this Python has SQLite {sqlite3.sqlite_version}"
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        raise DatabaseError(f"the history needs SQLite {needed} or later, and {has}")
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.execute("SELECT json_valid(1)")
+        except sqlite3.OperationalError:
+            raise DatabaseError(f"the history needs JSON functions, and {has} without") from None
 
 
 def is_sound(database: sqlite3.Connection) -> bool:

@@ -39,7 +39,6 @@ class ImportedServer:
         self._number = number
         self._now = now
         self._pace = _DEFAULT_PACE
-        self._outage = 0.0, 0.0
         # The last ping that was stored, and after it the one that waits for its next neighbour.
         self._tail = Pings([], [])
 
@@ -66,7 +65,9 @@ class ImportedServer:
             return
         added = 0
         for fresh in cleaning.outside(pings, self._known(pings.times[0], pings.times[-1])):
-            added += sum(map(self._add_rollup, self._by_rollup(fresh)))
+            taken = [each for each in self._by_rollup(fresh) if self._add_rollup(each)]
+            added += sum(len(each.times) for each in taken)
+            self._add_outages(taken)
             self._note_last_answer(fresh)
         self._mark_imported(times_with_previous)
         self._tally.update(added=added, known=len(pings.times) - added)
@@ -94,8 +95,8 @@ class ImportedServer:
             yield part(pings, position, end)
             position = end
 
-    def _add_rollup(self, pings: Pings) -> int:
-        """Add pings that share their finest rollup, and return how many were added."""
+    def _add_rollup(self, pings: Pings) -> bool:
+        """Add pings that share their finest rollup, and return whether that was done."""
         database, number = self._database, self._number
         added = cleaning.sum_up(pings, self._pace)
         widths = self._widths(added.start)
@@ -104,7 +105,7 @@ class ImportedServer:
             "SELECT 1 FROM rollups WHERE width = ? AND start = ? AND server = ? AND answers",
             (widths[0], added.start // widths[0] * widths[0], number),
         ).fetchall():
-            return 0
+            return False
         for width in widths:
             sums.add_sums(database, width, [(number, added)])
         sums.note_first_seen(database, number, added.start)
@@ -113,37 +114,46 @@ class ImportedServer:
             sums.raise_records(database, [(number, added.players_peak, reached_at)])
         if self._now - added.start <= CHECKS_KEPT:
             self._add_checks(pings)
-        for start, end in cleaning.failed_runs(pings, self._pace):
-            self._add_outage(start, end)
         self._tally["disbelieved"] += pings.counts.count(DISBELIEVED)
-        return len(pings.times)
+        return True
 
     def _add_checks(self, pings: Pings) -> None:
         self._database.executemany(
-            "INSERT OR IGNORE INTO checks (slot, server, time, online, players) "
-            f"VALUES (?1 / {SLOT * 1000}, ?2, ?1 / 1000.0, ?3 NOT NULL, nullif(?3, {DISBELIEVED}))",
+            "INSERT OR IGNORE INTO checks (slot, server, time, online, players, watched_ms) "
+            f"VALUES (?1 / {SLOT * 1000}, ?2, ?1 / 1000.0, ?3 NOT NULL, nullif(?3, {DISBELIEVED}), "
+            f"{round(cleaning.LATEST_NEXT * self._pace * 1000)})",
             [(time, self._number, count) for time, count in zip(*pings, strict=True)],
         )
 
-    def _add_outage(self, start: float, end: float) -> None:
-        """A run of failures may continue one from the rollup, the batch or the file before."""
-        slack = self._pace / 2
-        if start - self._outage[1] > slack:
-            before = self._database.execute(
-                "SELECT start, end, kind FROM outages WHERE server = ? AND start <= ? "
-                "ORDER BY start DESC LIMIT 1",
-                (self._number, start),
-            ).fetchone()
-            continues = before and before[2] == _NO_CAUSE[0] and start - before[1] <= slack
-            start = before[0] if continues else start
+    def _add_outages(self, parts: list[Pings]) -> None:
+        """Short runs of failures matter only at the two ends, where other pings may go on."""
+        if not parts:
+            return
+        first, last = parts[0].times[0] / 1000, parts[-1].times[-1] / 1000
+        for start, end in cleaning.failed_runs(parts, self._pace):
+            if start <= first or end > last or end - start >= _SHORTEST_OUTAGE:
+                self._add_failures(start, end)
+
+    def _add_failures(self, start: float, end: float) -> None:
+        """Join a run of failures to those that it touches, from whichever batch, file or import."""
+        slack = (cleaning.LATEST_NEXT - 1) * self._pace
+        touching = "server = ?1 AND start <= ?3 AND end >= ?2"
+        arguments = self._number, start - slack, end + slack
+        for rows in (
+            f"short_failures WHERE {touching}",
+            f"outages WHERE {touching} AND kind = '{_NO_CAUSE[0]}'",
+        ):
+            for other in self._database.execute(f"SELECT start, end FROM {rows}", arguments):
+                start, end = min(start, other[0]), max(end, other[1])
+            self._database.execute(f"DELETE FROM {rows}", arguments)
+        run = self._number, start, end
+        if end - start < _SHORTEST_OUTAGE:
+            self._database.execute("INSERT INTO short_failures VALUES (?, ?, ?)", run)
         else:
-            start = self._outage[0]
-        self._outage = start, end
-        if end - start >= _SHORTEST_OUTAGE:
             self._database.execute(
-                "INSERT INTO outages VALUES (?1, ?2, ?3, ?4, ?5, NULL) "
-                "ON CONFLICT DO UPDATE SET end = max(end, ?3)",
-                (self._number, start, end, *_NO_CAUSE),
+                "INSERT OR IGNORE INTO outages (server, start, end, kind, message) "
+                "VALUES (?, ?, ?, ?, ?)",
+                (*run, *_NO_CAUSE),
             )
 
     def _note_last_answer(self, pings: Pings) -> None:
@@ -160,12 +170,13 @@ class ImportedServer:
         breaks = [index for index, gap in gaps if gap > longest]
         for start, end in pairwise([0, *breaks, len(times)]):
             first, last = times[start], times[end - 1]
+            rows = "imported WHERE server = ? AND last >= ? AND first <= ?"
+            stretch = self._number, first, last
             neighbours = self._database.execute(
-                "DELETE FROM imported WHERE server = ? AND last >= ? AND first <= ? "
-                "RETURNING first, last",
-                (self._number, first, last),
+                f"SELECT first, last FROM {rows}", stretch
             ).fetchall()
-            ends = [first, last, *(time for stretch in neighbours for time in stretch)]
+            self._database.execute(f"DELETE FROM {rows}", stretch)
+            ends = [first, last, *(time for neighbour in neighbours for time in neighbour)]
             self._database.execute(
                 "INSERT INTO imported VALUES (?, ?, ?)", (self._number, min(ends), max(ends))
             )

@@ -9,6 +9,7 @@ from pingstone._common.formatting import plural
 from pingstone.address import parse_address
 from pingstone.apps.monitor.storage import listing, sums
 from pingstone.apps.monitor.storage.imported_server import ImportedServer
+from pingstone.apps.monitor.storage.matching import assign_ids
 from pingstone.apps.monitor.storage.minetrack import CEILING, MinetrackFile
 from pingstone.apps.monitor.target import Target
 from pingstone.errors import AddressError
@@ -27,11 +28,8 @@ class Importer:
     def __init__(self, database: sqlite3.Connection, servers: Iterable[Server], now: float) -> None:
         self._database = database
         self._now = now
-        targets: dict[str, Target] = {}
-        for server in servers:
-            target = Target(server, server.edition or "auto")
-            targets.setdefault(target.id, target)
-        self._targets = list(targets.values())
+        rows = [Target(server, server.edition or "auto") for server in servers]
+        self._targets = list({row.route: row for row in rows}.values())
         self._as_typed: defaultdict[str, list[Target]] = defaultdict(list)
         self._normalised: defaultdict[str, list[Target]] = defaultdict(list)
         for target in self._targets:
@@ -42,8 +40,11 @@ class Importer:
             for spelling in set(map(_normalise, spellings)):
                 self._normalised[spelling].append(target)
         with self._transaction():
+            known = listing.known_servers(database)
+            assign_ids(self._targets, known)
             listing.add_unlisted(database, self._targets)
             self._numbers = dict(database.execute("SELECT id, number FROM servers"))
+        self._addresses = {server.id: server.address for server in known}
 
         self._tallies: defaultdict[Target, Counter[str]] = defaultdict(Counter)
         self._unplaced = Counter[str]()
@@ -80,7 +81,7 @@ class Importer:
         return text
 
     def remarks(self) -> Iterator[str]:
-        """A sentence for each thing that was left out, with the reason."""
+        """A sentence for each thing that was left out, with the reason, or that was assumed."""
         for host, count in self._unplaced.items():
             what = plural(count, "ping") if count else "the record"
             if sharing := self._candidates(host):
@@ -93,6 +94,9 @@ class Importer:
                 yield f"could not place {what} of {host}: not in the list"
         for target in self._targets:
             tally = self._tallies.get(target, Counter())
+            address = self._addresses.get(target.id) or target.server.address
+            if tally["added"] and address != target.server.address:
+                yield f"took {target.title} to be the server that the history has at {address}"
             if tally["mixed"]:
                 yield (
                     f"could not place {plural(tally['mixed'], 'ping')} of {target.title}: "

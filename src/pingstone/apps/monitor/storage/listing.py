@@ -2,27 +2,59 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pingstone.address import parse_address
 from pingstone.apps.monitor.masking import mask_ips
+from pingstone.apps.monitor.storage.matching import KnownServer
 from pingstone.apps.monitor.target import Target
 from pingstone.errors import AddressError
 from pingstone.server import Server
 
 _COLUMNS = (
     *("id", "address", "edition", "name", "position", "public_title", "group_name"),
-    *("public_group", "color", "hidden", "muted", "maintenance", "problems"),
+    *("public_group", "color", "hidden", "muted", "maintenance", "problems", "virtual_host"),
 )
 _INSERT = f"INSERT INTO servers ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _NEW_VALUES = ", ".join(f"{column} = excluded.{column}" for column in _COLUMNS[1:])
 
 
-def store_list(database: sqlite3.Connection, targets: Iterable[Target]) -> None:
+def known_servers(database: sqlite3.Connection) -> list[KnownServer]:
+    """Those of the list in its order, and then the others, the last to be checked first."""
+    rows = database.execute(
+        "SELECT id, name, address, edition, virtual_host, position NOT NULL, merged_into NOT NULL "
+        "FROM servers ORDER BY position NULLS LAST, checked_at DESC"
+    )
+    return [KnownServer(*row) for row in rows]
+
+
+def store_list(database: sqlite3.Connection, targets: Sequence[Target]) -> None:
     """Make these the listed servers. One that leaves keeps its history, in case it comes back."""
     database.execute("UPDATE servers SET position = NULL")
     database.executemany(f"{_INSERT} ON CONFLICT (id) DO UPDATE SET {_NEW_VALUES}", _rows(targets))
+    numbered = dict(database.execute("SELECT id, public_number FROM servers WHERE public_number"))
+    # Hidden rows get no number, because a gap in the numbers would give them away.
+    unnamed = (
+        target.id
+        for target in targets
+        if target.title == target.server.address
+        and not (target.hidden or target.settings.may_be_hidden or target.id in numbered)
+    )
+    database.executemany(
+        "UPDATE servers SET public_number = ? WHERE id = ?",
+        enumerate(unnamed, max(numbered.values(), default=0) + 1),
+    )
+
+
+def read_numbers(database: sqlite3.Connection, targets: Iterable[Target]) -> None:
+    """Tell stored targets their `number`, `public_id` and `public_number`."""
+    by_id = {target.id: target for target in targets}
+    for key, *values in database.execute(
+        "SELECT id, number, public_id, public_number FROM servers"
+    ):
+        if target := by_id.get(key):
+            target.number, target.public_id, target.public_number = values
 
 
 def add_unlisted(database: sqlite3.Connection, targets: Iterable[Target]) -> None:
@@ -45,6 +77,7 @@ def _rows(targets: Iterable[Target], are_listed: bool = True) -> list[tuple[Any,
                 _public_title(server) or f"Server {visible}",
                 *(target.group, target.group and mask_ips(target.group), target.color),
                 *(target.hidden, target.muted, target.maintenance, json.dumps(target.problems)),
+                target.route.virtual_host,
             )
         )
     return rows

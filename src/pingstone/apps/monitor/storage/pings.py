@@ -19,6 +19,9 @@ _NEIGHBOURS_WITHIN = 15 * MINUTE * 1000
 _PACE_SAMPLE = 101
 _WINDOW = 100
 
+LATEST_NEXT = 1.5
+"""A ping that comes more than so many paces after the one before does not follow on from it."""
+
 
 def part(pings: Pings, start: int, end: int | None = None) -> Pings:
     return Pings(pings.times[start:end], pings.counts[start:end])
@@ -101,14 +104,20 @@ def sum_up(pings: Pings, seconds_each: float) -> Sums:
     )
 
 
-def failed_runs(pings: Pings, seconds_each: float) -> Iterator[tuple[float, float]]:
+def failed_runs(parts: Iterable[Pings], seconds_each: float) -> Iterator[tuple[float, float]]:
     """The start and end, in seconds, of each unbroken run of failed pings."""
-    if None not in pings.counts:
+    failures = [
+        time / 1000
+        for pings in parts
+        if None in pings.counts
+        for time, count in zip(*pings, strict=True)
+        if count is None
+    ]
+    if not failures:
         return
-    failures = [time / 1000 for time, count in zip(*pings, strict=True) if count is None]
     start = previous = failures[0]
     for time in failures[1:]:
-        if time - previous > 1.5 * seconds_each:
+        if time - previous > LATEST_NEXT * seconds_each:
             yield start, previous + seconds_each
             start = time
         previous = time

@@ -1,45 +1,59 @@
 """Reads the history, for the pages, the API, the export and the Discord message."""
 
 import json
-import math
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, tzinfo
+from itertools import pairwise
 from pathlib import Path
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from pingstone.apps.monitor.storage import files, spans
 from pingstone.apps.monitor.storage.entries import SORTS, Entry, EntryReader, Group
 from pingstone.apps.monitor.storage.inspector import suspect
-from pingstone.apps.monitor.storage.schema import DAY, HOUR, ROLLUPS_KEPT, WIDTHS, DatabaseError
-from pingstone.apps.monitor.storage.spans import RANGES, Span
+from pingstone.apps.monitor.storage.schema import CHECKS_KEPT, DAY, HOUR, DatabaseError
+from pingstone.apps.monitor.storage.spans import RANGES, Timespan
 from pingstone.apps.monitor.target import Target
+from pingstone.apps.monitor.uptime import AVAILABILITIES, INSTANT, Outage, availability_of
 from pingstone.results import Condition
 
 __all__ = [
     "RANGES",
     "SORTS",
-    "Comparison",
     "Entry",
     "Group",
     "HistoryReader",
     "Point",
-    "Series",
-    "Span",
     "Summary",
+    "Timespan",
 ]
 
 _BUSY_HOURS_FROM = 8 * 7 * DAY
-_SHORTEST_SHARED_STEP = 10
 
 _KEYS = "(SELECT value FROM json_each(:keys))"
-_ROLLUPS = f"rollups WHERE width = :step AND start IN {_KEYS}"
-_CHECKS = f"checks WHERE slot IN {_KEYS} AND time BETWEEN :start AND :end"
-_MEAN = "1.0 * players_sum / counts"
+_ROLLUPS = f"rollups WHERE width = :step AND start IN {_KEYS} AND server = :server"
+_CHECKS = f"""
+    SELECT time, online, players, latency_ms, error, condition, is_waking, watched_ms
+    FROM checks WHERE slot IN {_KEYS} AND server = :server
+"""
+# `CROSS JOIN` makes SQLite look each tile up, rather than read the whole table.
+_TILES = """
+    (SELECT json_extract(value, '$[0]') AS w, json_extract(value, '$[1]') AS s
+    FROM json_each(:tiles)) CROSS JOIN rollups ON width = w AND start = s
+"""
+_KNOWN = "(up_seconds + down_seconds + sleeping_seconds + maintenance_seconds)"
+_OFFLINE = "(down_seconds + excused_seconds)"
+# Nobody plays on a server that is not online, and the checks that fail bring no count. So the mean
+# of the counts holds only for the share of the time in which it was online.
+_MEAN = f"""
+    CASE
+    WHEN counts THEN 1.0 * players_sum / counts * coalesce(max(0, 1 - {_OFFLINE} / {_KNOWN}), 1)
+    WHEN NOT answers AND {_OFFLINE} > {_KNOWN} / 2 THEN 0.0 END
+"""
 
 # A reader seldom needs a page twice, and using a few buffers again is quicker than filling many.
 _CACHED_PAGES = 100
@@ -50,34 +64,31 @@ def _rounded(expression: str, digits: int) -> str:
     return f"round(({expression}) * 1e{digits}) / 1e{digits}"
 
 
-# One server's mean and peak at each place of an axis, whose places are `pitch` seconds apart.
-_PLAYERS_IN_ROLLUPS = f"""
-    SELECT (start - :first) / :pitch, {_rounded(_MEAN, 1)}, players_peak
-    FROM {_ROLLUPS} AND server = :server
-"""
-_PLAYERS_IN_CHECKS = f"""
-    SELECT (CAST(time AS INTEGER) - :first) / :pitch, round(avg(players), 1), max(players)
-    FROM {_CHECKS} AND server = :server GROUP BY 1
-"""
-
-
 class Point(msgspec.Struct, frozen=True, gc=False):
-    """One check, or the sums of one step of time. The seconds are 0 for a check."""
+    """One check with the time until the next, or the sums of one step of time.
+
+    Whatever of that time is in none of the four kinds of seconds is unknown.
+    """
 
     time: float
-    online: bool | None
+    online: bool | None = None
     """For a step of time, whether the server answered at all."""
-    uptime: float | None
-    players_online: float | None
-    """For a step of time, the mean."""
-    players_peak: int | None
-    latency_ms: float | None
+    uptime: float | None = None
+    players_online: float | None = None
+    """For a step of time, the mean, in which the time that it was not online counts as 0."""
+    players_peak: int | None = None
+    latency_ms: float | None = None
     error: str | None = None
     condition: Condition | None = None
     up_seconds: float = 0
     down_seconds: float = 0
     sleeping_seconds: float = 0
     maintenance_seconds: float = 0
+
+    @property
+    def seconds(self) -> tuple[float, float, float, float]:
+        """In the order of `AVAILABILITIES`."""
+        return self.up_seconds, self.down_seconds, self.sleeping_seconds, self.maintenance_seconds
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -87,34 +98,20 @@ class Summary(msgspec.Struct, frozen=True):
     players_peak: int | None
 
     @classmethod
-    def of_sums(cls, points: Sequence[Point]) -> "Summary":
-        """What `HistoryReader.summary` gives, for a caller that has the span's sums already."""
+    def of(cls, points: Sequence[Point]) -> "Summary":
         up = sum(point.up_seconds for point in points)
-        watched = up + sum(point.down_seconds for point in points)
+        down = sum(point.down_seconds for point in points)
         peaks = (point.players_peak for point in points if point.players_peak is not None)
-        return cls(round(up / watched, 6) if watched else None, max(peaks, default=None))
+        return cls(_uptime(up, down), max(peaks, default=None))
 
 
-class Series(msgspec.Struct, frozen=True):
-    """One server's line in a `Comparison`."""
+class PlayerCount(NamedTuple):
+    """The players of a point, which is all that a comparison needs of it."""
 
-    entry: Entry
-    means: list[float | None]
-    peaks: list[int | None]
+    time: float
+    mean: float
     peak: int | None
-    peak_at: float | None
-
-
-class Comparison(msgspec.Struct, frozen=True):
-    """Several servers' players, as columns on one axis of time. None is a gap."""
-
-    times: list[int]
-    step: int
-    series: list[Series]
-    total: list[float | None]
-    """The sum of the means. Peaks are not summed, because they need not have been at one time."""
-    total_peak: float | None
-    total_peak_at: float | None
+    """None if the server was not online to give a count."""
 
 
 class HistoryReader(EntryReader):
@@ -142,7 +139,7 @@ class HistoryReader(EntryReader):
             suspect(path)
             raise DatabaseError(f"the database cannot be read: {error}") from None
 
-    def span(self, range_name: str, entries: Sequence[Entry] = ()) -> Span:
+    def span(self, range_name: str, entries: Sequence[Entry] = ()) -> Timespan:
         """`all` starts on the first day of these servers, or else of any listed one."""
         if entries or range_name != "all":
             first_seen = min(filter(None, (entry.first_seen for entry in entries)), default=None)
@@ -150,100 +147,92 @@ class HistoryReader(EntryReader):
             (first_seen,) = self._query("SELECT min(first_seen) FROM listed").fetchone()
         return spans.for_range(range_name, first_seen, self.now)
 
-    def span_between(self, start: float, end: float) -> Span:
+    def span_between(self, start: float, end: float) -> Timespan:
         return spans.between(start, end, self.now)
 
-    def history(self, entry: Entry, span: Span | str) -> list[Point]:
+    def history(self, entry: Entry, span: Timespan | str) -> list[Point]:
         """Oldest first. Time of which nothing is known has no point."""
         if isinstance(span, str):
             span = self.span(span, [entry])
         if not span.step:
-            rows = self._over(
-                span,
-                "SELECT time, online, players, latency_ms, error, condition "
-                f"FROM {_CHECKS} AND server = :server ORDER BY slot, time",
-                server=entry.number,
-            )
-            return [_point_of_check(*row) for row in rows]
+            return self._checks(entry, span)
         rows = self._over(
             span,
             f"""
-            SELECT start, answers OR counts OR (up_seconds AND NOT down_seconds),
+            SELECT start, answers OR counts OR ({_KNOWN} > 0 AND {_OFFLINE} < 1e-4),
                 {_rounded("up_seconds / (up_seconds + down_seconds)", 5)}, {_rounded(_MEAN, 1)},
                 players_peak, {_rounded("latency_sum / answers", 3)}, NULL, NULL,
                 {_rounded("up_seconds", 3)}, {_rounded("down_seconds", 3)},
-                {_rounded("sleeping_seconds", 3)}, {_rounded("maintenance_seconds", 3)}
-            FROM {_ROLLUPS} AND server = :server ORDER BY start
+                {_rounded("abs(sleeping_seconds)", 3)}, {_rounded("maintenance_seconds", 3)}
+            FROM {_ROLLUPS} ORDER BY start
             """,
-            server=entry.number,
+            entry,
         )
         return [Point(start, bool(online), *rest) for start, online, *rest in rows]
 
-    def summary(self, entry: Entry, span: Span | int) -> Summary:
-        """Over a span, or over the latest so many seconds."""
-        if not isinstance(span, Span):
-            span = spans.last(span, HOUR if span <= ROLLUPS_KEPT[HOUR] else DAY, self.now)
-        row = self._over(
-            Span(span.start, span.end, span.step or WIDTHS[0]),
-            "SELECT round(sum(up_seconds) / sum(up_seconds + down_seconds), 6), max(players_peak) "
-            f"FROM {_ROLLUPS} AND server = :server",
-            server=entry.number,
+    def summary(self, entry: Entry, span: Timespan | str) -> Summary:
+        """`Summary.of` the span's points. A whole list needs these, so they take a quicker way."""
+        if isinstance(span, str):
+            span = self.span(span, [entry])
+        if not span.step:
+            return Summary.of(self._checks(entry, span))
+        up, down, peak = self._database.execute(
+            "SELECT total(up_seconds), total(down_seconds), max(players_peak) "
+            f"FROM {_TILES} AND server = :server",
+            {"tiles": json.dumps(spans.tiles(span)), "server": entry.number},
         ).fetchone()
-        return Summary(*row)
+        return Summary(_uptime(up, down), peak)
 
-    def compare(self, entries: Sequence[Entry], span: Span, interval: float) -> Comparison:
-        """`interval` is the seconds between two checks of a server."""
-        span, times = _shared_axis(span, interval)
-        query = _PLAYERS_IN_ROLLUPS if span.step else _PLAYERS_IN_CHECKS
-        series = []
-        for entry in entries:
-            means: list[float | None] = [None] * len(times)
-            peaks: list[int | None] = [None] * len(times)
-            axis = {"first": times.start, "pitch": times.step}
-            for place, mean, peak in self._over(span, query, server=entry.number, **axis):
-                means[place], peaks[place] = mean, peak
-            series.append(Series(entry, means, peaks, *_highest(peaks, times)))
-        total = [_sum(column) for column in zip(*(line.means for line in series), strict=True)]
-        total = total or [None] * len(times)
-        return Comparison(list(times), times.step, series, total, *_highest(total, times))
+    def uptimes(self) -> dict[str, float | None]:
+        """What `summary` gives as the uptime of the range `day`, by the id of each `Target`."""
+        rows = self._database.execute(
+            "SELECT id, up, down FROM servers JOIN ("
+            "SELECT server, total(up_seconds) AS up, total(down_seconds) AS down "
+            f"FROM {_TILES} GROUP BY server) ON server = number",
+            {"tiles": json.dumps(spans.tiles(self.span("day")))},
+        )
+        return {key: _uptime(up, down) for key, up, down in rows}
+
+    def player_counts(self, entry: Entry, span: Timespan) -> list[PlayerCount]:
+        """For each point of the span whose players are known. They are 0 while it is down."""
+        if span.step:
+            query = f"SELECT start, {_rounded(_MEAN, 1)}, players_peak FROM {_ROLLUPS} ORDER BY 1"
+            rows = self._over(span, query, entry)
+            return [PlayerCount(*row) for row in rows if row[1] is not None]
+        return [
+            PlayerCount(point.time, point.players_online or 0, point.players_peak)
+            for point in self._checks(entry, span)
+            if point.players_online is not None or point.online is False
+        ]
 
     def busy_hours(self, entry: Entry, zone: tzinfo = UTC) -> list[list[float | None]]:
         """The mean players of the last weeks, by weekday from Monday and then by hour."""
         means: list[list[list[float]]] = [[[] for _ in range(24)] for _ in range(7)]
-        hours = self._over(
-            spans.last(_BUSY_HOURS_FROM, HOUR, self.now),
-            f"SELECT start, {_MEAN} FROM {_ROLLUPS} AND server = :server AND counts",
-            server=entry.number,
-        )
-        for start, mean in hours:
+        for start, mean, _ in self.player_counts(
+            entry, spans.last(_BUSY_HOURS_FROM, HOUR, self.now)
+        ):
             local = datetime.fromtimestamp(start, zone)
             means[local.weekday()][local.hour].append(mean)
         return [[_mean(hour) for hour in day] for day in means]
 
-    def daily_uptime(self, entry: Entry, days: int = 90) -> list[Point]:
-        """A point for each of the latest days in UTC, also for those of which nothing is known."""
-        span = spans.last(days * DAY, DAY, self.now)
-        known = {point.time: point for point in self.history(entry, span)}
-        return [
-            known.get(day) or Point(day, None, None, None, None, None) for day in spans.starts(span)
-        ]
-
     def outages(self, entry: Entry, limit: int = 100, offset: int = 0) -> list[dict[str, Any]]:
         """Newest first. One that has not been seen to end has no `end`."""
         rows = self._database.execute(
-            "SELECT start, end, kind, message, causes FROM outages "
-            "WHERE server = ? ORDER BY start DESC LIMIT ? OFFSET ?",
+            "SELECT start, end, kind, message, causes, unwatched_within, unwatched_after "
+            "FROM outages WHERE server = ? ORDER BY start DESC LIMIT ? OFFSET ?",
             (entry.number, limit, offset),
         )
         current = entry.memory.outage
         outages = []
-        for start, end, kind, message, causes in rows:
+        for start, end, kind, message, causes, *unwatched in rows:
+            outage = Outage(start, end, kind, message, [], *unwatched)
             first_cause = {"time": start, "kind": kind, "message": message}
             outages.append(
                 {
                     "start": start,
                     "end": None if current and current.start == start else end,
-                    "seconds": round(end - start, 3),
+                    "seconds": outage.seconds,
+                    "unwatched_seconds": outage.unwatched,
                     "kind": kind,
                     "message": message,
                     "causes": json.loads(causes) if causes else [first_cause],
@@ -256,47 +245,62 @@ class HistoryReader(EntryReader):
         count: int = self._database.execute(query, (entry.number,)).fetchone()[0]
         return count
 
-    def _over(self, span: Span, query: str, **arguments: object) -> sqlite3.Cursor:
-        """Run a query in which `_ROLLUPS` or `_CHECKS` is the rows of this span."""
-        arguments |= msgspec.structs.asdict(span) | {"keys": spans.starts_json(span)}
-        return self._database.execute(query, arguments)
+    def _checks(self, entry: Entry, span: Timespan) -> list[Point]:
+        """The checks of a span, and the one before it if what that found lasts into the span."""
+        around = Timespan(span.start - CHECKS_KEPT, span.end + CHECKS_KEPT, 0)
+        rows = [
+            *self._over(
+                Timespan(around.start, span.start, 0),
+                f"{_CHECKS} AND time < :end ORDER BY slot DESC, time DESC LIMIT 1",
+                entry,
+            ),
+            *self._over(
+                span, f"{_CHECKS} AND time BETWEEN :start AND :end ORDER BY slot, time", entry
+            ),
+        ]
+        after = self._over(
+            Timespan(span.end, around.end, 0),
+            f"{_CHECKS} AND time > :start ORDER BY slot, time LIMIT 1",
+            entry,
+        ).fetchone()
+        points = []
+        for row, following in pairwise([*rows, after]):
+            at = row[0]
+            # A check in between may have been lost, on a full disk say, so the times must agree.
+            is_followed = following and following[0] - at <= following[-1] / 1000 + INSTANT
+            end = min(following[0], span.end) if is_followed else at + INSTANT
+            if at >= span.start or end > span.start + INSTANT:
+                points.append(_point_of_check(round(end - max(at, span.start), 3), *row[:-1]))
+        return points
 
-
-def _shared_axis(span: Span, interval: float) -> tuple[Span, range]:
-    """Steps so long that each has a check of every server. In shorter ones a total jumps."""
-    if not span.step and 2 * interval < WIDTHS[0]:
-        pitch = max(_SHORTEST_SHARED_STEP, math.ceil(2 * interval))
-        return span, spans.starts(Span(span.start, span.end, pitch))
-    step = next((width for width in WIDTHS if width >= max(span.step, interval)), DAY)
-    span = Span(span.start, span.end, step)
-    return span, spans.starts(span)
+    def _over(self, span: Timespan, query: str, entry: Entry) -> sqlite3.Cursor:
+        """Run a query in which `_ROLLUPS` or `_CHECKS` is one server's rows of this span."""
+        arguments = {"keys": spans.starts_json(span), "server": entry.number}
+        return self._database.execute(query, arguments | msgspec.structs.asdict(span))
 
 
 def _point_of_check(
+    seconds: float,
     at: float,
     online: int | None,
     players: int | None,
     latency_ms: float | None,
     error: str | None,
     condition: Condition | None,
+    is_waking: int,
 ) -> Point:
     if online is None:
-        return Point(at, None, None, None, None, None, error)
+        return Point(at, error=error)
     condition = condition or ("running" if online else "down")
-    uptime = None if condition in ("sleeping", "maintenance") else online
-    return Point(at, bool(online), uptime, players, players, latency_ms, error, condition)
+    availability = availability_of(bool(online), condition, bool(is_waking))
+    uptime = online if availability in ("up", "down") else None
+    shares = (seconds if each == availability else 0 for each in AVAILABILITIES)
+    return Point(at, bool(online), uptime, players, players, latency_ms, error, condition, *shares)
 
 
-def _sum(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(sum(known), 1) if known else None
+def _uptime(up: float, down: float) -> float | None:
+    return round(up / (up + down), 6) if up + down else None
 
 
 def _mean(values: Sequence[float]) -> float | None:
     return round(sum(values) / len(values), 1) if values else None
-
-
-def _highest(values: Sequence[Any], times: range) -> tuple[Any, int | None]:
-    """The highest value, and when it was first reached."""
-    highest = max((value for value in values if value is not None), default=None)
-    return highest, None if highest is None else times[values.index(highest)]

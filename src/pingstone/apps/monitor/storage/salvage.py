@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from pingstone.apps.monitor.storage.files import stored_version
-from pingstone.apps.monitor.storage.schema import DAY, WIDTHS
+from pingstone.apps.monitor.storage.schema import DAY, HISTORY_TABLES, WIDTHS
 
 # Each part of the database: its table, which of its rows, and the integer that they are sorted by.
 _PARTS = (
@@ -15,6 +15,7 @@ _PARTS = (
     *(("rollups", f"width = {width}", "start") for width in WIDTHS),
     ("outages", "TRUE", "server"),
     ("imported", "TRUE", "server"),
+    ("short_failures", "TRUE", "server"),
     ("icons", "TRUE", "rowid"),
     ("outbox", "TRUE", "id"),
     ("notes", "TRUE", "rowid"),
@@ -86,6 +87,6 @@ def _restore_numbers(damaged: sqlite3.Connection, new: sqlite3.Connection) -> No
     if stored_version(new) > 1:
         new.execute(_DERIVE_FROM_DAYS)
     # Rows whose server is lost would pass to the next server that gets its number.
-    for table in ("checks", "rollups", "outages", "imported"):
+    for table in HISTORY_TABLES:
         if new.execute(f"PRAGMA table_info({table})").fetchall():
             new.execute(f"DELETE FROM {table} WHERE server NOT IN (SELECT number FROM servers)")

@@ -144,8 +144,57 @@ MIGRATIONS = (
         server INTEGER, first INTEGER, last INTEGER NOT NULL, PRIMARY KEY (server, first)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE servers ADD COLUMN virtual_host TEXT;  -- '' for none; NULL if it was not noted
+    ALTER TABLE servers ADD COLUMN merged_into INTEGER;
+    ALTER TABLE servers ADD COLUMN public_number INTEGER;
+    UPDATE servers SET public_number = CAST(substr(public_title, 8) AS INTEGER)
+    WHERE public_title GLOB 'Server [1-9]*' AND coalesce(name, address) = address
+        AND position NOT NULL AND NOT hidden;
+
+    -- The part of the sleep and the maintenance in which the server was not online.
+    ALTER TABLE rollups ADD COLUMN excused_seconds REAL NOT NULL DEFAULT 0;
+    UPDATE rollups SET excused_seconds = maintenance_seconds
+    WHERE maintenance_seconds AND NOT answers;
+
+    -- Format 2 did not note whether the time before a check was watched. It is taken to be if the
+    -- gap is at most twice that between the two checks before it, or the two after it.
+    ALTER TABLE checks RENAME TO old_checks;
+    CREATE TABLE checks (
+        slot INTEGER, server INTEGER, time REAL,
+        online INTEGER, players INTEGER, latency_ms REAL, error TEXT,
+        condition TEXT,  -- NULL where `online` says it all
+        is_waking INTEGER NOT NULL DEFAULT 0,
+        watched_ms INTEGER NOT NULL DEFAULT 0,  -- how much of the time before it was watched
+        PRIMARY KEY (slot, server, time)
+    ) WITHOUT ROWID;
+    INSERT INTO checks
+    SELECT slot, server, time, online, players, latency_ms, error, condition, 0,
+        iif(online NOT NULL AND gap <= 2 * max(earlier, later), round(gap * 1000), 0)
+    FROM (
+        SELECT *, time - lag(time) OVER own AS gap,
+            coalesce(lag(time) OVER own - lag(time, 2) OVER own, 0) AS earlier,
+            coalesce(lead(time) OVER own - time, 0) AS later
+        FROM old_checks WINDOW own AS (PARTITION BY server ORDER BY time)
+    ) ORDER BY slot, server, time;
+    DROP TABLE old_checks;
+
+    ALTER TABLE outages ADD COLUMN unwatched_within REAL NOT NULL DEFAULT 0;
+    ALTER TABLE outages ADD COLUMN unwatched_after REAL NOT NULL DEFAULT 0;
+
+    -- Failed pings at either end of an import, too few for an outage unless the next adds to them.
+    CREATE TABLE short_failures (
+        server INTEGER, start REAL, end REAL NOT NULL, PRIMARY KEY (server, start)
+    ) WITHOUT ROWID;
+    """,
 )
 VERSION = len(MIGRATIONS)
+
+# The tables in which history is filed under the `number` of its server.
+HISTORY_TABLES = ("checks", "rollups", "outages", "imported", "short_failures")
+
+# The first with `UPDATE ... FROM`, which the migration to format 2 uses.
+OLDEST_SQLITE = (3, 33)
 
 
 class DatabaseError(Exception):

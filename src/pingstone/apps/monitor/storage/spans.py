@@ -1,6 +1,7 @@
 """Stretches of time, and which of the stored resolutions serves each. No I/O."""
 
 import json
+from math import ceil, floor
 
 import msgspec
 
@@ -12,6 +13,7 @@ from pingstone.apps.monitor.storage.schema import (
     MINUTE,
     ROLLUPS_KEPT,
     SLOT,
+    WIDTHS,
 )
 
 # The length of each range, and of its points. `all` is as long as the history is.
@@ -32,7 +34,7 @@ _RESOLUTIONS = (
 )
 
 
-class Span(msgspec.Struct, frozen=True):
+class Timespan(msgspec.Struct, frozen=True):
     """The time from `start` to `end`, both included."""
 
     start: float
@@ -41,44 +43,67 @@ class Span(msgspec.Struct, frozen=True):
     """The seconds that one point covers, or 0 if each check is a point."""
 
 
-def last(seconds: float, step: int, now: float) -> Span:
+def last(seconds: float, step: int, now: float) -> Timespan:
     """The latest `seconds`, in whole steps, of which the last is still being filled."""
     start = now - seconds
-    return Span(start // step * step + step if step else start, now, step)
+    return Timespan(start // step * step + step if step else start, now, step)
 
 
-def for_range(name: str, first_seen: float | None, now: float) -> Span:
+def for_range(name: str, first_seen: float | None, now: float) -> Timespan:
     seconds, step = RANGES[name]
     if seconds:
         return last(seconds, step, now)
-    return Span(min(first_seen or now, now) // DAY * DAY, now, DAY)
+    return Timespan(min(first_seen or now, now) // DAY * DAY, now, DAY)
 
 
-def between(start: float, end: float, now: float) -> Span:
-    """Any span, in the finest steps that are still kept and do not give too many points."""
+def between(start: float, end: float, now: float) -> Timespan:
+    """Any span, in whole steps of the finest kind that is kept and gives not too many points.
+
+    Asking again for the span that comes back gives the same span, so a download matches its chart.
+    """
     end = max(0, min(end, now))
     # Each step costs a look-up for each server, so the years that can hold nothing are left out.
     start = min(max(start, EARLIEST), end)
-    fitting = (
-        step
-        for step, kept, longest in _RESOLUTIONS
-        if now - start <= kept and end - start <= longest
-    )
-    step = next(fitting, DAY)
+    for step, kept, longest in _RESOLUTIONS:
+        span = _in_whole_steps(start, end, step, now)
+        if now - span.start <= kept and span.end - span.start <= longest:
+            return span
+    return _in_whole_steps(start, end, DAY, now)
+
+
+def _in_whole_steps(start: float, end: float, step: int, now: float) -> Timespan:
     if not step:
-        return Span(start, end, 0)
+        return Timespan(floor(start), min(ceil(end), now), 0)
     # A span that ends at midnight does not include the day that begins then.
-    if end > start and end % step == 0:
-        end -= 1
-    return Span(start // step * step, end, step)
+    first = start // step * step
+    return Timespan(first, min(max(ceil(end / step) * step, first + step) - 1, now), step)
 
 
-def starts(span: Span) -> range:
+def lacks_detail(span: Timespan) -> bool:
+    """Whether it would have finer steps, if those were kept for so long."""
+    length = span.end - span.start
+    return any(step < span.step and length <= longest for step, _, longest in _RESOLUTIONS)
+
+
+def tiles(span: Timespan) -> list[tuple[int, int]]:
+    """The width and start of the fewest rollups that hold just the time of a span of rollups.
+
+    Every second is in one rollup of each width, so these add up to what the span's points do.
+    """
+    found, start, end = [], starts(span).start, starts(span)[-1] + span.step
+    while start < end:
+        width = max(width for width in WIDTHS if start % width == 0 and start + width <= end)
+        found.append((width, start))
+        start += width
+    return found
+
+
+def starts(span: Timespan) -> range:
     """Where each point of a span of rollups starts."""
     return range(int(span.start) // span.step * span.step, int(span.end) + 1, span.step)
 
 
-def starts_json(span: Span) -> str:
+def starts_json(span: Timespan) -> str:
     """The keys to look a span up by, for `json_each`: starts of rollups, or slots of checks."""
     if span.step:
         return json.dumps(list(starts(span)))

@@ -20,12 +20,14 @@ class Sums(NamedTuple):
     players_peak: int | None = None
     sleeping_seconds: float = 0
     maintenance_seconds: float = 0
+    excused_seconds: float = 0
+    """The part of those two in which the server was not online."""
 
 
 _ADD = """
     INSERT INTO rollups
-    VALUES (?1, CAST(?3 AS INTEGER) / ?1 * ?1, ?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-    ON CONFLICT DO UPDATE SET
+    VALUES (?1, CAST(?3 AS INTEGER) / ?1 * ?1, ?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+    ON CONFLICT (width, start, server) DO UPDATE SET
         up_seconds = up_seconds + ?4,
         down_seconds = down_seconds + ?5,
         answers = answers + ?6,
@@ -34,7 +36,8 @@ _ADD = """
         players_sum = players_sum + ?9,
         players_peak = coalesce(max(players_peak, ?10), players_peak, ?10),
         sleeping_seconds = sleeping_seconds + ?11,
-        maintenance_seconds = maintenance_seconds + ?12
+        maintenance_seconds = maintenance_seconds + ?12,
+        excused_seconds = excused_seconds + ?13
 """
 # The record is dated by the first time that it was reached.
 _RAISE_RECORD = """

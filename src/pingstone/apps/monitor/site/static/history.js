@@ -16,52 +16,61 @@ const percent = (share) => `${Number((share * 100).toFixed(2))}%`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 // For each column of pixels, the seconds that it covers in each state.
-function secondsByColumn(columnCount) {
+function secondsByColumn(columnCount, columnAt) {
   const columns = Array.from({ length: columnCount }, () => STATES.map(() => 0));
-  const columnAt = (time) => ((time - figures.start) / (figures.end - figures.start)) * columnCount;
-  for (const period of figures.periods.filter(Boolean)) {
-    const [left, right] = [columnAt(period.start), columnAt(period.end)];
+  for (const bar of figures.bars.filter(Boolean)) {
+    const [left, right] = [columnAt(bar.start), columnAt(bar.end)];
     for (let column = Math.max(Math.floor(left), 0); column < Math.min(right, columnCount); column++) {
       const overlap = (Math.min(right, column + 1) - Math.max(left, column)) / (right - left);
-      STATES.forEach(([state], index) => (columns[column][index] += period[state] * overlap));
+      STATES.forEach(([state], index) => (columns[column][index] += bar[state] * overlap));
     }
   }
   return columns;
 }
 
-// Each state takes the share of a column's height that it took of that column's time.
-// Downtime gets one pixel at least, so that a short outage can still be found.
+// Each state takes the share of a column's height that it took of that column's time, and the
+// unknown share stays grey. A state gets some pixels at least, so that a short outage can be found.
 function paintAvailability({ ctx, bbox }) {
   const columnWidth = Math.round(COLUMN_PX * devicePixelRatio);
+  const columnCount = Math.max(Math.floor(bbox.width / columnWidth), 1);
+  const columnSeconds = (figures.end - figures.start) / columnCount;
+  const columnAt = (time) => (time - figures.start) / columnSeconds;
   const colors = STATES.map(([state, , color]) => themeColor(color, state === "down" ? 1 : 0.45));
+  const unknownColor = themeColor("line", 0.6);
   ctx.save();
-  secondsByColumn(Math.max(Math.floor(bbox.width / columnWidth), 0)).forEach((seconds, column) => {
-    let bottom = bbox.top + bbox.height;
+  secondsByColumn(columnCount, columnAt).forEach((seconds, column) => {
+    const recorded = Math.min(columnAt(figures.recorded_until) - column, 1) * columnSeconds;
+    if (recorded <= 0 && !sum(seconds)) return;
+    let room = bbox.height;
+    const stack = (color, height) => {
+      room -= height;
+      ctx.fillStyle = color;
+      ctx.fillRect(Math.round(bbox.left) + column * columnWidth, bbox.top + room, columnWidth, height);
+    };
     seconds.forEach((amount, index) => {
-      if (!amount) return;
-      const wanted = Math.max((amount / sum(seconds)) * bbox.height, devicePixelRatio);
-      const height = Math.min(wanted, bottom - bbox.top);
-      bottom -= height;
-      ctx.fillStyle = colors[index];
-      ctx.fillRect(Math.round(bbox.left) + column * columnWidth, bottom, columnWidth, height);
+      const share = amount / Math.max(recorded, sum(seconds));
+      if (amount) stack(colors[index], Math.min(Math.max(share * bbox.height, columnWidth), room));
     });
+    stack(unknownColor, room);
   });
   ctx.restore();
 }
 
 function describe(index) {
   const [mean, peak, latency] = [figures.means[index], figures.peaks[index], figures.latencies[index]];
-  const period = figures.periods[index];
+  const bar = figures.bars[index];
   const rows = [];
   if (figures.step && peak !== null) rows.push(["Peak players", number(peak), themeColor("up", 0.45)]);
   if (mean !== null) rows.push([figures.step ? "Mean players" : "Players", number(mean), themeColor("up")]);
   if (latency !== null) rows.push(["Latency", `${number(latency)} ms`, themeColor("muted")]);
-  if (!period) return rows;
-  const known = sum(STATES.map(([state]) => period[state]));
+  if (!bar) return rows;
+  const known = sum(STATES.map(([state]) => bar[state]));
+  const whole = Math.max(bar.end - bar.start, known);
   for (const [state, label, color] of STATES) {
-    if (state === "up" || !period[state]) continue;
-    rows.push([label, figures.step ? percent(period[state] / known) : "", themeColor(color)]);
+    if (state === "up" || !bar[state]) continue;
+    rows.push([label, figures.step ? percent(bar[state] / whole) : "", themeColor(color)]);
   }
+  if (whole - known >= 1) rows.push(["Unknown", percent(1 - known / whole), themeColor("line")]);
   return rows;
 }
 

@@ -6,6 +6,8 @@ const DAY = 86400;
 const NARROWEST_ZOOM_SECONDS = 60;
 const SHORTEST_DRAG_PX = 8;
 const SHORTEST_LINE_PX = 4;
+const NARROWEST_FLAT_STEP_PX = 16;
+const [VALUE_AXIS_PX, RIGHT_PADDING_PX, TICK_SPACE_PX, WIDEST_CHARACTER_PX] = [44, 12, 76, 7];
 const WHOLE_STEPS = [...Array(10).keys()].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
 
 // The server puts a chart's figures in the page, so they are exactly as fresh as the rest of it.
@@ -23,28 +25,63 @@ export function resolveColor(css, currentColor = "") {
 }
 export const themeColor = (name, opacity = 1) => resolveColor(`rgb(from var(--${name}) r g b / ${opacity})`);
 
-const formatTime = (time, options) => new Date(time * 1000).toLocaleString(undefined, options);
+// Daily sums are kept by UTC day, so a chart of them names its days in UTC.
+const isDaily = () => figures.step >= DAY;
+const zone = () => (isDaily() ? { timeZone: "UTC" } : {});
+const formatTime = (time, options) => new Date(time * 1000).toLocaleString(undefined, { ...options, ...zone() });
+const pixelsPerSecond = (plot) => (plot.width - VALUE_AXIS_PX - RIGHT_PADDING_PX) / (figures.end - figures.start);
 
-function tickLabels(_plot, times, _axis, _space, increment) {
+function tickLabel(time, increment) {
+  const date = new Date(time * 1000);
+  const isMidnight = date.getHours() === 0 && date.getMinutes() === 0;
+  if (increment >= 365 * DAY) return formatTime(time, { year: "numeric" });
+  if (increment >= 28 * DAY) return formatTime(time, { month: "short", year: "numeric" });
+  if (increment >= DAY || isMidnight) return formatTime(time, { day: "numeric", month: "short" });
+  return formatTime(time, { timeStyle: increment < 60 ? "medium" : "short" });
+}
+
+// A label that would run over the right edge is left out.
+function tickLabels(plot, times, _axis, _space, increment) {
   return times.map((time) => {
-    const date = new Date(time * 1000);
-    const isMidnight = date.getHours() === 0 && date.getMinutes() === 0;
-    if (increment >= 365 * DAY) return formatTime(time, { year: "numeric" });
-    if (increment >= 28 * DAY) return formatTime(time, { month: "short", year: "numeric" });
-    if (increment >= DAY || isMidnight) return formatTime(time, { day: "numeric", month: "short" });
-    return formatTime(time, { timeStyle: increment < 60 ? "medium" : "short" });
+    const label = tickLabel(time, increment);
+    const room = (figures.end - time) * pixelsPerSecond(plot) + RIGHT_PADDING_PX;
+    return (label.length * WIDEST_CHARACTER_PX) / 2 <= room ? label : "";
   });
 }
 
-// Names the period of one point. Daily sums are kept by UTC day, and weeks count back from the last day.
-function describePeriod(time) {
-  const { step } = figures;
-  if (!step) return formatTime(time, { dateStyle: "medium", timeStyle: "medium" });
-  const origin = (Math.floor(figures.end / DAY) + 1) * DAY;
-  const start = step > DAY ? origin + Math.floor((time - origin) / step) * step : Math.floor(time / step) * step;
+// Ticks are never finer than the steps, since nothing was measured in between.
+const tickSpace = (plot) => Math.max(TICK_SPACE_PX, 0.99 * Math.min(figures.step, DAY) * pixelsPerSecond(plot));
+
+// The start and end of the step that holds a time, as far as the chart shows it.
+function stepAround(time) {
+  const { origin, step } = figures;
+  const start = origin + Math.floor((time - origin) / step) * step;
+  return [Math.max(start, figures.start), start + step];
+}
+
+function describeTime(time) {
+  if (!figures.step) return formatTime(time, { dateStyle: "medium", timeStyle: "medium" });
+  const [start, end] = stepAround(time);
   const format = (options) => new Intl.DateTimeFormat(undefined, { dateStyle: "medium", ...options });
-  if (step < DAY) return format({ timeStyle: "short" }).formatRange(start * 1000, (start + step) * 1000);
-  return format({ timeZone: "UTC" }).formatRange(Math.max(start, figures.start) * 1000, (start + step - 1) * 1000);
+  if (isDaily()) return `${format(zone()).formatRange(start * 1000, (end - 1) * 1000)} UTC`;
+  return format({ timeStyle: "short" }).formatRange(start * 1000, end * 1000);
+}
+
+// A slope between two wide steps would show values that were never measured, so those are flat.
+const stepsAreFlat = (plot) => figures.step * pixelsPerSecond(plot) >= NARROWEST_FLAT_STEP_PX;
+
+function linePaths(plot, seriesIndex, ...range) {
+  if (!stepsAreFlat(plot)) return uPlot.paths.linear()(plot, seriesIndex, ...range);
+  const [stroke, fill, floor] = [new Path2D(), new Path2D(), plot.valToPos(0, "y", true)];
+  plot.data[seriesIndex].forEach((value, index, values) => {
+    if (value === null) return;
+    const [left, right] = stepAround(plot.data[0][index]).map((time) => plot.valToPos(time, "x", true));
+    const y = plot.valToPos(value, "y", true);
+    stroke[index && values[index - 1] !== null ? "lineTo" : "moveTo"](left, y);
+    stroke.lineTo(right, y);
+    fill.rect(left, y, right - left, floor - y);
+  });
+  return { stroke, fill, flags: 1 };
 }
 
 // A stretch of known values that is too short to show as a line gets a dot at its highest point.
@@ -52,6 +89,7 @@ function lonePoints(plot, seriesIndex) {
   const [times, values] = [plot.data[0], plot.data[seriesIndex]];
   const x = (index) => plot.valToPos(times[index], "x");
   const dots = [];
+  if (stepsAreFlat(plot)) return dots;
   for (let first = 0; first < values.length; first++) {
     if (values[first] === null) continue;
     let [last, highest] = [first, first];
@@ -67,7 +105,7 @@ function lonePoints(plot, seriesIndex) {
 
 export function line({ color, width = 1.5, fill }) {
   const points = { show: false, filter: lonePoints, size: 5, width: 0, fill: color };
-  return { stroke: color, width, fill, points, pxAlign: 0 };
+  return { stroke: color, width, fill, points, paths: linePaths, pxAlign: 0 };
 }
 
 // `rows` are [label, value, colour]. They go in as text, because a label may be a server's name.
@@ -86,11 +124,12 @@ function addTooltip(plot, describe) {
   plot.hooks.setCursor = [
     () => {
       const { idx, left } = plot.cursor;
-      const isNear = idx !== null && Math.abs(plot.valToPos(plot.data[0][idx], "x") - left) < 40;
+      const reach = Math.max(40, (figures.step * pixelsPerSecond(plot)) / 2);
+      const isNear = idx !== null && Math.abs(plot.valToPos(plot.data[0][idx], "x") - left) < reach;
       const rows = isNear ? describe(idx) : [];
       tooltip.hidden = rows.length === 0;
       if (tooltip.hidden) return;
-      fillTooltip(tooltip, describePeriod(plot.data[0][idx]), rows);
+      fillTooltip(tooltip, describeTime(plot.data[0][idx]), rows);
       const fitsRight = left + 12 + tooltip.offsetWidth <= plot.over.clientWidth;
       const x = fitsRight ? left + 12 : left - 12 - tooltip.offsetWidth;
       tooltip.style.left = `${Math.max(x, -plot.over.offsetLeft)}px`;
@@ -140,7 +179,7 @@ export function createChart(element, { series, columns, describe, wholeNumbers, 
     ticks: { show: false },
   };
   const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 3 });
-  const valueAxis = { ...axis, size: 44, gap: 6, values: (_plot, values) => values.map(compact.format) };
+  const valueAxis = { ...axis, size: VALUE_AXIS_PX, gap: 6, values: (_plot, values) => values.map(compact.format) };
   if (wholeNumbers) valueAxis.incrs = WHOLE_STEPS;
   if (paint) Object.assign(valueAxis, { values: () => [], grid: { show: false } });
 
@@ -149,22 +188,23 @@ export function createChart(element, { series, columns, describe, wholeNumbers, 
     const wanted = series();
     const data = [figures.times, ...columns()];
     // Building anew would drop the cursor and a drag, so it is done only when the lines change.
-    if (JSON.stringify(wanted) === builtFor) return plot.setData(data);
-    builtFor = JSON.stringify(wanted);
+    if (JSON.stringify([wanted, isDaily()]) === builtFor) return plot.setData(data);
+    builtFor = JSON.stringify([wanted, isDaily()]);
     plot?.destroy();
     const options = {
       ...size(),
-      padding: [paint ? 0 : 8, 12, showTimes ? 0 : 8, 0],
+      padding: [paint ? 0 : 8, RIGHT_PADDING_PX, showTimes ? 0 : 8, 0],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: false }, bind: { dblclick: () => null } },
       scales: {
         x: { range: () => [figures.start, figures.end] },
         y: { range: (_plot, _low, high) => [0, Math.max((high ?? 0) * 1.08, 1)] },
       },
-      axes: [{ ...axis, show: showTimes, space: 76, size: 28, values: tickLabels }, valueAxis],
+      axes: [{ ...axis, show: showTimes, space: tickSpace, size: 28, values: tickLabels }, valueAxis],
       series: [{}, ...wanted],
       hooks: { draw: paint ? [paint] : [] },
     };
+    if (isDaily()) options.tzDate = (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC");
     plot = new uPlot(options, data, element);
     addTooltip(plot, describe);
     addZoom(plot);
@@ -176,22 +216,22 @@ export function createChart(element, { series, columns, describe, wholeNumbers, 
   addEventListener("themechange", draw);
 }
 
-// The form for a span by dates. The server would read the dates as UTC, so they are sent as times.
+// The form for a span by dates. They are the reader's own days, unless the chart's are UTC days.
 const dates = document.getElementById("dates");
 // Swedish writes dates as a date field wants them: 2026-01-31.
-const localDate = (time) => new Date(time * 1000).toLocaleDateString("sv");
+const fieldDate = (time) => new Date(time * 1000).toLocaleDateString("sv", zone());
 let datesShownFor;
 
 function showDates() {
   // A span that starts in the future would be an error page.
-  dates.elements.from.max = localDate(Math.max(Date.now() / 1000, figures.end));
+  dates.elements.from.max = fieldDate(Math.max(Date.now() / 1000, figures.end));
   if (datesShownFor === location.search) return;
   datesShownFor = location.search;
   const { from, to } = dates.elements;
   // The chart starts with a whole step, which may be on the day before the one that was asked for.
   const asked = Number(new URLSearchParams(location.search).get("from"));
-  from.value = localDate(Math.max(figures.start, asked || 0));
-  to.value = localDate(figures.end - 1);
+  from.value = fieldDate(Math.max(figures.start, asked || 0));
+  to.value = fieldDate(figures.end - 1);
 }
 
 dates.addEventListener("submit", (event) => {
@@ -199,7 +239,9 @@ dates.addEventListener("submit", (event) => {
   const [first, last] = [dates.elements.from.value, dates.elements.to.value].sort();
   const [from, to] = [new Date(`${first}T00:00`), new Date(`${last}T00:00`)];
   to.setDate(to.getDate() + 1);
-  navigate({ range: [], from: [from / 1000], to: [to / 1000] });
+  // The server reads dates as UTC. A day of the reader's would take in parts of two such days.
+  const getsDays = (Date.now() - from) / 1000 > figures.hours_kept;
+  navigate({ range: [], from: [getsDays ? first : from / 1000], to: [getsDays ? last : to / 1000] });
 });
 addEventListener("refreshed", showDates);
 showDates();
