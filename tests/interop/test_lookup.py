@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import parsedate_to_datetime
@@ -21,6 +22,11 @@ pytestmark = pytest.mark.interop
 
 PEERS = Path(__file__).with_name("lookup")
 NGINX_CONF = Path(__file__).parents[2] / "deploy/nginx.conf"
+CLIENTS = (
+    *("node-mcstatus", "python-mcstatus", "mcstatusio"),
+    *("mcsrvstatus", "mcsrvstatus-version-2", "pymcsrvstatus"),
+)
+PHONE = {"width": 320, "height": 640}
 PLAYERS = {"online": 3, "max": 20, "sample": [{"name": "player_one", "id": wire.UUID}]}
 
 expect.set_options(timeout=20_000)
@@ -40,9 +46,7 @@ def peers_python(program):
     return program(str(PEERS / ".venv/bin/python"))
 
 
-@pytest.mark.parametrize(
-    "client", ["node-mcstatus", "python-mcstatus", "mcstatusio", "mcsrvstatus", "pymcsrvstatus"]
-)
+@pytest.mark.parametrize("client", CLIENTS)
 def test_a_published_client_needs_only_the_base_url(client, start, service, program, peers_python):
     stat = wire.full_stat(plugins="Paper: WorldEdit 7.3; Bare", numplayers="3")
     java = {
@@ -70,6 +74,11 @@ def test_a_published_client_needs_only_the_base_url(client, start, service, prog
         motd = "Maple Bedrock" if is_mcsrvstat else "Maple Bedrock\nValley"
         expected[f"bedrock,node.test,{start(udp=servers.raknet()).port}"] = [motd, 3]
         expected[f"bedrock,node.test,{start().port}"] = False
+
+    if client.endswith("version-2"):
+        for question, found in expected.items():
+            if found:
+                found.append(["player_one", "player_two"] if "full" in question else [])
 
     if client == "node-mcstatus":
         command = [program("node"), PEERS / "client.cjs"]
@@ -177,7 +186,7 @@ def test_the_page_by_keyboard_on_a_phone(service, start, open_page, javascript):
     page = open_page(
         service(records={f"{long_name} A": ["127.0.0.1"]}).url,
         java_script_enabled=javascript,
-        viewport={"width": 320, "height": 640},
+        viewport=PHONE,
         color_scheme="dark",
     )
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 17, 19)")
@@ -200,7 +209,7 @@ def test_the_page_by_keyboard_on_a_phone(service, start, open_page, javascript):
     expect(page.locator(".motd")).to_contain_text("<script>alert(1)</script>")
     expect(page.locator(".names li")).to_have_text(["player_one"])
     expect(page.get_by_alt_text("The card of")).to_have_js_property("naturalWidth", 610)
-    expect(page.get_by_role("button", name="Copy")).to_have_count(5 if javascript else 0)
+    expect(page.get_by_role("button", name="Copy")).to_have_count(8 if javascript else 0)
     look_up(start().address)
     expect(page.locator(".verdict .pill")).to_have_text("Offline")
     expect(page.locator(".finding").first).to_contain_text("Fix: Start the server")
@@ -214,19 +223,71 @@ def test_the_link_and_the_snippets_work_elsewhere(service, start, open_page):
     page.get_by_label("Server address").fill(server.address)
     page.get_by_label("Edition").select_option("bedrock")
     page.get_by_role("button", name="Check").click()
-    page.get_by_role("button", name="Copy Link").click()
-    expect(page.get_by_role("button", name="Copy Link")).to_have_text("Copied")
+    page.get_by_role("button", name="Copy Page Link").click()
+    expect(page.get_by_role("button", name="Copy Page Link")).to_have_text("Copied")
     shared = open_page(page.evaluate("navigator.clipboard.readText()"))
     expect(shared.locator(".motd")).to_have_text("Maple Bedrock")
     expect(shared.get_by_label("Edition")).to_have_value("bedrock")
 
     # Someone else's site, on another origin, embeds the card and asks for JSON.
-    snippet = page.locator("#html").input_value().encode()
+    snippet = page.locator("#card-html").input_value().encode()
     site = start(servers.says(wire.http(snippet, headers="Content-Type: text/html\r\n")))
-    theirs = open_page(f"http://{site.address}/")
+    theirs = open_page(f"http://{site.address}/", viewport=PHONE)
     expect(theirs.locator("a img")).to_have_js_property("naturalWidth", 610)
+    assert theirs.evaluate("document.documentElement.scrollWidth") <= 320
     script = """async (url) => {
         const reply = await fetch(url, {headers: {Authorization: "their key"}});
         return [reply.headers.get("X-Cache-Hit"), (await reply.json()).motd];
     }"""
-    assert theirs.evaluate(script, page.locator("#json").input_value()) == ["true", "Maple Bedrock"]
+    assert theirs.evaluate(script, page.locator("#report-json").input_value()) == [
+        "true",
+        "Maple Bedrock",
+    ]
+
+
+def test_check_again_shows_a_server_that_was_started_and_then_stopped(service, start, open_page):
+    closed = start()
+    page = open_page(f"{service().url}/?address={closed.address}")
+    verdict, again = page.locator(".verdict .pill"), page.locator("#again")
+    expect(verdict).to_have_text("Offline")
+    closed.close()
+    server = start(servers.java(), port=closed.port)
+    expect(again).to_have_text("Check again")
+    expect(page.locator("#age")).to_have_text(re.compile(r"Checked \d+ s ago"))
+    again.click()
+    expect(verdict).to_have_text("Online")
+    expect(page.locator("#doctor")).to_have_count(0)
+    server.close()
+    expect(again).to_have_text("Check again")
+    again.click()
+    expect(verdict).to_have_text("Offline")
+    expect(page.locator(".finding").first).to_contain_text("nothing listens")
+
+
+def test_back_shows_the_form_that_belongs_to_the_card(service, start, open_page):
+    first, second = (start(servers.java()).address for _ in range(2))
+    page = open_page(f"{service().url}/?address={first}")
+    page.get_by_label("Server address").fill(second)
+    page.get_by_label("Ask Query").check()
+    page.get_by_role("button", name="Check").click()
+    expect(page.locator("#server")).to_have_text(second)
+    page.go_back()
+    expect(page.locator("#server")).to_have_text(first)
+    expect(page.get_by_label("Server address")).to_have_value(first)
+    expect(page.get_by_label("Ask Query")).not_to_be_checked()
+
+
+def test_the_doctors_link_shows_that_it_is_at_work(service, start, open_page):
+    page = open_page(f"{service().url}/?address={start(servers.java()).address}")
+    # A page cannot be asked anything once it is being left, so the click itself reads the words.
+    click = "link => (link.click(), link.parentNode.querySelector('[role=status]').textContent)"
+    assert page.get_by_text("Have the doctor look").evaluate(click) == "The doctor is looking…"
+    expect(page.locator("#doctor")).to_be_in_viewport()
+
+
+def test_a_large_count_leaves_room_for_the_name_on_a_phone(service, start, open_page):
+    server = start(servers.java(players={"online": 2_000_000_000, "max": 2_000_000_000}))
+    page = open_page(f"{service().url}/?address={server.address}", viewport=PHONE)
+    name = page.locator("#server").bounding_box()
+    assert name["width"] > 180 and name["height"] < 40
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320

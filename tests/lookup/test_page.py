@@ -140,6 +140,12 @@ def test_a_malformed_address_keeps_the_form_and_offers_the_likely_one(start, ser
     assert "Did you mean" not in api.get("/?address=a.test&edition=pocket").text
 
 
+@pytest.mark.parametrize("form", ["minecraft://{}", "`{}`", "https://{}/", " <{}>, "])
+def test_a_pasted_address(start, service, form):
+    typed = quote(form.format(start(servers.java()).address))
+    assert verdict(service().get(f"/?address={typed}").text) == "Online"
+
+
 @pytest.mark.parametrize("options", ["", "&doctor=true", "&query=true", "&edition=bedrock"])
 def test_a_healthy_bedrock_server_shows_no_fault(start, service, options):
     page = service().get(f"/?address={start(udp=servers.raknet()).address}{options}").text

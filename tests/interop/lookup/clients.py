@@ -26,7 +26,7 @@ def mcstatusio(base, edition, host, port):
     return status.online and [status.motd.clean, status.players.online]
 
 
-def mcsrvstatus(base, edition, host, port):
+def mcsrvstatus(base, edition, host, port, version=3):
     from mcsrvstatus import MinecraftServerStatus
     from mcsrvstatus.exceptions import ServerNotFoundError
 
@@ -34,10 +34,15 @@ def mcsrvstatus(base, edition, host, port):
     with MinecraftServerStatus() as client:
         ask = client.get_server_status if edition == "java" else client.get_bedrock_status
         try:
-            status = ask(f"{host}:{port}")
+            status = ask(f"{host}:{port}", version)
         except ServerNotFoundError:
             return False
-    return [status.motd.text, status.players.online]
+    names = [status.players.list] if version == 2 else []
+    return [status.motd.text, status.players.online, *names]
+
+
+def mcsrvstatus_version_2(*question):
+    return mcsrvstatus(*question, version=2)
 
 
 def pymcsrvstatus(base, _edition, host, _port):
