@@ -1,6 +1,7 @@
 """The limits that both sites are served within."""
 
 import asyncio
+import signal
 import socket
 from contextlib import asynccontextmanager
 
@@ -182,6 +183,18 @@ def test_the_caller_who_leaves_the_most_unread_loses_it(most_unread, lost):
     site.limit_unread()
     assert [each.closed for each in greedy] == [True] * lost + [False] * (4 - lost)
     assert not visitor.closed and not idle.closed
+
+
+def test_uvicorn_leaves_signals_to_the_command(run):
+    """uvicorn does not document the method that we override for this."""
+
+    async def main():
+        before = signal.getsignal(signal.SIGTERM)
+        async with served() as site:
+            assert (await site.get("/")).endswith(b"hello")
+            assert signal.getsignal(signal.SIGTERM) is before
+
+    run(main())
 
 
 def test_a_stop_ends_requests_that_do_not_finish(run, monkeypatch, caplog):

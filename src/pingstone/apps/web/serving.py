@@ -4,6 +4,9 @@ uvicorn speaks HTTP for us, but it guards little. It accepts connections until t
 of descriptors. Its one timeout starts after a response and is cancelled by the next byte, so a
 client that sends nothing, trickles a request or never reads is kept for ever. We therefore accept
 connections ourselves, and `connection` keeps each within the limits.
+
+That needs three names that uvicorn exports but does not document: `Config.http_protocol_class`,
+`Server.server_state` and `Server.capture_signals`. So its version is bounded, and tests use each.
 """
 
 import asyncio
