@@ -2,7 +2,6 @@ import json
 import re
 import socket
 import ssl
-import time
 from pathlib import Path
 
 import pytest
@@ -16,13 +15,21 @@ from tests.support import servers, wire
 from tests.support.servers import java
 
 ROOT = Path(__file__).parents[2]
-THROTTLE_SECONDS = 1
 
 
 @pytest.fixture(autouse=True)
-def short_throttle(monkeypatch):
-    """The doctor and `Throttle` agree on a shorter throttle than BungeeCord's four seconds."""
-    monkeypatch.setattr(doctor_run, "THROTTLE_SECONDS", THROTTLE_SECONDS + 0.1)
+def no_pause(monkeypatch):
+    """The doctor does not really wait for a throttle. Any `Throttle` in the list lapses instead."""
+    throttles = []
+
+    def outwait_throttle(run):
+        for throttle in throttles:
+            throttle.count = 0
+        yield from ()
+        return True
+
+    monkeypatch.setattr(doctor_run.DoctorRun, "outwait_throttle", outwait_throttle)
+    return throttles
 
 
 def alarms(diagnosis):
@@ -196,13 +203,10 @@ def test_trouble_with_names(start, name_server, own_ip):
 class Throttle:
     """BungeeCord's: three connections in a while, less one for each completed ping."""
 
-    def __init__(self, used=0, seconds=THROTTLE_SECONDS):
-        self.seconds = seconds
-        self.count, self.since, self.dropped = used, time.monotonic(), 0
+    def __init__(self, used=0):
+        self.count, self.dropped = used, 0
 
     def __call__(self, peer):
-        if time.monotonic() - self.since > self.seconds:
-            self.count, self.since = 0, time.monotonic()
         self.count += 1
         if self.count > 3:
             self.dropped += 1
@@ -215,21 +219,14 @@ class Throttle:
                 peer.write(wire.framed(ping))
 
 
-def test_it_stays_under_bungeecords_throttle(start):
-    throttle = Throttle()
+def test_it_stays_under_bungeecords_throttle(start, no_pause):
+    no_pause.append(throttle := Throttle())
     assert alarms(diagnose(start(throttle).address, conformance=True, timeout=2)) == []
     assert throttle.dropped == 0
 
 
-def test_it_tells_the_throttle_from_a_fault(start, monkeypatch):
-    def outwait_throttle(run):
-        throttle.count = 0
-        yield from ()
-        return True
-
-    # The throttle lapses when the doctor waits for it, however slow the machine is.
-    monkeypatch.setattr(doctor_run.DoctorRun, "outwait_throttle", outwait_throttle)
-    throttle = Throttle(used=3, seconds=600)
+def test_it_tells_the_throttle_from_a_fault(start, no_pause):
+    no_pause.append(throttle := Throttle(used=3))
     diagnosis = diagnose(start(throttle).address)
     assert alarms(diagnosis) == [] and "throttled" in [f.code for f in diagnosis.findings]
 

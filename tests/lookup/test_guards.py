@@ -1,15 +1,17 @@
 """What makes the look-up service safe on the internet. Every target here is on loopback."""
 
+import asyncio
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from click.testing import CliRunner
 
-from pingstone.apps.lookup import app, checker, privacy
+from pingstone.apps.lookup import app, checker
+from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.questions import Question
 from pingstone.cli.api import api as command
 from pingstone.engine.dispatcher import Dispatcher
 from tests.support import servers
@@ -37,8 +39,7 @@ def held_until(released):
     return script
 
 
-def test_no_route_dials_a_private_address(start, service, monkeypatch):
-    monkeypatch.setattr(privacy, "HOLD_SECONDS", 0.001)
+def test_no_route_dials_a_private_address(start, service):
     server = start(servers.java(), servers.raknet())
     records = {
         "inside.test A": ["127.0.0.1"],
@@ -46,7 +47,7 @@ def test_no_route_dials_a_private_address(start, service, monkeypatch):
         "_minecraft._tcp.srv.test SRV": [f"0 0 {server.port} inside.test."],
         "_minecraft._tcp.literal.test SRV": [f"0 0 {server.port} 127.0.0.1."],
     }
-    api = service(records, allow_private=False, rate_limit=0)
+    api = service(records, allow_private=False, rate_limit=0, hold=0.001)
     hosts = ("127.0.0.1", "localhost", "[::ffff:127.0.0.1]", "inside.test", "mapped.test")
     addresses = [*(f"{host}:{server.port}" for host in hosts), "srv.test", "literal.test"]
     for address in addresses:
@@ -59,8 +60,7 @@ def test_no_route_dials_a_private_address(start, service, monkeypatch):
     assert error["kind"] == "forbidden" and "--allow-private" in error["message"]
 
 
-def test_a_private_name_reads_like_a_missing_one_and_takes_as_long(start, service, monkeypatch):
-    monkeypatch.setattr(privacy, "HOLD_SECONDS", 0.2)
+def test_a_private_name_reads_like_a_missing_one(start, service):
     server = start(servers.java())
     records = {
         "a.test A": ["127.0.0.1"],
@@ -68,21 +68,29 @@ def test_a_private_name_reads_like_a_missing_one_and_takes_as_long(start, servic
         "_minecraft._tcp.c.test SRV": [f"0 0 {server.port} secret.test."],
         "d.test": "SERVFAIL",
     }
-    api = service(records, allow_private=False)
+    api = service(records, allow_private=False, hold=0.001)
     names = ["a.test", "b.test", "c.test", "d.test", "missing.test"]
-
-    def timed(path):
-        started = time.monotonic()
-        reply = api.get(path)
-        assert time.monotonic() - started >= 0.19
-        return reply.json
-
     for route in ("/v1/check/", "/v1/doctor/", "/v2/status/java/"):
-        with ThreadPoolExecutor(len(names)) as pool:
-            documents = list(pool.map(timed, [route + name for name in names]))
+        documents = [api.get(route + name).json for name in names]
         times = {"retrieved_at": 0, "expires_at": 0, "checked_at": 0}
         pairs = zip(names, documents, strict=True)
         assert len({str(each | times).replace(name, "NAME") for name, each in pairs}) == 1
+
+
+@pytest.mark.parametrize("kind", ["check", "doctor"])
+@pytest.mark.parametrize("name", ["inside.test", "missing.test"])
+def test_a_private_name_is_held_back_like_a_missing_one(name_server, monkeypatch, name, kind):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    config = Config(dns=name_server({"inside.test A": ["127.0.0.1"]}).address, hold=1000)
+    with closing(checker.Checker(config, 1)) as finder:
+        asyncio.run(finder.find_out(Question(name, kind=kind), 30, "caller"))
+    (wait,) = waits
+    assert 0 < wait < 1000
 
 
 def test_callers_who_ask_at_once_share_one_check(start, service):
@@ -190,11 +198,10 @@ def test_idle_connections_do_not_starve_checks(start, service, monkeypatch):
 
 
 @pytest.mark.parametrize("allow_private", [True, False])
-def test_our_own_trouble_is_a_503_and_is_not_cached(start, service, monkeypatch, allow_private):
-    monkeypatch.setattr(privacy, "HOLD_SECONDS", 0.001)
+def test_our_own_trouble_is_a_503_and_is_not_cached(start, service, allow_private):
     server = start(servers.java())
     records = {"mc.test": "REFUSED"}
-    api = service(records, allow_private=allow_private)
+    api = service(records, allow_private=allow_private, hold=0.001)
     for reply in at_once(api, [f"{route}mc.test:{server.port}" for route in ROUTES]):
         assert (reply.status, reply.headers["Cache-Control"]) == (503, "no-store")
         assert reply.headers["Retry-After"]

@@ -1,7 +1,6 @@
 """What each route of the look-up service answers."""
 
 import json
-import time
 from io import BytesIO
 from xml.etree import ElementTree
 
@@ -42,9 +41,11 @@ def picture(reply):
 def test_mcstatus_java(start, service):
     server = start(servers.java(**RICH))
     # Their clients always add the default port, which must still follow SRV.
-    found = service(behind_srv(server)).get("/v2/status/java/MC.test:25565?query=False").json
+    api = service(behind_srv(server))
+    found = api.get("/v2/status/java/MC.test:25565?query=False").json
     retrieved_at = found.pop("retrieved_at")
-    assert abs(retrieved_at / 1000 - time.time()) < 30
+    checked = api.get("/v1/check/mc.test?edition=java").json
+    assert retrieved_at == int(checked["checked_at"] * 1000)
     assert found.pop("expires_at") - retrieved_at == pytest.approx(60_000, abs=1)
     assert found == {
         "online": True,

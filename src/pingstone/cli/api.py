@@ -1,7 +1,6 @@
 """`pingstone api`: the look-up service."""
 
 import asyncio
-import gc
 import sys
 from contextlib import suppress
 from ipaddress import ip_network
@@ -39,6 +38,7 @@ def _read_networks(
 @option("--port", type=flags.PORT, metavar="PORT", default=8766, help="The port to listen on.")
 @seconds(
     "--cache",
+    type=flags.Seconds(0, _DAY),
     default=_DEFAULTS.cache,
     help="How long an answer is reused; on the page, 5 s at most.",
 )
@@ -87,8 +87,6 @@ def api(host: str, port: int, trusted_proxy: tuple[str, ...], **given: Any) -> N
     config = Config(trusted_proxies=trusted_proxy, **given)
     with flags.usage_errors():
         Options(timeout=config.timeout, dns=config.dns)
-    if not 0 <= config.cache <= _DAY:
-        raise click.UsageError(f"--cache must be from 0 to {_DAY} seconds")
     output.require_extra("api", "cachetools", "jinja2", "prometheus_client", "starlette", "uvicorn")
 
     from pingstone.apps.lookup.app import run
@@ -98,24 +96,13 @@ def api(host: str, port: int, trusted_proxy: tuple[str, ...], **given: Any) -> N
             await run(config, listener, stop)
 
     _raise_descriptor_limit()
-    _shorten_pauses()
+    # After each system call, the web's thread may have to wait for the engine's to give the
+    # interpreter up. With Python's default, that would cost a cached answer 5 ms each time.
+    sys.setswitchinterval(0.0005)
     try:
         run_until_stopped(main)
     except Error as error:
         output.fail(error)
-
-
-def _shorten_pauses() -> None:
-    """Keep cached answers quick while many checks are in flight.
-
-    After each system call, the web's thread may have to wait for the engine's to give the
-    interpreter up, so that must happen often. A full garbage collection stops every request, so
-    the modules that we have imported are left out of it, and it runs a fifth as often.
-    """
-    sys.setswitchinterval(0.0005)
-    gc.freeze()
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, old * 5)
 
 
 def _raise_descriptor_limit() -> None:

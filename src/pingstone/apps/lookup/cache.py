@@ -5,7 +5,7 @@ import pickle
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from math import inf
-from time import monotonic, time
+from time import monotonic
 
 import msgspec
 from cachetools import TTLCache
@@ -36,12 +36,10 @@ class Answer(msgspec.Struct):
     question: Question
     pickled: bytes
     """The outcome. As bytes its size is known exactly, whatever the server put into its reply."""
-    retrieved_at: float
-    expires_at: float
-    """Both are Unix times, for callers."""
+    timeout: float
     made_at: float
     """On the monotonic clock, so that setting the date changes nothing."""
-    timeout: float
+    lifetime: float
     renderings: dict[Hashable, Rendering] = {}
 
     def outcome(self) -> Outcome:
@@ -133,15 +131,7 @@ class AnswerCache:
             self._checks_by_caller[caller] -= 1
             if not self._checks_by_caller[caller]:
                 del self._checks_by_caller[caller]
-        now = time()
-        answer = Answer(
-            question=question,
-            pickled=pickle.dumps(outcome),
-            retrieved_at=now,
-            expires_at=now + self._seconds,
-            made_at=self._clock(),
-            timeout=timeout,
-        )
+        answer = Answer(question, pickle.dumps(outcome), timeout, self._clock(), self._seconds)
         # A more patient answer stays, since it serves callers whom this one cannot.
         kept = self._fresh(question)
         if not (kept and kept.timeout > timeout):
@@ -149,12 +139,9 @@ class AnswerCache:
         return answer
 
     def _fresh(self, question: Question) -> Answer | None:
-        try:
-            answer = self._answers[question]
-        except KeyError:
-            return None
+        answer = self._answers.get(question)
         # Storing an answer again restarts the cache's own timer, so that timer only frees memory.
-        return answer if answer.made_at + self._seconds > self._clock() else None
+        return answer if answer and answer.made_at + self._seconds > self._clock() else None
 
     def _store(self, answer: Answer) -> None:
         self._answers.pop(answer.question, None)

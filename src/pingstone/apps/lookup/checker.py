@@ -95,7 +95,7 @@ class Checker:
             raise ShareSpentError(reason, permit.retry_after)
         must_hide = self._is_public and (not permit.dialled or _failed_on_name(outcome))
         if must_hide and privacy.is_named(question):
-            await asyncio.sleep(privacy.seconds_to_hold(monotonic() - started))
+            await asyncio.sleep(self._config.hold - (monotonic() - started) % self._config.hold)
         self._raise_if_our_fault(outcome, permit.dialled)
         if must_hide:
             return privacy.nothing_public(question)

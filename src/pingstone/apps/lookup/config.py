@@ -6,7 +6,7 @@ from pingstone._common.options import DEFAULT_TIMEOUT
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True):
-    """Each field but the last two is the flag of the same name."""
+    """Each field up to `trusted_proxies` is the flag of the same name."""
 
     cache: float = 60.0
     """The seconds for which an answer is reused."""
@@ -24,5 +24,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     trusted_proxies: tuple[str, ...] = ()
     recheck: float = 5.0
     """Like `cache`, for the page, whose reader may just have mended their server."""
+    hold: float = 1.0
+    """An answer that might reveal an internal name takes a multiple of this many seconds."""
     most_unread: int = 8 * 2**20
     """The bytes of all answers that wait to be read."""

@@ -22,8 +22,6 @@ from pingstone.errors import DNSError, ForbiddenError
 from pingstone.net.task import unix_time
 from pingstone.report import report_of_failure
 
-HOLD_SECONDS = 1.0
-
 _DNS_FIX = "check the spelling, its A or AAAA record, and the target of any SRV record"
 _PRIVATE_FIX = "give a public address, or run your own `pingstone api --allow-private`"
 
@@ -32,11 +30,6 @@ def is_named(question: Question) -> bool:
     """Whether DNS decides where the question leads. If not, the caller knows where it leads."""
     address = parse_address(question.address)
     return not address.is_ip and not is_localhost(address.host)
-
-
-def seconds_to_hold(elapsed: float) -> float:
-    """How much longer to wait, so that the whole takes a multiple of `HOLD_SECONDS`."""
-    return HOLD_SECONDS - elapsed % HOLD_SECONDS
 
 
 def nothing_public(question: Question) -> Outcome:

@@ -137,7 +137,7 @@ def _changes_for_version_2(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _debug(answer: Answer, report: Report, api_version: int) -> dict[str, Any]:
-    srv = srv_target(report)
+    srv, checked_at = srv_target(report), int(report.checked_at or 0)
     errors = {"ping": report.error.message} if report.error else {}
     if answer.question.query and report.via and not has_query(report):
         errors["query"] = "Query gave no stat; check enable-query and query.port"
@@ -151,8 +151,8 @@ def _debug(answer: Answer, report: Report, api_version: int) -> dict[str, Any]:
         "cnameinsrv": False,
         "animatedmotd": False,
         "cachehit": True,
-        "cachetime": int(answer.retrieved_at),
-        "cacheexpire": int(answer.expires_at),
+        "cachetime": checked_at,
+        "cacheexpire": checked_at + int(answer.lifetime),
         "apiversion": api_version,
         "error": errors or None,
     }

@@ -59,14 +59,15 @@ def _is_on(request: Request, name: str) -> bool:
 
 def _always_present(answer: Answer, report: Report) -> dict[str, Any]:
     host, port = host_and_port(answer.question)
+    checked_at = report.checked_at or 0
     return {
         "online": report.online,
         "host": host,
         "port": port,
         "ip_address": dialled_ip(report),
         "eula_blocked": False,
-        "retrieved_at": int(answer.retrieved_at * 1000),
-        "expires_at": int(answer.expires_at * 1000),
+        "retrieved_at": int(checked_at * 1000),
+        "expires_at": int(checked_at * 1000) + int(answer.lifetime * 1000),
     }
 
 

@@ -37,11 +37,8 @@ def report_to_draw(answer: Answer) -> Report:
 def _icon(answer: Answer) -> bytes:
     """Always a sound PNG of 64 by 64, whatever the server sent."""
     report = report_in(answer)
-    if not (report.online and report.favicon):
-        return default_icon()
-    png = favicon.to_png(report.favicon)
-    rgba = favicon.pixels(png, favicon.SIDE)
-    if rgba is None:
+    png = report.icon if report.online else None
+    if not (png and (rgba := favicon.pixels(png, favicon.SIDE))):
         return default_icon()
     size = favicon.SIDE, favicon.SIDE
     return png if favicon.png_size(png) == size else _to_png(Image.frombytes("RGBA", size, rgba))
