@@ -1,13 +1,14 @@
 """Keeps the watcher's servers and the database's list in step with the list file."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from time import time
 
 from msgspec.structs import replace
 
+from pingstone.apps.monitor.behind import link
 from pingstone.apps.monitor.checking.history import HistoryKeeper
-from pingstone.apps.monitor.checking.server_list import ListState, LoadedList
+from pingstone.apps.monitor.checking.server_list import ListState, LoadedList, RowNote
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.storage.matching import KnownServer, assign_ids
 from pingstone.apps.monitor.storage.schema import DatabaseError
@@ -39,18 +40,33 @@ class Roster:
     def use(self, loaded: LoadedList) -> None:
         """Raises `DatabaseError` if what is known of the new servers cannot be read."""
         targets = self._carry_over(list(loaded.targets.values()))
+        notes = self._with_own_notes(loaded.notes, targets)
         self._history.set_list(targets.values())
         for key in self.targets.keys() - targets.keys():
             self._watcher.drop(key)
         for key, target in targets.items():
             has_java, was_down = target.memory.edition == "java", target.memory.outage is not None
             self._watcher.put(key, target.server, has_java=has_java, was_down=was_down)
-        self.targets, self.state = targets, ListState(loaded.notes)
+        self.targets, self.state = targets, ListState(notes)
         self.trouble = None if targets else Trouble("list", "the list is empty", time())
-        for note in loaded.notes:
+        for note in notes:
             where = f"line {note.line} of " if note.line else ""
             verb = "skipping " if note.kind == "skipped" else ""
             logger.warning("%s%s%s: %s", verb, where, self._config.list_file, note.message)
+
+    def _with_own_notes(
+        self, notes: Iterable[RowNote], targets: Mapping[str, Target]
+    ) -> tuple[RowNote, ...]:
+        """Link the rows to their proxies. Add what fails there, and the rows withheld in doubt."""
+        faults = link(targets)
+        if self._config.has_public_site or self._config.discord_status:
+            faults += [
+                (target, one_line(f"{target.title} is not published, because {doubt}"))
+                for target in targets.values()
+                if (doubt := target.settings.may_be_hidden) and not target.settings.hidden
+            ]
+        own = (RowNote(target.server.line, "setting", fault) for target, fault in faults)
+        return tuple(sorted((*notes, *own), key=lambda note: note.line or 0))
 
     def _carry_over(self, rows: list[Target]) -> dict[str, Target]:
         """Find the server that each row stands for, with all that is remembered of it."""
