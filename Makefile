@@ -5,6 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NODE_PEERS := $(patsubst %/package.json,%/node_modules/.installed,$(wildcard tests/interop/*/package.json))
 PYTHON_PEERS := $(patsubst %/requirements.txt,%/.venv/.ready,$(wildcard tests/interop/*/requirements.txt))
 FUZZ_SECONDS ?= 60
+WORKERS ?= 6
 
 .PHONY: demo test lint docs package interop lowest windows bench fuzz clean debian-peers
 
@@ -12,7 +13,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/pingstone demo
 
 test: $(VENV)/.developed
-	$(BIN)/pytest -n 6
+	$(BIN)/pytest -n $(WORKERS)
 
 lint: $(VENV)/.developed
 	$(BIN)/ruff check

@@ -5,6 +5,7 @@
 
 FROM python:3.13-slim AS build
 COPY pyproject.toml README.md LICENSE /build/
+COPY tools/package_page.py /build/tools/
 COPY src /build/src
 RUN python -m venv /opt/pingstone
 RUN /opt/pingstone/bin/pip install --no-cache-dir "/build[monitor,api,socks]"

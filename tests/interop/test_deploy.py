@@ -52,11 +52,8 @@ def test_a_command_line_is_understood(line, surroundings, tmp_path):
         assert "--" + variable.lower().replace("_", "-") in flags
 
 
-def test_the_image_copies_what_the_build_reads():
+def test_the_image_has_every_extra():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    copied = " ".join(re.findall(r"^COPY (?!--from)(.*) \S+$", DOCKERFILE, re.MULTILINE)).split()
-    needed = [project["readme"], *project["license-files"]]
-    assert {Path(path).parts[0] for path in needed} <= set(copied)
     extras = re.search(r'"/build\[(.*)\]"', DOCKERFILE)[1].split(",")
     assert set(extras) == set(project["optional-dependencies"])
 

@@ -7,7 +7,7 @@ marked as not for Windows is left out here, and what only Windows needs is added
 import tomllib
 from pathlib import Path
 
-FOR_TESTS = ["hypothesis", "mcipc", "mcstatus", "pytest", "pytest-xdist", "trustme"]
+FOR_TESTS = Path("tests/portable/requirements.txt").read_text().splitlines()[1:]
 FOR_WINDOWS = ["colorama", "tzdata"]
 # For trustme. Later builds need bcryptprimitives.dll, which Debian 12's Wine lacks.
 FOR_WINE = ["cryptography==41.0.7"]

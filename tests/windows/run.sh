@@ -3,7 +3,6 @@
 set -eu
 cd "$(dirname "$0")/../.."
 if [ $# -eq 0 ]; then
-    set -- -n 2 tests/windows tests/core tests/client tests/responder tests/monitor \
-        tests/supervisor/test_cycle.py
+    set -- -n 2 @tests/portable/paths.txt
 fi
 exec tests/windows/python.sh -m pytest -p no:cacheprovider "$@"
