@@ -172,7 +172,7 @@ def address(data):
 def server_list(data):
     with suppress(ValueError):  # which `read_list` words as a `ListError`
         lines = read_lines([data[:7], data[7:]], None, lambda warning: None)
-        for server in read_rows(lines, Wanted(True, True), is_pipe=False):
+        for server in read_rows(lines, Wanted(True, True), lambda warning: None, is_pipe=False):
             safe_json([server.address, server.name, server.data])
 
 

@@ -85,13 +85,18 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
     [
         ("a.test\n".encode("utf-16-le"), "--encoding utf-16le"),
         (b"PK\3\4\x14\0", "save a spreadsheet as CSV"),
-        ("Name Address\n---- -------\nA    a.test", "Export-Csv"),
+        ("Name Address\n---- -------\nA    a.test\nB    b.test", "CSV or TSV"),
+        ("---\nservers:\n" + "  - name: A\n    host: a.test\n    port: 25565\n" * 99, "JSON Lines"),
+        ("servers:\n- a.test\n- b.test\n", "not in a form that we read"),
+        ('[[servers]]\nname = "A"\nhost = "a.test"\n', "not in a form that we read"),
+        ("<servers>\n<server>\n<ip>a.test</ip>\n</server>\n</servers>", "not in a form"),
+        ("a.test,25565\n" * 3, "an `address` heading"),
         ('[{"ip": "a"', "not valid JSON"),
         ('// mine\n[\n{"ip": "a"}]', "not valid JSON"),
         ('{"servers": []}', "array"),
         ("a" * 100_000, "line 1 is longer"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_an_unreadable_file_names_the_cause(read, content, words):
     with pytest.raises(ListError, match=words):
@@ -126,10 +131,42 @@ def test_a_title_that_could_be_a_host_name(read, title):
         ("a.test  # new name, IP\nb.test", ["a.test", "b.test"]),
         ("a.test\t# new name, IP\nb.test", ["a.test", "b.test"]),
         ("lobby  # new name, IP\nb.test", ["lobby", "b.test"]),
+        ("proxy\nlobby\nserver\nsurvival", ["proxy", "lobby", "server", "survival"]),
+        ("server\nlobby", ["server", "lobby"]),
+        ("host", ["host"]),
+        ("lobby\nip\na.test", ["lobby", "ip", "a.test"]),
+        ("server,25565\nlobby,25566", ["server,25565", "lobby,25566"]),
+        ("name,server\nMain,server", ["server"]),
+        ("name,address\n# 1 Survival,a.test\n# a remark\n#2,b.test", ["a.test", "b.test"]),
+        ('{"hostname":null,"ip":"a.test"}\n{"hostname":"b.test","ip":null}', ["a.test", "b.test"]),
+        ("hostname,ip\n" + "a.test,\n" * 30 + ",::1", ["a.test"] * 30 + ["::1"]),
+        ('ip,name\na.test,"Big\nb.test,x\nc.test,Small"', ['a.test,"Big', "b.test", "c.test"]),
+        ("minecraft://?addExternalServer=A|a.test", ["minecraft://?addExternalServer=A|a.test"]),
+        ("ip,port\nhttps://a.test/,7", ["a.test:7"]),
     ],
 )
 def test_no_address_is_lost_as_a_title_or_header(read, content, addresses):
-    assert [row.address for row in read(content)] == addresses
+    assert [row.address for row in read(content, warn=pytest.fail)] == addresses
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("server\nb.test", "line 1, 'server', is taken for a heading"),
+        ("lobby\nname,address\nB,b.test", "line 1, 'lobby', is above the header"),
+        ("A,a.test\nname,address\nB,b.test", "line 1, 'A,a.test', is above the header"),
+        ("name,address\n# Old one,a.test\nB,b.test", "line 2 starts with #, so 'a.test' is left"),
+    ],
+)
+def test_a_line_that_could_be_a_server_is_left_out_only_with_a_warning(read, content, words):
+    rows = read(content, warn=(warnings := []).append)
+    assert [row.address for row in rows] == ["b.test"]
+    assert len(warnings) == 1 and words in warnings[0]
+
+
+def test_a_cell_may_have_several_lines_that_name_addresses(read):
+    [row] = read('name,address\n"Was at\nold.test\nuntil May, 2020",a.test')
+    assert row.address == "a.test"
 
 
 @pytest.mark.parametrize("content", ["Server #,IP\n1,a.test", "name\t# online\tIP\nA\t1\ta.test"])

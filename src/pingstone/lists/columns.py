@@ -1,7 +1,7 @@
 """What the headings of a table, or the keys of a JSON object, mean."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from unicodedata import normalize
 
 from pingstone.address import parse_address
@@ -9,11 +9,10 @@ from pingstone.errors import AddressError
 from pingstone.report import FIELDS
 
 _ADDRESS = ("address", "serveraddress")
-_HOST_NAME = ("hostname",)
-_IP = ("ip", "ipaddress", "serverip")
-# These often hold something else: the hosting company, and the server's name.
-_VAGUE = ("host", "server")
-ADDRESS_COLUMNS = (*_ADDRESS, *_HOST_NAME, *_IP, *_VAGUE)
+VAGUE_COLUMNS = ("host", "server")
+"""These often hold something else: the hosting company, and the server's name."""
+ADDRESS_COLUMNS = (*_ADDRESS, "hostname", "ip", "ipaddress", "serverip", *VAGUE_COLUMNS)
+"""The surest come first."""
 
 _SYNONYMS = {
     "servers": "server",
@@ -56,6 +55,14 @@ def is_own_output(headings: Sequence[str]) -> bool:
     return "address" in fields and fields.issubset(FIELDS) and bool(fields & _ONLY_IN_REPORTS)
 
 
+def is_address(text: str) -> bool:
+    try:
+        parse_address(text)
+    except AddressError:
+        return False
+    return True
+
+
 def is_plainly_an_address(text: str) -> bool:
     """False for a single word, which could as well be a title or a company."""
     try:
@@ -67,49 +74,38 @@ def is_plainly_an_address(text: str) -> bool:
     return bool(address.is_ip or address.port or "." in address.host or text == "localhost")
 
 
-def address_candidates(headings: Sequence[str]) -> list[int]:
-    """The places of the columns that could hold the address."""
-    if is_own_output(headings):
-        return [headings.index("address")]
-    return [
-        place for place, name in enumerate(map(column_name, headings)) if name in ADDRESS_COLUMNS
-    ]
+class AddressFinder:
+    """Finds each row's address, among the columns that could hold it."""
 
+    def __init__(self, headings: Sequence[str]) -> None:
+        self._headings = headings
+        self._names = [column_name(heading) for heading in headings]
+        known = _ADDRESS if is_own_output(headings) else ADDRESS_COLUMNS
+        self.places = [at for name in known for at, each in enumerate(self._names) if each == name]
+        """The columns that could hold it, the surest first."""
+        self._last: int | None = None
 
-def choose_address_column(headings: Sequence[str], sample: Sequence[Sequence[str]]) -> int:
-    """The column that plainly is the address, going by its heading and by some rows.
-
-    Raises `ValueError` rather than guess: the wrong column would check the wrong servers.
-    """
-    candidates = address_candidates(headings)
-    if len(candidates) == 1 or not sample:
-        return candidates[0]
-    names = {place: column_name(headings[place]) for place in candidates}
-
-    def mostly(is_address: Callable[[str], bool]) -> list[int]:
-        counts = {place: sum(is_address(row[place]) for row in sample) for place in candidates}
-        return [place for place in candidates if 2 * counts[place] > max(counts.values())]
-
-    well_formed = mostly(_is_well_formed)
-    explicit = [place for place in well_formed if names[place] in _ADDRESS]
-    left = explicit or mostly(is_plainly_an_address) or well_formed or candidates
-    kinds = {names[place] for place in left}
-    if kinds.intersection(_IP) and "host" not in kinds:
-        # Beside an IP column, `hostname` is that server's name in DNS, and `Server` is its title.
-        by_name = [place for place in left if names[place] in _HOST_NAME]
-        left = by_name or [place for place in left if names[place] in _IP]
-    if all(row[place] == row[left[0]] for place in left for row in sample):
-        return left[0]
-    listed = " and ".join(repr(headings[place]) for place in left)
-    raise ValueError(
-        f"the columns {listed} could each be the address; give only the right one the heading "
-        "`address`"
-    )
-
-
-def _is_well_formed(text: str) -> bool:
-    try:
-        parse_address(text)
-    except AddressError:
-        return False
-    return True
+    def place_in(self, row: Sequence[str]) -> int:
+        """Raises `ValueError` rather than guess: the wrong column would check the wrong server."""
+        if len(self.places) == 1:
+            return self.places[0]
+        well_formed = [at for at in self.places if is_address(row[at])]
+        left = (
+            [at for at in well_formed if self._names[at] in _ADDRESS]
+            or [at for at in well_formed if is_plainly_an_address(row[at])]
+            or well_formed
+        )
+        if not left:
+            return next((at for at in self.places if row[at]), self.places[0])
+        # The order of the headings settles a tie, except that `host` may mean anything.
+        names = [self._names[at] for at in left]
+        is_tied = "host" in names or names.count(names[0]) > 1
+        if not is_tied or len({row[at] for at in left}) == 1:
+            self._last = left[0]
+        if self._last not in left:
+            listed = " and ".join(repr(self._headings[at]) for at in sorted(left))
+            raise ValueError(
+                f"the columns {listed} could each be the address; give only the right one the "
+                "heading `address`"
+            )
+        return self._last

@@ -1,33 +1,40 @@
-"""Opens a list, and tells its form from its first lines."""
+"""Opens a list, and tells its form from its first lines.
+
+A line that could name a server is either a row or the subject of a warning. None is dropped unseen.
+"""
 
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
-from pingstone.address import parse_address
-from pingstone.lists.columns import is_plainly_an_address
+from pingstone.lists.columns import (
+    ADDRESS_COLUMNS,
+    VAGUE_COLUMNS,
+    column_name,
+    is_address,
+    is_plainly_an_address,
+)
 from pingstone.lists.json_lists import read_json, starts_json
-from pingstone.lists.lines import LONGEST_LINE, Line, Warn, read_lines, too_long
+from pingstone.lists.lines import Line, Warn, check_length, read_lines
 from pingstone.lists.rows import Wanted
-from pingstone.lists.table import Header, read_header, read_table
+from pingstone.lists.table import read_header, read_table
 from pingstone.server import BadRow, Server
 
+_FORMS = "an address on each line, CSV or TSV with an `address` heading, JSON Lines or a JSON array"
+
 _BLOCK_SIZE = 65_536
-_MOST_TITLE_LINES = 20
+_MOST_WARNINGS = 20
+_MOST_FIRST_LINES = 20
+_FEWEST_FOREIGN_LINES = 3
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
-_SEVERAL_CELLS = re.compile(r"[,;\t|]")
-_UNDERLINED_HEADINGS = re.compile(r"-+(?: +-+)+")
+_DELIMITER = re.compile(r"[,;\t|]")
 
 
 class ListError(Exception):
     """The file as a whole cannot be read."""
-
-
-def _ignore(warning: str) -> None:
-    pass
 
 
 def source_name(path: str) -> str:
@@ -41,32 +48,39 @@ def read_list(
     encoding: str | None = None,
     keep_columns: bool = False,
     for_monitor: bool = True,
-    warn: Warn = _ignore,
+    warn: Warn = lambda warning: None,
 ) -> Iterator[Server]:
     """The rows of a file, or of standard input for `-`, as they are read.
 
     A row with settings of its own is a `ListedServer`, and one that names no server is a `BadRow`.
     `keep_columns` puts a row's other columns into its `data`. `warn` is called with a sentence for
-    each line that could not be decoded in full. Without `for_monitor`, the monitor's columns are
-    like any other, since a list site may have a `note` or a `join` of its own.
+    each line that lost a character, or was left out although it could name a server. Without
+    `for_monitor`, the monitor's columns are like any other, since a list site may have a `note` or
+    a `join` of its own.
     """
     name = source_name(path)
+    warnings = count(1)
+
+    def warn_of_a_few(warning: str) -> None:
+        if (number := next(warnings)) <= _MOST_WARNINGS:
+            rest = "; later lines are not listed" if number == _MOST_WARNINGS else ""
+            warn(f"{name}: {warning}{rest}")
+
     try:
         # `sys.stdin` has a lock, which a thread that is blocked on it would still hold at exit.
         source = sys.stdin.fileno() if path == "-" else Path(path)
         with open(source, "rb", closefd=path != "-") as file:
             blocks = iter(partial(file.read1, _BLOCK_SIZE), b"")
-            lines = read_lines(blocks, encoding, lambda warning: warn(f"{name}: {warning}"))
-            yield from read_rows(
-                lines, Wanted(keep_columns, for_monitor), is_pipe=not file.seekable()
-            )
+            lines = read_lines(blocks, encoding, warn_of_a_few)
+            wanted = Wanted(keep_columns, for_monitor)
+            yield from read_rows(lines, wanted, warn_of_a_few, is_pipe=not file.seekable())
     except OSError as error:
         raise ListError(f"cannot read {name}: {error.strerror or error}") from None
     except ValueError as error:
         raise ListError(f"cannot read {name}: {error}") from None
 
 
-def read_rows(lines: Iterator[Line], wanted: Wanted, is_pipe: bool) -> Iterator[Server]:
+def read_rows(lines: Iterator[Line], wanted: Wanted, warn: Warn, is_pipe: bool) -> Iterator[Server]:
     """Find the form of a list, and read it. Raises `ValueError` if it cannot be read at all.
 
     Lines are held back only while they might be a title above a header, so that a plain list of
@@ -75,56 +89,73 @@ def read_rows(lines: Iterator[Line], wanted: Wanted, is_pipe: bool) -> Iterator[
     # A list that was copied from a chat may still have its code fence.
     lines = (line for line in lines if not line[1].startswith("```"))
     held: list[Line] = []
-    lone_heading: Header | None = None
-    title_lines = 0
-    holds_a_domain = False
+    addresses = 0
     for number, line in lines:
-        if not holds_a_domain and starts_json(line):
+        if not addresses and starts_json(line):
             return read_json(held, (number, line), lines, wanted)
-        if len(line) > LONGEST_LINE:
-            raise too_long(number)
-        text = _COMMENT.sub("", line).strip()
-        is_address = is_plainly_an_address(text)
-        header = None if is_address else read_header(number, line)
-        if header and header.has_several_columns:
-            return read_table(header, lines, wanted)
-        if header and not holds_a_domain:
-            # "Server IP" is the header of one column, unless a fuller header follows it.
-            lone_heading = header
-        if text or held:
-            held.append((number, line))
-        if _UNDERLINED_HEADINGS.fullmatch(text):
-            raise ValueError("its columns are lined up with spaces; save it as CSV (Export-Csv)")
-        if is_address:
+        text = _bare(check_length(number, line))
+        if not is_plainly_an_address(text) and (header := read_header(number, line)):
+            _warn_of_titles(held, warn)
+            return read_table(header, lines, wanted, warn)
+        if text:
+            held.append((number, text))
+        # `port: 25565` could be an address with a space in it, but is far more likely a setting.
+        if is_plainly_an_address(text) and not re.match(r"[\w-]+: ", text):
+            addresses += 1
             # `servers.csv` may be a title, but a pipe is not made to wait for the line that tells.
-            if is_pipe or holds_a_domain or not _could_be_a_title(text):
+            if is_pipe or addresses > 1 or ":" in text or not re.search("[a-zA-Z]", text):
                 break
-            holds_a_domain = True
-        title_lines += bool(text)
-        if title_lines == _MOST_TITLE_LINES:
+        if len(held) == _MOST_FIRST_LINES:
             break
-    if lone_heading:
-        below = [line for line in held if line[0] > lone_heading.line]
-        return read_table(lone_heading, chain(below, lines), wanted)
-    return _read_plain(chain(held, lines))
+    foreign = sum(not is_address(text) for _, text in held)
+    if not addresses and foreign >= max(_FEWEST_FOREIGN_LINES, len(held) / 2):
+        raise ValueError(f"it is not in a form that we read, which are {_FORMS}")
+    heading = _take_heading(held, warn)
+    return _read_plain(chain(held, lines), heading)
 
 
-def _could_be_a_title(text: str) -> bool:
-    address = parse_address(text)
-    return not address.is_ip and address.port is None
+def _bare(line: str) -> str:
+    """What a line of a plain list says. It is empty for a comment, or the line under a heading."""
+    if "#" in line:
+        line = _COMMENT.sub("", line)
+    # A spreadsheet may quote a lone column, and add empty cells after it.
+    text = line.strip().rstrip(",;").strip('"')
+    return text if text.strip("-") else ""
 
 
-def _read_plain(lines: Iterable[Line]) -> Iterator[Server]:
+def _warn_of_titles(titles: list[Line], warn: Warn) -> None:
+    for number, text in titles:
+        if any(map(is_address, _DELIMITER.split(text))):
+            warn(f"line {number}, {text[:80]!r}, is above the header, so it is taken for a title")
+
+
+def _take_heading(held: list[Line], warn: Warn) -> str | None:
+    """Remove the heading of a single column, and any title above it. Returns the heading."""
+    heading = None
+    for place, (number, text) in enumerate(held):
+        name, could_be_a_server = column_name(text), is_address(text)
+        if could_be_a_server and name in VAGUE_COLUMNS:
+            # A container may well be called `server`, and then its neighbours have such names too.
+            if any(is_plainly_an_address(below) for _, below in held[place + 1 : place + 2]):
+                warn(f"line {number}, {text!r}, is taken for a heading; call it `address`")
+                heading = number, text
+        elif name in ADDRESS_COLUMNS:
+            heading = number, text
+        if could_be_a_server:
+            break
+    if heading:
+        _warn_of_titles(held[: held.index(heading)], warn)
+        del held[: held.index(heading) + 1]
+    return heading[1] if heading else None
+
+
+def _read_plain(lines: Iterable[Line], heading: str | None) -> Iterator[Server]:
     for number, line in lines:
-        if len(line) > LONGEST_LINE:
-            raise too_long(number)
-        if "#" in line:
-            line = _COMMENT.sub("", line)
-        # A spreadsheet may quote a lone column, and add empty cells after it.
-        address = line.strip().rstrip(",;").strip('"')
-        if not address:
+        address = _bare(check_length(number, line))
+        # Files that were joined repeat the heading.
+        if not address or (address == heading and column_name(address) not in VAGUE_COLUMNS):
             continue
-        if _SEVERAL_CELLS.search(address) and "?" not in address:
+        if _DELIMITER.search(address) and not is_address(address):
             problem = "the row has several cells, but no header above it names an `address` column"
             yield BadRow(address, None, None, number, problem=problem)
         else:

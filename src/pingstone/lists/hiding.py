@@ -1,7 +1,7 @@
 """Finds the rows that may have been meant to be hidden, so that a slip never publishes one."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 
 from pingstone.lists.cells import BOOLEANS
 from pingstone.lists.columns import as_ascii, bare_word
@@ -28,7 +28,7 @@ def misalignment(headings: Sequence[str], cells: Sequence[str], is_ended: bool) 
 
 
 def hint_of_hiding(
-    headings: Sequence[str], row: Sequence[str], yes_or_no: Collection[int], text: Collection[int]
+    headings: Sequence[str], row: Sequence[str], yes_or_no: Set[int], text: Set[int | None]
 ) -> str | None:
     """What in a row looks like a wish to hide it, outside `hidden`.
 

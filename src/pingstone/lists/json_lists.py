@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from pingstone.lists.columns import address_candidates, choose_address_column
 from pingstone.lists.lines import LONGEST_JSON, Line
 from pingstone.lists.rows import RowReader, Wanted
 from pingstone.server import BadRow, Server
@@ -15,7 +15,6 @@ from pingstone.text import well_formed
 # `[::1]` is an address, so an array is told by what follows its bracket.
 _START = re.compile(r'\s*(?:\{|\[\s*(?:[{"\]]|$))')
 _NEXT_VALUE = re.compile(r"[^\s,]")
-_MOST_SHAPES = 256
 
 # Data tools write NaN for an empty cell.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
@@ -29,11 +28,10 @@ def read_json(
     above: list[Line], first: Line, rest: Iterable[Line], wanted: Wanted
 ) -> Iterator[Server]:
     """Read a list from its `first` line of JSON on. `above` is whatever came before that."""
-    start = first[1].strip()
-    reader = _EntryReader(wanted)
+    start, lines = first[1].strip(), chain(above, [first], rest)
     if start.startswith("{") and not start.endswith(("{", "[", ",")):
-        return _read_json_lines(chain(above, [first], rest), reader)
-    return _read_document(chain(above, [first], rest), reader)
+        return _read_json_lines(lines, _EntryReader(wanted))
+    return _read_document(lines, _EntryReader(wanted))
 
 
 class _EntryReader:
@@ -41,24 +39,23 @@ class _EntryReader:
 
     def __init__(self, wanted: Wanted) -> None:
         self._wanted = wanted
-        self._readers: dict[tuple[str, ...], RowReader] = {}
+        self._reader_for = lru_cache(maxsize=256)(
+            lambda keys: RowReader([well_formed(key) for key in keys], wanted)
+        )
 
     def read(self, entry: object, line: int) -> Server:
         if not isinstance(entry, dict):
             return Server(_as_cell(entry), None, None, line)
-        keys = tuple(entry)
-        row = [_as_cell(value) for value in entry.values()]
-        if keys not in self._readers:
-            headings = [well_formed(key) for key in keys]
-            # An array under `servers` is the list itself, and not an address.
-            if all(isinstance(entry[keys[place]], list) for place in address_candidates(headings)):
-                return _without_address(entry, line)
-            if len(self._readers) == _MOST_SHAPES:
-                self._readers.clear()
-            column = choose_address_column(headings, [row])
-            self._readers[keys] = RowReader(headings, column, self._wanted)
-        values = _without_surrogates(list(entry.values())) if self._wanted.other_columns else None
-        return self._readers[keys].read(line, row, values)
+        reader, values = self._reader_for(tuple(entry)), list(entry.values())
+        if all(isinstance(values[place], list | dict) for place in reader.addresses.places):
+            # Such as `{"servers": [...]}`, where the list is one level too deep.
+            if line == 1 and any(isinstance(value, list | dict) for value in values):
+                raise ValueError("a JSON list must be an array of servers, or one on each line")
+            problem = "the object has no `address`, `host` or `ip` key"
+            return BadRow("", None, None, line, problem=problem)
+        row = [_as_cell(value) for value in values]
+        kept = _without_surrogates(values) if self._wanted.other_columns else None
+        return reader.read(line, row, reader.addresses.place_in(row), kept)
 
 
 def _as_cell(value: object) -> str:
@@ -72,12 +69,6 @@ def _as_cell(value: object) -> str:
 def _without_surrogates(values: list[Any]) -> list[Any]:
     cleaned: list[Any] = json.loads(well_formed(json.dumps(values, ensure_ascii=False)))
     return cleaned
-
-
-def _without_address(entry: dict[str, Any], line: int) -> BadRow:
-    if line == 1 and len(entry) == 1 and isinstance(next(iter(entry.values())), list):
-        raise ValueError("a JSON list must be an array of servers, like Minetrack's servers.json")
-    return BadRow("", None, None, line, problem="the object has no `address`, `host` or `ip` key")
 
 
 def _read_json_lines(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Server]:

@@ -7,14 +7,13 @@ from typing import cast
 
 import webencodings
 
-LONGEST_LINE = 65_536
+_LONGEST_LINE = 65_536
 LONGEST_JSON = 32 * 2**20
 
 Line = tuple[int, str]
 """A line's number, and its text. Only a last line may lack its line break."""
 Warn = Callable[[str], None]
 
-_MOST_WARNINGS = 10
 # No decoder gives a lone surrogate, so it tells a bad byte from a U+FFFD that the file really has.
 _BAD_BYTE = "\udfff"
 _MARK_BAD_BYTES = "pingstone.mark"
@@ -46,7 +45,6 @@ def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Ite
     chunks, used = webencodings.iter_decode(
         blocks, find_encoding(encoding or "utf-8"), _MARK_BAD_BYTES
     )
-    bad_lines = 0
     for number, line in enumerate(_split_lines(cast(Iterator[str], chunks)), 1):
         if "\0" in line:
             raise ValueError(
@@ -55,16 +53,20 @@ def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Ite
             )
         if not line.isascii():
             if _BAD_BYTE in line:
-                bad_lines += 1
-                _warn_of_bad_bytes(number, bad_lines, used.name, warn)
+                warn(
+                    f"line {number} is not all {used.name}, and lost a character; name the file's "
+                    "encoding, as in --encoding windows-1252"
+                )
             # Files that were joined have a byte-order mark where each of them starts.
             line = line.replace(_BAD_BYTE, "\ufffd").removeprefix("\ufeff")
         yield number, line
 
 
-def too_long(number: int) -> ValueError:
-    """The error for a line of a plain list or a table that is over `LONGEST_LINE`."""
-    return ValueError(f"line {number} is longer than {LONGEST_LINE:,} characters")
+def check_length(number: int, line: str) -> str:
+    """The line, unless it is too long for a plain list or a table."""
+    if len(line) > _LONGEST_LINE:
+        raise ValueError(f"line {number} is longer than {_LONGEST_LINE:,} characters")
+    return line
 
 
 def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
@@ -80,12 +82,3 @@ def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
         if sum(map(len, unfinished)) > LONGEST_JSON:
             raise ValueError(f"it has a line of over {LONGEST_JSON // 2**20} MB")
     yield "".join(unfinished)
-
-
-def _warn_of_bad_bytes(number: int, count: int, encoding: str, warn: Warn) -> None:
-    if count <= _MOST_WARNINGS:
-        last = "; later lines like it are not listed" if count == _MOST_WARNINGS else ""
-        warn(
-            f"line {number} is not all {encoding}, and lost a character; name the file's "
-            f"encoding, as in --encoding windows-1252{last}"
-        )

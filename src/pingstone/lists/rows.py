@@ -10,7 +10,7 @@ from pingstone._common.fields import value_types
 from pingstone._common.options import EditionChoice, Options
 from pingstone.address import join_address, parse_address, shown_address
 from pingstone.lists import cells
-from pingstone.lists.columns import as_ascii, bare_word, column_name, is_own_output
+from pingstone.lists.columns import AddressFinder, as_ascii, bare_word, column_name, is_own_output
 from pingstone.lists.hiding import hint_of_hiding
 from pingstone.server import BadRow, ListedServer, Server
 
@@ -23,7 +23,7 @@ _READERS_BY_TYPE: dict[type, _Reader] = {
     float: cells.read_seconds,
     str: str,
 }
-OPTION_COLUMNS = {
+_OPTION_COLUMNS = {
     name: _READERS_BY_TYPE[value_type]
     for name, value_type in value_types(Options).items()
     if name != "edition"
@@ -41,7 +41,7 @@ _MONITOR_COLUMNS: dict[str, _Reader] = {
     "notify": cells.read_tags,
 }
 _SETTINGS: dict[str, _Reader] = (
-    OPTION_COLUMNS | {"start_grace": cells.read_grace} | _MONITOR_COLUMNS
+    _OPTION_COLUMNS | {"start_grace": cells.read_grace} | _MONITOR_COLUMNS
 )
 _LONGEST_QUOTE = 40
 
@@ -56,20 +56,19 @@ class Wanted(NamedTuple):
 class RowReader:
     """Knows which column holds what, so that each row costs only a few look-ups."""
 
-    def __init__(self, headings: Sequence[str], address_column: int, wanted: Wanted) -> None:
-        self._is_own_output = is_own_output(headings)
+    def __init__(self, headings: Sequence[str], wanted: Wanted) -> None:
+        self.addresses = AddressFinder(headings)
+        is_own = is_own_output(headings)
         places: dict[str, int] = {}
         for place, name in enumerate(map(column_name, headings)):
             # A report's `port` and `protocol` say what was found, and not what to ask for.
-            is_finding = self._is_own_output and name not in ("name", "edition", "data")
-            if place != address_column and not is_finding:
+            if not is_own or name in ("name", "edition", "data"):
                 places.setdefault(name, place)
-        self._address = address_column
         self._port = places.get("port")
         self._name = places.get("name", places.get("server"))
         self._edition = places.get("edition")
         self._type = places.get("type")
-        self._data = places.get("data") if self._is_own_output and wanted.other_columns else None
+        self._data = places.get("data") if is_own and wanted.other_columns else None
         self._settings = {
             name: places[bare_word(name)]
             for name in _SETTINGS
@@ -77,29 +76,34 @@ class RowReader:
             and (wanted.monitor_columns or name not in _MONITOR_COLUMNS)
         }
         # A report has no field for the monitor's columns, so they are kept like any other.
-        used = {address_column, self._port, self._name, self._edition}
-        used.update(place for name, place in self._settings.items() if name in OPTION_COLUMNS)
-        self._headings = headings if wanted.monitor_columns and not self._is_own_output else ()
+        used = {self._port, self._name, self._edition}
+        used.update(place for name, place in self._settings.items() if name in _OPTION_COLUMNS)
+        is_kept = wanted.other_columns and not is_own
+        self._kept = _keys_of_other_columns(headings, used) if is_kept else None
+        self._headings = headings if wanted.monitor_columns and not is_own else ()
         self._yes_or_no = {
             place for name, place in self._settings.items() if _SETTINGS[name] is cells.read_boolean
         }
-        self._text = {
-            place for place in (*used, self._type, *self._settings.values()) if place is not None
-        } - self._yes_or_no
-        is_kept = wanted.other_columns and not self._is_own_output
-        self._kept = _keys_of_other_columns(headings, used) if is_kept else None
+        known = {*used, *self.addresses.places, self._type, *self._settings.values()}
+        self._text = known - self._yes_or_no
 
     def read(
         self,
         line: int,
         row: Sequence[str],
+        column: int,
         values: Sequence[Any] | None = None,
         may_be_hidden: str | None = None,
     ) -> Server:
-        """`row` has a stripped cell for each heading. `values` has the same as JSON gave them."""
-        address = row[self._address]
-        name = None if self._name is None else row[self._name] or None
-        data = self._read_data(row, values or row)
+        """`row` has a stripped cell for each heading, and its address in `column`.
+
+        `values` has the same cells as JSON gave them.
+        """
+        address = row[column]
+        name = None if self._name is None or self._name == column else row[self._name] or None
+        data = None if self._data is None else _earlier_data(row[self._data])
+        if self._kept is not None:
+            data = {key: (values or row)[at] for key, at in self._kept.items() if at != column}
         try:
             edition = self._read_edition(row)
             if self._port is not None and row[self._port]:
@@ -119,13 +123,6 @@ class RowReader:
             return _read_cell("the edition", cells.read_edition, row[self._edition])
         # Minetrack's `type` is PC or PE. In other lists it is often the game mode.
         return None if self._type is None else cells.EDITIONS.get(bare_word(row[self._type]))
-
-    def _read_data(self, row: Sequence[str], values: Sequence[Any]) -> dict[str, Any] | None:
-        if self._kept is not None:
-            return {key: values[place] for key, place in self._kept.items()}
-        if self._data is not None:
-            return _earlier_data(row[self._data])
-        return None
 
 
 def _keys_of_other_columns(headings: Sequence[str], used: set[int | None]) -> dict[str, int]:
@@ -173,7 +170,7 @@ def _read_settings(given: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     for name, cell in given:
         try:
             value = _read_cell(name, _SETTINGS[name], cell)
-            if name in OPTION_COLUMNS:
+            if name in _OPTION_COLUMNS:
                 Options(**{name: value})
                 options.append((name, value))
             else:

@@ -3,28 +3,28 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from typing import NamedTuple
 
 from pingstone.lists.columns import (
     ADDRESS_COLUMNS,
-    address_candidates,
-    choose_address_column,
+    VAGUE_COLUMNS,
     column_name,
+    is_address,
     is_plainly_an_address,
 )
 from pingstone.lists.hiding import misalignment
-from pingstone.lists.lines import LONGEST_LINE, Line, too_long
+from pingstone.lists.lines import Line, Warn, check_length
 from pingstone.lists.rows import RowReader, Wanted
 from pingstone.server import BadRow, Server
 
 _DELIMITERS = ",;\t|"
-_SAMPLE_ROWS = 20
 _LONGEST_QUOTED_CELL = 4096
 # A comment, alone or after an address. A `#` that ends its cell is part of a column's name.
 _COMMENTED = re.compile(r"\s*(?:[^\s,;|#]+ +)?#(?!\s*[,;\t|])")
 _TRAILING_COMMENT = re.compile(r"\s#.*", re.DOTALL)
-# Markdown and PowerShell underline their headings.
+# A row's first cell may start with # too, as in "#1 Survival", "# 1 Survival" or "#ff8800".
+_COMMENTED_ROW = re.compile(r"# +[^\s0-9]")
+# Markdown underlines its headings.
 _UNDERLINE = re.compile(r":?--+:?")
 
 _Record = tuple[int, list[str], bool]
@@ -38,45 +38,49 @@ class Header(NamedTuple):
     delimiter: str
     headings: list[str]
 
-    @property
-    def has_several_columns(self) -> bool:
-        return sum(map(bool, self.headings)) > 1
-
 
 def read_header(number: int, line: str) -> Header | None:
-    """The header on this line, if it names an address column."""
+    """The header on this line, if it names several columns, and an address among them."""
     if _COMMENTED.match(line):
         return None
     for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        if not set(ADDRESS_COLUMNS).isdisjoint(map(column_name, cells)):
-            return Header(number, delimiter, [cell.strip() for cell in cells])
+        headings = [cell.strip() for cell in cells]
+        names = set(map(column_name, headings)).intersection(ADDRESS_COLUMNS)
+        # `server,25565` is a row of a list that has no header.
+        is_row = names.issubset(VAGUE_COLUMNS) and any(map(_is_a_value, headings))
+        if names and not is_row and sum(map(bool, headings)) > 1:
+            return Header(number, delimiter, headings)
     return None
 
 
-def read_table(header: Header, lines: Iterable[Line], wanted: Wanted) -> Iterator[Server]:
+def _is_a_value(cell: str) -> bool:
+    return cell.isdigit() or is_plainly_an_address(cell)
+
+
+def read_table(
+    header: Header, lines: Iterable[Line], wanted: Wanted, warn: Warn
+) -> Iterator[Server]:
     """The servers in the `lines` below a header."""
     headings = header.headings
-    records = _records(lines, header.delimiter)
-    # Only a table with several likely columns has to wait for some rows before it can be read.
-    is_ambiguous = len(address_candidates(headings)) > 1
-    first = list(islice(records, _SAMPLE_ROWS if is_ambiguous else 0))
-    sample = [_padded(record[1], headings) for record in first if not isinstance(record, BadRow)]
-    column = choose_address_column(headings, [row for row in sample if _is_data(row, headings)])
-    reader = RowReader(headings, column, wanted)
-    heading = headings[column].lower()
-    for record in chain(first, records):
+    reader = RowReader(headings, wanted)
+    for record in _records(lines, header.delimiter):
         if isinstance(record, BadRow):
             yield record
             continue
         number, cells, is_ended = record
-        row = _padded(cells, headings)
-        address = row[column]
-        # In a table, a server's name or colour may start with # too.
-        is_comment = row[0].startswith("# " if address and column else "#")
+        cells = [cell.strip() for cell in cells]
+        row = cells + [""] * (len(headings) - len(cells))
+        likeliest = next((row[at] for at in reader.addresses.places if row[at]), "")
         # Files that were joined repeat the header.
-        if is_comment or address.lower() == heading or _UNDERLINE.fullmatch(address):
+        if not any(row) or row == headings or _UNDERLINE.fullmatch(likeliest):
             continue
+        if row[0][:1] == "#" and (likeliest in ("", row[0]) or _COMMENTED_ROW.match(row[0])):
+            if is_address(likeliest):
+                warn(f"line {number} starts with #, so {likeliest[:80]!r} is left out")
+            continue
+        column = reader.addresses.place_in(row)
+        address = row[column]
         if "#" in address:
             row[column] = _TRAILING_COMMENT.sub("", address).rstrip()
         if any(row[len(headings) :]) and column and not is_plainly_an_address(row[column]):
@@ -85,35 +89,14 @@ def read_table(header: Header, lines: Iterable[Line], wanted: Wanted) -> Iterato
             yield BadRow(address, None, None, number, problem=problem)
         else:
             doubt = misalignment(headings, cells, is_ended) if wanted.monitor_columns else None
-            yield reader.read(number, row, may_be_hidden=doubt)
-
-
-def _padded(cells: list[str], headings: list[str]) -> list[str]:
-    return cells + [""] * (len(headings) - len(cells))
-
-
-def _is_data(row: list[str], headings: list[str]) -> bool:
-    return row != headings and not row[0].startswith("# ")
+            yield reader.read(number, row, column, may_be_hidden=doubt)
 
 
 def _records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow]:
-    """Each row that is not empty, with stripped cells."""
-    for record in _split_records(lines, delimiter):
-        if isinstance(record, BadRow):
-            yield record
-            continue
-        row = [cell.strip() for cell in record[1]]
-        if any(row):
-            yield record[0], row, record[2]
-
-
-def _split_records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow]:
     pending: list[Line] = []
     for number, line in lines:
-        if len(line) > LONGEST_LINE:
-            raise too_long(number)
         # Text that was pasted from a web page has no-break spaces, which would split a group.
-        line = line.replace("\xa0", " ")
+        line = check_length(number, line).replace("\xa0", " ")
         if pending or '"' in line:
             pending.append((number, line))
             yield from _take_quoted(pending, delimiter, is_end=False)
@@ -146,9 +129,12 @@ def _take_quoted(pending: list[Line], delimiter: str, is_end: bool) -> Iterator[
 
 
 def _is_one_record(lines: list[str], delimiter: str) -> bool:
-    """False if a stray quote was closed by the start of a later row's quoted cell."""
+    """False if a stray quote was closed by one in a later row, and has swallowed rows."""
     try:
-        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        row = next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
         return False
-    return True
+    inner_rows = [line.split(delimiter) for cell in row for line in cell.split("\n")[1:]]
+    return not any(
+        len(cells) >= len(row) and any(map(is_plainly_an_address, cells)) for cells in inner_rows
+    )
