@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zlib
 from io import BytesIO
+from typing import get_args
 
 import pytest
 from PIL import Image, ImageChops
@@ -16,7 +17,8 @@ from pingstone.drawing.entry import entry_of
 from pingstone.drawing.font import glyph_for
 from pingstone.drawing.layout import MOTD_WIDTH, letters_of, shorten, width_of, wrap
 from pingstone.drawing.player_list import cells_of
-from pingstone.errors import rejection
+from pingstone.drawing.words import ENGLISH, Words
+from pingstone.errors import ErrorKind, rejection
 from pingstone.report import report_of_failure
 from tests.drawing.samples import (
     PICTURES,
@@ -56,8 +58,8 @@ def words(line):
     return "".join(letter.character for letter in line)
 
 
-def said(report, is_public=False):
-    entry = entry_of(report, None, is_public=is_public)
+def said(report, is_public=False, **own_words):
+    entry = entry_of(report, None, Words(own_words), is_public=is_public)
     return [entry.name.plain(), entry.status.plain(), *map(words, entry.lines)]
 
 
@@ -232,17 +234,42 @@ def test_a_public_card_leaves_out_a_gateways_words():
 )
 def test_the_panel_names_only_real_players(names, online, expected):
     players = names and tuple(map(Player, names))
-    cells = cells_of(answering("", players=players, players_online=online))
+    cells = cells_of(answering("", players=players, players_online=online), Words())
     assert [words(cell.line) for cell in cells] == expected
 
 
 def test_the_panel_is_bounded_and_its_columns_never_touch():
     players = tuple(Player(f"W{number:015}") for number in range(5000))
     report = answering("", players=players, players_online=5000)
-    first, second, *_, last = cells_of(report)
+    first, second, *_, last = cells_of(report, Words())
     assert first.x + width_of(first.line) < second.x <= MOTD_WIDTH - width_of(second.line)
     assert words(last.line) == "and 4,980 more"
     assert picture(card(report, players=True)).height <= 310
+
+
+def test_every_fixed_text_can_be_replaced():
+    own = {key: f"<{key}>" for key in ENGLISH}
+    reports = [*SAMPLES.values(), *(failing(kind, "cause") for kind in get_args(ErrorKind))]
+    reports += [answering("", players_online=count) for count in (0, 5)]
+    texts = []
+    for report in reports:
+        texts += said(report, **own) + said(report, is_public=True, **own)
+        texts += [words(cell.line) for cell in cells_of(report, Words(own))]
+    assert set(own.values()) <= set(texts)
+    assert set(texts).isdisjoint([*ENGLISH.values(), "cause"])
+
+
+def test_a_card_in_other_words():
+    report = answering("", players=(Player("Robin"),), players_online=1235)
+    own = {"more": "{count} weitere {x}"}
+    assert words(cells_of(report, Words(own))[-1].line) == "1234 weitere {x}"
+    assert card(report, players=True, words=own) != card(report, players=True)
+    with pytest.raises(ValueError, match=r"no text 'offline'; choose from .*down"):
+        card(report, words={"offline": "Aus"})
+
+
+def test_the_replacement_character_is_not_drawn_as_a_missing_one():
+    assert glyph_for("\ufffd") != glyph_for("\U0010fffd") == glyph_for("\U0010fffc")
 
 
 def test_a_server_that_is_down_has_no_panel():

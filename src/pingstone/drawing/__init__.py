@@ -1,6 +1,7 @@
 """Pictures of a server: the card and the badge, for bots, the monitor and the look-up service.
 
     entry      what a card says about a report
+    words      its fixed texts, which a caller may replace
     cards      where each part of it goes
     canvas     paints text and sprites, with Pillow
     layout     measures and wraps text as the game does; the doctor and the badge use it too

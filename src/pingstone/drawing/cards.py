@@ -1,5 +1,6 @@
 """Draws a report as its row in the game's server list, with the game's geometry."""
 
+from collections.abc import Mapping
 from functools import cache
 
 from pingstone._common import favicon
@@ -9,6 +10,7 @@ from pingstone.drawing.entry import Entry, entry_of
 from pingstone.drawing.glyph import DOTS_PER_PIXEL
 from pingstone.drawing.layout import shorten, width_of
 from pingstone.drawing.player_list import Cell, cells_of
+from pingstone.drawing.words import Words
 from pingstone.report import Report
 
 MAX_SCALE = 8
@@ -36,23 +38,58 @@ _TEXT_COLOR = "#808080"
 
 
 def card(
-    report: Report, *, name: str | None = None, scale: int = 2, players: bool = False
+    report: Report,
+    *,
+    name: str | None = None,
+    scale: int = 2,
+    players: bool = False,
+    words: Mapping[str, str] | None = None,
 ) -> bytes:
-    """A PNG of the server as the game lists it, or of why it is not there.
+    """Draw a server as the game lists it, or draw why it is not there.
 
-    `name` is the title, which is otherwise the report's name or address. The picture is 305 by 36
-    times `scale`, and `players` adds a panel below it with who is on.
+    Args:
+        report: What `check` returned.
+        name: The title, which may have `§` codes. By default it is the report's name, or else its
+            address without any `id@` or `?key=value`.
+        scale: From 1 to 8. The picture is 305 by 36 pixels times this, and sharpest if it is even.
+        players: Whether to add a panel with up to 40 names, and how many more are on.
+        words: Your own wording for any of the fixed texts, which may have `§` codes. The keys are:
+
+            - `maintenance`, `sleeping`, `starting`, `stopped`, `down` and `unknown`, for the word
+              at the top right. Each with `_detail` after it is the sentence that explains it, and
+              `unresolved_detail` is that for a name that leads nowhere.
+            - `error_` and a kind of error, as in `error_timeout`, for the cause of a failure.
+            - `nobody`, `unnamed` and `more`, for the panel. `more` may hold `{count}`.
+            - `bedrock`, which may hold `{version}`, and `name`, for a server that has none.
+
+    Returns:
+        The bytes of a PNG file.
+
+    Raises:
+        TypeError: `report` is not a `Report`.
+        ValueError: `scale` is out of range, or `words` has a key that is not one of these.
+
+    Example:
+        ```python
+        from pathlib import Path
+
+        report = pingstone.check("mc.example.org")
+        words = {"down": "Hors ligne", "nobody": "Personne", "more": "et {count} autres"}
+        Path("status.png").write_bytes(pingstone.card(report, players=True, words=words))
+        ```
     """
-    _check_arguments(report, scale)
-    return _draw(report, entry_of(report, name, is_public=False), scale, players)
+    if not isinstance(report, Report):
+        raise TypeError(f"a card needs a Report, as check() returns, not {type(report).__name__}")
+    if not isinstance(scale, int) or not 1 <= scale <= MAX_SCALE:
+        raise ValueError(f"scale must be a whole number from 1 to {MAX_SCALE}, not {scale!r}")
+    wording = Words(words)
+    cells = cells_of(report, wording) if players else []
+    return _draw(report, entry_of(report, name, wording, is_public=False), cells, scale)
 
 
-def public_card(
-    report: Report, *, name: str | None = None, scale: int = 2, players: bool = False
-) -> bytes:
+def public_card(report: Report, *, name: str | None = None) -> bytes:
     """Like `card`, for strangers: it never shows the address, or an error's own message."""
-    _check_arguments(report, scale)
-    return _draw(report, entry_of(report, name, is_public=True), scale, players)
+    return _draw(report, entry_of(report, name, Words(), is_public=True), [], scale=2)
 
 
 @cache
@@ -63,15 +100,7 @@ def default_icon() -> bytes:
     return canvas.to_png(DOTS_PER_PIXEL)
 
 
-def _check_arguments(report: object, scale: object) -> None:
-    if not isinstance(report, Report):
-        raise TypeError(f"a card needs a Report, as check() returns, not {type(report).__name__}")
-    if not isinstance(scale, int) or not 1 <= scale <= MAX_SCALE:
-        raise ValueError(f"scale must be a whole number from 1 to {MAX_SCALE}, not {scale!r}")
-
-
-def _draw(report: Report, entry: Entry, scale: int, players: bool) -> bytes:
-    cells = cells_of(report) if players else []
+def _draw(report: Report, entry: Entry, cells: list[Cell], scale: int) -> bytes:
     height = _HEIGHT
     if cells:
         height = _PANEL_TOP + (cells[-1].row + 1) * _PANEL_LINE_HEIGHT + _PADDING

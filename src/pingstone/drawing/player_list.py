@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pingstone.drawing.layout import MOTD_WIDTH, Line, shorten, width_of
+from pingstone.drawing.words import Words
 from pingstone.report import Report
 from pingstone.results import Players
 from pingstone.text import Text
@@ -21,7 +22,7 @@ class Cell(NamedTuple):
     line: Line
 
 
-def cells_of(report: Report) -> list[Cell]:
+def cells_of(report: Report, words: Words) -> list[Cell]:
     """The panel's contents, by rows. A server that is not online has none."""
     if not report.online:
         return []
@@ -34,16 +35,18 @@ def cells_of(report: Report) -> list[Cell]:
         Cell(index % columns * ((MOTD_WIDTH + _GAP) // columns), index // columns, name)
         for index, name in enumerate(names[: MAX_ROWS * columns])
     ]
-    remark = _remark(report.players_online, len(set(known)), len(cells))
+    remark = _remark(report.players_online, len(set(known)), len(cells), words)
     if remark:
         row = cells[-1].row + 1 if cells else 0
-        cells.append(Cell(0, row, shorten(Text(remark), MOTD_WIDTH)))
+        cells.append(Cell(0, row, shorten(remark, MOTD_WIDTH)))
     return cells
 
 
-def _remark(online: int | None, known: int, shown: int) -> str:
+def _remark(online: int | None, known: int, shown: int, words: Words) -> Text | None:
     """What to say of the players who are not named."""
     if not shown:
-        return "Nobody is on" if online == 0 else "The server does not say who is on"
+        return words.text("nobody" if online == 0 else "unnamed")
     others = max(online or 0, known) - shown
-    return f"and {others:,} more" if others else ""
+    # Other languages take a comma for the decimal mark.
+    digits = str(others) if "more" in words.own else f"{others:,}"
+    return words.text("more", count=digits) if others else None

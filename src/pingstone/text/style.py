@@ -29,10 +29,23 @@ _HEX_COLOR = re.compile(r"#[0-9a-fA-F]{1,6}")
 
 
 class Style(NamedTuple):
-    """How a run of text looks."""
+    """How a run of text looks.
+
+    Attributes:
+        color: `#RRGGBB`, or None for the default colour.
+        bold: From `§l`.
+        italic: From `§o`.
+        underlined: From `§n`.
+        strikethrough: From `§m`.
+        obfuscated: From `§k`. The game shows such text as random, changing characters.
+
+    Example:
+        ```python
+        assert pingstone.Text("§6Gold").spans()[0].style.color == "#FFAA00"
+        ```
+    """
 
     color: str | None = None
-    """`#RRGGBB`, or None for the default colour."""
     bold: bool = False
     italic: bool = False
     underlined: bool = False
@@ -41,10 +54,19 @@ class Style(NamedTuple):
 
 
 class Span(NamedTuple):
-    """A run of text in one style."""
+    """A run of text in one style, as `Text.spans` gives it.
+
+    Example:
+        ```python
+        for text, style in pingstone.Text("§aMaple §lHollow").spans():
+            print(text, style.color, style.bold)
+        ```
+    """
 
     text: str
+    """The characters, without codes."""
     style: Style
+    """How they look."""
 
 
 PLAIN = Style()

@@ -15,11 +15,28 @@ from pingstone.text.style import Span, Style, parse_color
 
 
 class Text:
-    """Immutable styled text. Build one from a string, with or without `§` codes, and add them up:
-
-        Text("Back at ", color="gray") + Text("noon", color="#FFAA00", bold=True)
+    """Immutable styled text, such as a MOTD. Texts and strings add up with `+`.
 
     In every rendering, control characters and lone surrogates become U+FFFD.
+
+    Args:
+        text: The characters, with or without `§` codes.
+        color: `#RRGGBB`, or one of the game's names, such as `dark_aqua`.
+        bold: Whether it is bold.
+        italic: Whether it is in italics.
+        underlined: Whether it is underlined.
+        strikethrough: Whether it is struck through.
+        obfuscated: Whether the game shows it as random, changing characters.
+
+    Raises:
+        ValueError: `color` is not a colour.
+
+    Example:
+        ```python
+        text = pingstone.Text("§7Back at ") + pingstone.Text("noon", color="gold", bold=True)
+        assert text.plain() == "Back at noon"
+        print(text.html())
+        ```
     """
 
     __slots__ = ("_bedrock", "_flat", "_plain", "_spans")
@@ -45,7 +62,17 @@ class Text:
 
     @staticmethod
     def from_json(document: str | bytes) -> "Text":
-        """Read a text component from JSON."""
+        """Read a text component. A part that is not valid is left out.
+
+        Args:
+            document: The JSON of a string, a list or an object, as the game writes it.
+
+        Returns:
+            Its text, with its styles.
+
+        Raises:
+            ValueError: It is not JSON.
+        """
         try:
             return read_text(json.loads(document), [])
         except RecursionError:
@@ -74,7 +101,14 @@ class Text:
         return render.to_html(self.spans())
 
     def ansi(self, *, depth: render.ColorDepth | None = None) -> str:
-        """For a terminal with `depth` bits of colour; by default, what the environment says."""
+        """For a terminal.
+
+        Args:
+            depth: Its bits of colour: 0, 4, 8 or 24. By default, what the environment says.
+
+        Returns:
+            The text with ANSI escape codes.
+        """
         return render.to_ansi(self.spans(), render.terminal_depth() if depth is None else depth)
 
     def markdown(self) -> str:
