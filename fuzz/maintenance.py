@@ -1,6 +1,6 @@
 """The fuzz target for a list's `maintenance` column."""
 
-from pingstone.apps.monitor.maintenance import next_span, parse_windows
+from pingstone.apps.monitor.maintenance import next_occurrence, parse_windows
 
 # An ordinary day, and the nights on which Europe's clocks go forward and back.
 MOMENTS = (1_798_270_000, 1_806_195_600, 1_824_944_400)
@@ -14,8 +14,8 @@ def maintenance_windows(data):
         assert type(error) is ValueError and 0 < len(str(error)) < 1200
         return
     for now in MOMENTS:
-        span = next_span(windows, now)
-        assert span is None or span.start < span.end > now
+        occurrence = next_occurrence(windows, now)
+        assert occurrence is None or occurrence.start < occurrence.end > now
 
 
 TARGETS = {"maintenance_windows": maintenance_windows}

@@ -8,6 +8,7 @@ import pingstone
 from pingstone.report import report_of
 from pingstone.server import ListedServer
 from tests.support import replay, servers
+from tests.support.patience import despite_load
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.json"))
 
@@ -38,10 +39,9 @@ def test_case(api, start, path):
     ask = api.query if protocol == "query" else api.status
     if "error" in expected:
         with pytest.raises(pingstone.Error) as caught:
-            ask(address, timeout=timeout, **flags)
-        assert (
-            caught.value.kind == api.check(address, timeout=timeout).error.kind == expected["error"]
-        )
+            despite_load(lambda seconds: ask(address, timeout=seconds, **flags), timeout)
+        report = despite_load(lambda seconds: api.check(address, timeout=seconds), timeout)
+        assert caught.value.kind == report.error.kind == expected["error"]
         return
     reports = [report_of(address, ask(address, timeout=timeout, **flags))]
     if protocol != "query":

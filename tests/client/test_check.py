@@ -6,6 +6,7 @@ import trustme
 
 import pingstone
 from tests.support import servers, wire
+from tests.support.patience import despite_load
 
 NETHERNET = servers.says(wire.http())
 
@@ -58,8 +59,8 @@ def test_a_stale_srv_record_does_not_hide_bedrock(start, name_server, own_ip):
     ],
 )
 def test_the_most_telling_error(api, start, scripts, kind):
-    timeout = 0.6 if kind == "timeout" else 5
-    report = api.check(start(**scripts).address, timeout=timeout).to_dict()
+    address, timeout = start(**scripts).address, 0.6 if kind == "timeout" else 5
+    report = despite_load(lambda seconds: api.check(address, timeout=seconds), timeout).to_dict()
     assert report.pop("error")["kind"] == kind and report.pop("online") is False
     assert report.pop("condition") == "down" and report.pop("tried") and report.pop("checked_at")
     assert [name for name, value in report.items() if value not in (None, [])] == ["address"]

@@ -13,6 +13,7 @@ import pytest
 
 import pingstone
 from tests.support import servers, wire
+from tests.support.patience import despite_load
 
 
 def drips(peer):
@@ -26,7 +27,7 @@ def test_one_deadline_covers_everything(api, start, what):
         address = start(drips if what == "drips" else servers.silent).address
     # The reply drips in whole in the end, so only a deadline for all of it gives an error.
     with pytest.raises(TimeoutError):
-        api.status(address, timeout=1, **options)
+        despite_load(lambda seconds: api.status(address, timeout=seconds, **options), 1)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_status_against_quarry(api, quarry):
 
 
 def test_doctor_on_quarry(quarry):
-    findings = pingstone.diagnose(quarry, timeout=2).findings
+    findings = pingstone.diagnose(quarry).findings
     assert [(f.code, f.severity) for f in findings if f.severity != "info"] == [
         ("protocol-rejected", "error")
     ]
