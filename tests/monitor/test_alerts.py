@@ -4,10 +4,12 @@ import msgspec
 import pytest
 
 from pingstone import Server
-from pingstone.apps.monitor.alerts.destination import make_destinations
+from pingstone.apps.monitor.alerts.alert import Alert
 from pingstone.apps.monitor.alerts.digest import next_digest
 from pingstone.apps.monitor.alerts.gathering import Gathering
-from pingstone.apps.monitor.alerts.rules import Alert, AlertRules, TroubleAlerts
+from pingstone.apps.monitor.alerts.recipients import read_recipients
+from pingstone.apps.monitor.alerts.rules import AlertRules
+from pingstone.apps.monitor.alerts.troubles import TroubleAlerts
 from pingstone.apps.monitor.target import Target, TargetState
 from pingstone.engine.blame.trouble import Trouble
 from pingstone.server import ListedServer
@@ -32,7 +34,7 @@ class Bench:
         for report in reports:
             self.now += 60
             self.checks.append(self.target.observe(report, self.now, self.since))
-            alerts += AlertRules(2, players=True).apply(self.target, self.checks[-1])
+            alerts += AlertRules(2, players=True).apply(self.target, self.checks[-1], {})
         return [alert.text for alert in alerts]
 
     def restart(self, away=0):
@@ -57,7 +59,7 @@ def test_an_outage_across_a_restart_is_one_with_one_alert_and_all_its_causes():
     bench.restart(away=60)
     assert bench.see(failed(), failed("local"), failed("timeout")) == []
     bench.restart()
-    assert bench.see(online()) == ["A (a.test) is up again after 1 min"]
+    assert bench.see(online()) == ["A (a.test) is up again after 1 min, plus 5 min unknown"]
     (outage,) = bench.outages()
     assert (outage.seconds, outage.unwatched, outage.kind) == (60, 300, "refused")
     assert [cause.kind for cause in outage.causes] == ["refused", "timeout"]
@@ -68,10 +70,12 @@ def test_an_outage_is_not_stretched_over_a_long_absence_of_ours():
     bench = Bench()
     bench.see(failed(), failed())
     bench.restart(away=86_400)
-    assert bench.see(online()) == ["A (a.test) is up again after 1 min"]
+    assert bench.see(online()) == ["A (a.test) is up again after 1 min, plus 1 d unknown"]
 
 
-@pytest.mark.parametrize(("checks_before", "length"), [(0, "2 min"), (2, "4 min")])
+@pytest.mark.parametrize(
+    ("checks_before", "length"), [(0, "2 min"), (2, "4 min, plus 2 min unknown")]
+)
 def test_a_clock_that_was_a_year_ahead_does_not_decide_an_outages_length(checks_before, length):
     bench, year = Bench(), 365 * 86_400
     bench.see(*[failed()] * checks_before)
@@ -170,11 +174,11 @@ def test_troubles_that_follow_each_other_are_one_and_survive_a_restart():
 
 def test_alerts_wait_for_the_rest_of_a_rack_but_not_for_a_healthy_list():
     targets = [Target(Server(f"s{number}.test"), "auto") for number in range(4)]
-    by_id, gathering = {target.id: target for target in targets}, Gathering(30, 5)
+    by_id, gathering = {target.id: target for target in targets}, Gathering(AlertRules(2), 5)
 
     def is_waiting_after(number, report, now):
         check = targets[number].observe(report, now, 0)
-        alerts = AlertRules(2, False).apply(targets[number], check)
+        alerts = AlertRules(2, False).apply(targets[number], check, by_id)
         gathering.note(targets[number], check, alerts, by_id, now)
         return gathering.is_waiting(now + 3)
 
@@ -187,7 +191,9 @@ def test_alerts_wait_for_the_rest_of_a_rack_but_not_for_a_healthy_list():
 
 
 def alerts_of(kind, count):
-    return [Alert(kind, 0, f"server{n}.test", f"is {kind} for a reason") for n in range(count)]
+    return [
+        Alert(kind, 0, f"server{n}.test", f"is {kind} for a reason", str(n)) for n in range(count)
+    ]
 
 
 def messages(waiting, fits, now=0):
@@ -229,13 +235,13 @@ def test_a_backlog_keeps_each_servers_order_and_says_when():
     ],
 )
 def test_apprise_splits_no_digest(url, monkeypatch):
-    (destination,) = make_destinations([url])
+    (destination,) = read_recipients([url])
     parts = []
-    monkeypatch.setattr(destination._service, "send", lambda body, **_: not parts.append(body))
-    monkeypatch.setattr(destination._service, "throttle", lambda *_, **__: None)
+    monkeypatch.setattr(destination.service, "send", lambda body, **_: not parts.append(body))
+    monkeypatch.setattr(destination.service, "throttle", lambda *_, **__: None)
     waiting = [*alerts_of("players", 150), Alert("players", 0, "long", "a & b " * 900)]
     texts = messages(waiting, destination.fits)
     for text in texts:
-        assert destination._apprise.notify(text, "pingstone", body_format="text")
+        assert destination.send(text, "info").is_taken
     assert len(parts) == len(texts) > 1
     assert all("".join(parts).count(f"server{number}.test") == 1 for number in range(150))

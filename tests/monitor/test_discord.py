@@ -8,15 +8,24 @@ import pytest
 from PIL import Image
 
 from pingstone import Player, Server, Text
+from pingstone.apps.monitor.alerts.channel import Source
 from pingstone.apps.monitor.alerts.discord import DiscordStatus
 from pingstone.apps.monitor.alerts.discord_message import compose
 from pingstone.apps.monitor.alerts.discord_webhook import parse_webhook
+from pingstone.apps.monitor.behind import link
+from pingstone.apps.monitor.board import Board
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.server import ListedServer
 from tests.support import servers, wire
 from tests.support.discord import TOKEN, Discord
-from tests.support.history import Bench, down, dump, sql, up
+from tests.support.history import Bench, down, dump, sql, up, with_icon
 from tests.support.servers import eventually
+
+
+def by_id(bench):
+    targets = {target.id: target for target in bench.targets}
+    link(targets)
+    return targets
 
 
 class Channel:
@@ -31,8 +40,9 @@ class Channel:
     def start(self, interval=30):
         bench = self.bench
         config = MonitorConfig(db=bench.path, discord_status=self.url, interval=interval)
-        self.status = DiscordStatus(
-            config, bench.writer, lambda: bench.watching_since, lambda: self.time
+        self.status = DiscordStatus(config, lambda: self.time)
+        self.status.open(
+            Source(bench.writer, lambda: by_id(bench), lambda: bench.watching_since, lambda: None)
         )
 
     def run(self, seconds=20):
@@ -66,7 +76,7 @@ def test_one_message_is_edited_only_when_something_changed(channel):
     assert channel.run() == []
     assert channel.see(up(3, players_max=20)) == ["POST"]
     assert channel.text == (
-        "**1 of 2 online · 3 players**\n\n🟢 **A** · online · 3/20\n🔴 **B** · down"
+        "**1 of 2 servers online · 3 players**\n\n🟢 **A** · online · 3/20\n🔴 **B** · offline"
     )
     assert channel.see(up(3, players_max=20, latency_ms=700.0), down("timeout")) == []
     assert channel.see(up(0, "sleeping")) == ["PATCH"]
@@ -178,23 +188,72 @@ def test_the_command_keeps_one_message_across_a_restart(daemon, start, tmp_path)
     assert discord.calls.count("POST") == 1 and discord.violations == []
 
 
-def test_addresses_causes_players_and_hidden_rows_are_not_shown(tmp_path):
-    rows = [Server("secret.test", "A"), ListedServer("b.test", "Staff", hidden=True)]
-    with closing(Bench(tmp_path / "history.db", [*rows, Server("192.0.2.7")])) as bench:
-        motd = Text("Join secret.test, says Notch_99")
-        players = (Player("Notch_99", wire.UUID),)
-        bench.see(
-            (
-                up(1, motd_text=motd) | {"players": players},
-                up(40),
-                down(message="192.0.2.7 refused"),
-            )
-        )
-        with bench.reader(public=True) as reader:
-            message = compose("Ours", reader)
+def composed(tmp_path, *rows_and_outcomes):
+    rows, outcomes = zip(*rows_and_outcomes, strict=True)
+    with closing(Bench(tmp_path / "history.db", rows)) as bench:
+        bench.see(outcomes)
+        return compose("Ours", Board(by_id(bench), 0, bench.now, public=True), lambda _: None)
+
+
+def test_only_what_was_chosen_is_shown(tmp_path):
+    def says(words):
+        player = Player("Notch_99", wire.UUID)
+        return up(1, motd=words, motd_text=Text(words), version=f"v-{words}") | {
+            "players": (player,)
+        }
+
+    message = composed(
+        tmp_path,
+        (Server("secret.test", "A"), says("unchosen")),
+        (ListedServer("secret2.test", "B", join="play.test"), says("mods.Enjoy!")),
+        (ListedServer("b.test", "Staff", hidden=True), up(40)),
+        (ListedServer("c.test", "Doubtful", may_be_hidden="a comma is missing"), up(40)),
+        (Server("192.0.2.7"), down(message="192.0.2.7 refused")),
+        (Server("secret.lan"), up(0, ip="10.0.0.2")),
+    )
     shown = f"{message.payload(0)} {[card.to_json() for card in message.cards]}"
-    assert "1 of 2 online · 1 player" in shown and "Join" in shown
-    assert not any(secret in shown for secret in ("secret", "Staff", "192.0.2", "Notch"))
+    assert "3 of 4 servers online · 2 players" in shown and "play.test" in shown
+    assert (message.cards[1].motd_text.plain(), message.cards[1].version) == (
+        "mods.Enjoy!",
+        "v-mods.Enjoy!",
+    )
+    secrets = "secret", "unchosen", "Staff", "Doubtful", "192.0.2", "Notch"
+    assert not [secret for secret in secrets if secret in shown]
+
+
+@pytest.mark.parametrize(
+    ("proxy", "settings", "players"),
+    [(up(60), {}, 60), (up(None), {}, 55), (up(60), {"hidden": True}, 55)],
+)
+def test_players_are_counted_once(tmp_path, proxy, settings, players):
+    message = composed(
+        tmp_path,
+        (ListedServer("l.test", "Lobby", behind="Proxy"), up(15)),
+        (ListedServer("p.test", "Proxy", **settings), proxy),
+        (ListedServer("s.test", "Survival", behind="Proxy"), up(40)),
+    )
+    assert f" · {players} players**" in message.embed["description"]
+
+
+def test_back_ends_stand_under_their_proxy_and_a_note_stays_text(tmp_path):
+    note, window = "# [Free](http://a) *ranks*\n@everyone", "2026-12-25 11:00-13:00"
+    message = composed(
+        tmp_path,
+        (ListedServer("l.test", "Lobby", behind="Proxy", group="B", maintenance=window), down()),
+        (ListedServer("p.test", "Proxy", group="A", join="play.test", note=note), up(6)),
+    )
+    assert message.embed["description"].splitlines()[3:] == [
+        "**A**",
+        "🟢 **Proxy** · online · 6 · play.test",
+        "> \\# \\[Free](http\\://a) \\*ranks\\* @\u200beveryone",
+        "↳ 🟠 **Lobby** · maintenance until <t:1798203600:f>",
+    ]
+
+
+def test_a_card_has_its_servers_icon(channel):
+    channel.see(up())
+    without = channel.discord.message["files"]
+    assert channel.see(with_icon()) == ["PATCH"] and channel.discord.message["files"] != without
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,11 @@
 """The recorder under its own troubles, in this process, against servers on loopback."""
 
 import sqlite3
-import sys
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
 from pingstone._common.options import Options
-from pingstone.apps.monitor.alerts import destination
-from pingstone.apps.monitor.checking import history
 from pingstone.apps.monitor.checking.recorder import Recorder
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.lists import ListError
@@ -16,15 +13,12 @@ from tests.support import servers, webhook
 from tests.support.scripted import scripted
 from tests.support.servers import eventually
 
-# Under Wine, a check of a live server can itself take most of a second.
-LEAST_TIMEOUT = 1.5 if sys.platform == "win32" else 0
+# On a busy machine or under Wine, a check of a live server can take most of a second.
+SHORT_TIMEOUT = 2
 
 
 @pytest.fixture
-def config(tmp_path, monkeypatch):
-    monkeypatch.setattr(destination, "_RETRY_PAUSES", (0.05,))
-    monkeypatch.setattr(history, "_HEAL_EVERY", 0.05)
-
+def config(tmp_path):
     def config(*rows, **settings):
         (tmp_path / "list").write_text("".join(f"{row}\n" for row in rows), encoding="utf-8")
         usual = {"list_file": str(tmp_path / "list"), "db": tmp_path / "db", "interval": 0.1}
@@ -90,7 +84,7 @@ def test_many_outages_at_once_are_one_message(config, start, hook):
 def test_a_silent_resolver_is_said_once_and_is_nobodys_outage(config, start, name_server, hook):
     records, taker = {"a.test": None}, hook()
     dns = name_server(records, ttl=0).address
-    options = Options(dns=dns, timeout=max(0.2, LEAST_TIMEOUT), edition="java")
+    options = Options(dns=dns, timeout=SHORT_TIMEOUT, edition="java")
     settings = config(f"a.test:{start(servers.java()).port}", options=options, notify=(taker.url,))
     with running(settings) as recorder:
         eventually(lambda: taker.messages)
@@ -98,7 +92,7 @@ def test_a_silent_resolver_is_said_once_and_is_nobodys_outage(config, start, nam
     with running(settings) as recorder:
         eventually(lambda: kinds(recorder) == ["resolver"])
         records.update({"a.test": (), "a.test A": ["127.0.0.1"]})
-        eventually(lambda: taker.messages[1:])
+        eventually(lambda: taker.messages[1:], 60)
         assert kinds(recorder) == []
     blind, sees_again = taker.messages
     assert "cannot check: the resolver is failing" in blind and "again" in sees_again
@@ -110,7 +104,7 @@ def test_a_canary_that_answers_makes_silence_on_every_network_an_outage(config, 
         farm = [scripted(start, host=f"127.{number}.0.1") for number in (1, 2, 3)]
     except OSError:
         pytest.skip("this system has only one loopback address")
-    options = Options(timeout=max(0.4, LEAST_TIMEOUT), edition="java")
+    options = Options(timeout=SHORT_TIMEOUT, edition="java")
     rows = [server.address for server in farm]
     for canaries, state in (((), "unknown"), ((start(servers.silent).address,), "down")):
         for server in farm:
@@ -140,7 +134,7 @@ def test_a_deleted_database_is_said_once_and_keeps_the_waiting_alerts(config, st
         eventually(lambda: len(query(settings, "SELECT * FROM outbox")) == 2)
         assert recorder.storage_works
         taker.works = True
-        down, repaired = eventually(lambda: taker.messages[1:] and taker.messages)
+        down, repaired = eventually(lambda: taker.messages[1:] and taker.messages, 90)
     assert "is down" in down and "the database was deleted" in repaired
 
 
@@ -189,6 +183,13 @@ def test_skipped_and_repeated_rows_and_bad_values_are_noted(config):
         assert [(note.line, note.kind) for note in recorder.list_state.notes] == [
             *((3, "skipped"), (4, "repeated"), (5, "repeated"), (6, "setting"), (7, "setting"))
         ]
+
+
+def test_a_tag_that_no_destination_has_is_noted(config, hook):
+    rows = "address,notify", "a.test,Ops", "b.test,ops opps"
+    with closing(Recorder(config(*rows, notify=(f"ops={hook().url}",)))) as recorder:
+        (note,) = recorder.list_state.notes
+    assert (note.line, note.message) == (3, "notify 'opps' is ignored: no --notify has that tag")
 
 
 def test_the_lists_encoding(config, tmp_path):

@@ -49,8 +49,6 @@ class TargetState(EventState, omit_defaults=True):
     """The icon's digest."""
     outage: Outage | None = None
     """The one that is going on. It stays open while the state is unknown."""
-    down_seconds: float = 0
-    """The length of the latest outage."""
     wake: Wake = msgspec.field(default_factory=Wake)
     waking: tuple[Stretch, ...] = ()
     """The silence of a wake. It counts as sleep for now, and as downtime if the wake fails."""
@@ -248,7 +246,7 @@ class Target:
             outage = _begin_outage(time, error, failed_wake)
         if outage:
             outage.follow(time, error, was_watched=before is not None)
-            memory.outage, memory.down_seconds = outage if error else None, outage.seconds
+            memory.outage = outage if error else None
         # Java outranks Bedrock, so that a live Bedrock port cannot hide a dead Java server.
         if report.edition and memory.edition != "java":
             memory.edition = report.edition

@@ -39,8 +39,10 @@ from pingstone.report import Failure, Report
 
 Key = TypeVar("Key", bound=Hashable)
 
+SILENT_KINDS = ("timeout", "unreachable")
+"""The failures in which nothing was heard from the server's machine."""
+
 _NEVER = float("-inf")
-_SILENT_KINDS = ("timeout", "unreachable")
 _MOST_WITNESSES = 8
 _LINK_PATHS: tuple[Path, ...] = ("loopback", "private", "ipv4", "ipv6")
 _NO_NETWORK = "nothing can be reached from this machine, so its own network seems to be down"
@@ -330,7 +332,7 @@ def _place_of_silence(server: _Server, report: Report) -> Place | None:
     """Where a failure that may be our fault happened. None for every other report."""
     if report.error is None or report.online is None:
         return None
-    if report.error.kind in _SILENT_KINDS:
+    if report.error.kind in SILENT_KINDS:
         return place_of(report) or server.place
     # A name that has never resolved is most likely misspelt.
     return server.name if report.error.kind == "dns" and server.place else None

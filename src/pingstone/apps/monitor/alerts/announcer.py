@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from time import monotonic, time
 
+from pingstone.apps.monitor.alerts.alert import Alert
 from pingstone.apps.monitor.alerts.gathering import Gathering
-from pingstone.apps.monitor.alerts.rules import Alert, AlertRules, TroubleAlerts
+from pingstone.apps.monitor.alerts.rules import AlertRules
+from pingstone.apps.monitor.alerts.troubles import TroubleAlerts
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.storage.writer import HistoryWriter
 from pingstone.apps.monitor.target import Check, Target
@@ -17,8 +19,10 @@ class Announcer:
     """The recorder tells it of each check, and then takes what is to be stored with them."""
 
     def __init__(self, config: MonitorConfig, writer: HistoryWriter) -> None:
-        self._rules = AlertRules(config.notify_after, config.notify_players)
-        self._gathering = Gathering(config.interval, config.options.timeout)
+        self._rules = AlertRules(
+            config.notify_after, config.notify_players, config.remind, config.interval
+        )
+        self._gathering = Gathering(self._rules, config.options.timeout)
         since = writer.note(_TROUBLE_NOTE)
         self._trouble_alerts = TroubleAlerts(
             config.options.timeout, float(since) if since else None, monotonic()
@@ -32,7 +36,7 @@ class Announcer:
         return self._gathering.is_waiting(monotonic())
 
     def note(self, target: Target, check: Check, targets: Mapping[str, Target]) -> None:
-        alerts = self._rules.apply(target, check)
+        alerts = self._rules.apply(target, check, targets)
         self._gathering.note(target, check, alerts, targets, monotonic())
         self._alerts += alerts
         self._has_checked = self._has_checked or check.state != "unknown"

@@ -1,9 +1,9 @@
 """Words and draws the status message, for `DiscordStatus`.
 
-A channel is read by players, so the message is always made as `--public` would show things.
+It is made from the public board alone, so it shows nothing that the public site does not.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from io import BytesIO
@@ -15,9 +15,8 @@ from PIL import Image
 from pingstone._common.favicon import to_uri
 from pingstone._common.formatting import count, plural
 from pingstone.apps.monitor.alerts.discord_webhook import PICTURE_NAME
-from pingstone.apps.monitor.masking import mask_addresses
-from pingstone.apps.monitor.storage.counts import plausible
-from pingstone.apps.monitor.storage.reader import Entry, HistoryReader
+from pingstone.apps.monitor.board import WORDS, Board, Row, Status
+from pingstone.apps.monitor.board.totals import Tone
 from pingstone.drawing import public_card
 from pingstone.protocol.framing import utf16_units
 from pingstone.report import Report
@@ -26,16 +25,26 @@ from pingstone.text import Text, escape_markdown, one_line
 
 _MOST_LINES, _MOST_CARDS = 40, 8
 # Discord allows 256 and 4,096 characters. These leave room for the last line.
-_LONGEST_TITLE, _LONGEST_NAME, _LONGEST_DESCRIPTION = 60, 60, 3900
-_GREEN, _YELLOW, _RED, _GREY = 0x2EA043, 0xD29922, 0xDA3633, 0x6E7681
-_CONDITIONS: dict[Condition | None, tuple[str, str]] = {
-    "running": ("🟢", "online"),
+_LONGEST_TITLE, _LONGEST_DESCRIPTION = 60, 3900
+_LONGEST_NAME, _LONGEST_NOTE = 60, 300
+_COLORS: dict[Tone, int] = {
+    "up": 0x2EA043,
+    "warn": 0xD29922,
+    "maintenance": 0xD29922,
+    "down": 0xDA3633,
+    "unknown": 0x6E7681,
+}
+# Each status has a mark for its line, and a condition for its card.
+_LOOKS: dict[Status, tuple[str, Condition | None]] = {
+    "running": ("🟢", "running"),
     "maintenance": ("🟠", "maintenance"),
     "sleeping": ("💤", "sleeping"),
+    "waking": ("🟡", "starting"),
     "starting": ("🟡", "starting"),
     "stopped": ("🔴", "stopped"),
     "down": ("🔴", "down"),
-    None: ("⚪", "unknown"),
+    "elsewhere": ("⚪", None),
+    "unknown": ("⚪", None),
 }
 
 
@@ -44,8 +53,6 @@ class StatusMessage(msgspec.Struct, frozen=True):
 
     embed: dict[str, Any]
     cards: list[Report]
-    is_complete: bool
-    """Whether the condition of every server is known."""
 
     def digest(self) -> str:
         """Changes only when the message should. So latency, which always differs, is left out."""
@@ -75,72 +82,69 @@ class StatusMessage(msgspec.Struct, frozen=True):
         return png.getvalue()
 
 
-def compose(title: str, reader: HistoryReader) -> StatusMessage:
-    """`reader` must be in public mode."""
-    assert reader.public
-    entries, total = reader.page("", "list", _MOST_LINES, 0, grouped=True)
-    conditions = reader.conditions()
-    _, players = reader.totals()
-    online, away = conditions["running"], conditions["down"] + conditions["stopped"]
-    description = f"**{count(online)} of {count(total)} online · {plural(players, 'player')}**\n"
+def compose(title: str, board: Board, read_icon: Callable[[str], bytes | None]) -> StatusMessage:
+    """`board` must be the public's. `read_icon` gives the PNG file for an icon's digest."""
+    assert board.is_public
+    totals, rows = board.totals, board.rows
+    headline = _words(totals.headline, 3 * _LONGEST_NAME)
+    description = f"**{headline} · {plural(totals.players, 'player')}**\n"
     shown = 0
-    for line in _lines(entries):
+    for entry in _entries(rows[:_MOST_LINES]):
         # UTF-16 units are the stricter of the ways in which Discord may count.
-        if utf16_units(description + line) > _LONGEST_DESCRIPTION:
+        if utf16_units(description + entry) > _LONGEST_DESCRIPTION:
             break
-        description += line
+        description += entry
         shown += 1
-    if shown < total:
-        description += f"\n… and {count(total - shown)} more"
-
-    if conditions["unknown"] == total:
-        color = _GREY
-    elif online + conditions["sleeping"] == total:
-        color = _GREEN
-    else:
-        color = _RED if away == total else _YELLOW
+    if shown < len(rows):
+        description += f"\n… and {count(len(rows) - shown)} more"
     embed = {
         "title": _words(title, _LONGEST_TITLE) or "Server status",
         "description": description.strip(),
-        "color": color,
+        "color": _COLORS[totals.tone],
     }
-    cards = [_card(entry, reader.icon(entry)) for entry in entries[:_MOST_CARDS]]
-    return StatusMessage(embed, cards, not conditions["unknown"])
+    return StatusMessage(embed, [_card(row, read_icon) for row in rows[:_MOST_CARDS]])
 
 
-def _lines(entries: Sequence[Entry]) -> Iterator[str]:
-    """A line for each server, with its group's heading above it where the group changes."""
+def _entries(rows: Sequence[Row]) -> Iterator[str]:
+    """Each server's line and note, with its group's heading above where the group changes."""
     group = None
-    for entry in entries:
-        heading = ""
-        if entry.group != group:
-            group = entry.group
-            heading = f"\n\n**{_words(group or 'Other', _LONGEST_NAME)}**"
-        mark, word = _CONDITIONS[entry.shown_condition]
-        line = f"{mark} **{_words(entry.title, _LONGEST_NAME)}** · {word}"
-        if entry.players is not None and entry.condition != "sleeping":
-            limit = plausible(entry.report["players_max"])
-            line += f" · {count(entry.players)}" + (f"/{count(limit)}" if limit else "")
-        yield f"{heading}\n{line}"
+    for row in rows:
+        entry = f"\n{_line(row)}"
+        if row.group != group and not row.proxies:
+            entry = f"\n\n**{_words(row.group or 'Other', _LONGEST_NAME)}**{entry}"
+            group = row.group
+        yield f"{entry}\n> {_words(row.note, _LONGEST_NOTE)}" if row.note else entry
 
 
-def _card(entry: Entry, icon: bytes | None) -> Report:
-    """A report with only what the public may see."""
-    secrets = entry.secrets
-    motd = None
-    if entry.memory.motd and entry.state == "up":
-        motd = mask_addresses(Text.from_json(entry.memory.motd), secrets)
+def _line(row: Row) -> str:
+    indent = "↳ " * len(row.proxies)
+    parts = [f"{indent}{_LOOKS[row.status][0]} **{_words(row.title, _LONGEST_NAME)}**"]
+    parts.append(WORDS[row.status])
+    if row.status == "maintenance" and row.window and row.in_window:
+        # Discord shows this in the reader's own time.
+        parts[-1] += f" until <t:{int(row.window.end)}:f>"
+    if row.players is not None and row.status != "sleeping":
+        parts.append(count(row.players) + (f"/{count(row.players_max)}" if row.players_max else ""))
+    if row.join and row.join != row.title:
+        parts.append(_words(row.join, _LONGEST_NOTE))
+    return " · ".join(parts)
+
+
+def _card(row: Row, read_icon: Callable[[str], bytes | None]) -> Report:
+    condition = _LOOKS[row.status][1]
+    is_online = None if condition is None else row.status != "waking" and row.online
+    icon = row.icon and read_icon(row.icon)
     return Report(
         address="",
-        name=entry.title,
-        online=entry.report["online"],
-        condition=entry.shown_condition,
-        edition=entry.memory.edition,
-        version=mask_addresses(Text(entry.memory.version), secrets).plain(),
-        motd_text=motd,
-        players_online=entry.players,
-        players_max=plausible(entry.report["players_max"]),
-        latency_ms=entry.report["latency_ms"],
+        name=row.title,
+        online=is_online,
+        condition=condition,
+        edition=row.edition,
+        version=row.version,
+        motd_text=Text.from_json(row.motd) if row.motd and is_online else None,
+        players_online=row.players,
+        players_max=row.players_max,
+        latency_ms=row.latency_ms,
         favicon=to_uri(icon) if icon else None,
     )
 

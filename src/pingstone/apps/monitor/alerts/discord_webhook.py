@@ -3,31 +3,29 @@
 The URL is the secret. Nothing here puts it, or anything that the other side sent, into a message.
 """
 
-import http.client
-import math
 import re
-import secrets
 from collections.abc import Mapping
 from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import parse_qs, urlencode, urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
 from pingstone._common.version import __version__
+from pingstone.apps.monitor.http import Response, as_wait, fetch, retry_after
 
 PICTURE_NAME = "status.png"
 
 # Discord's firewall turns away clients whose name does not have this form, with a URL in it.
 _USER_AGENT = f"DiscordBot (https://pingstone.invalid, {__version__})"
-_DISCORD_HOST = re.compile(r"(?:(?:ptb|canary)\.)?discord(?:app)?\.com")
-_PATH = re.compile(r"(?:/[\w.-]+)*/webhooks/(?P<id>\w+)/(?P<token>[\w-]+)", re.ASCII)
-_APPRISE_FORM = re.compile(r"^discord://(?=\d+/)")
+_DISCORD_FORM = re.compile(
+    r"^https?://(?:(?:ptb|canary)\.)?discord(?:app)?\.com/api(?:/v\d+)?/webhooks/", re.IGNORECASE
+)
+_PATH = re.compile(r"(?:/[\w.-]+)*/webhooks/\w+/[\w-]+", re.ASCII)
+_APPRISE_FORM = re.compile(r"^discord://(?:[^/@]*@)?(?=\d+/)", re.IGNORECASE)
+# Without a version, Discord answers in an old one, whose attachments work differently.
+_WEBHOOKS = "https://discord.com/api/v10/webhooks/"
 _ID = re.compile(r"[0-9]{1,30}")
 _TIMEOUT = 15
-_LARGEST_ANSWER = 2**20
-_LONGEST_WAIT = 86_400
 
 
 class Webhook(msgspec.Struct, frozen=True):
@@ -56,27 +54,30 @@ class Answer(msgspec.Struct, frozen=True):
         return 200 <= self.status < 300
 
 
+def as_apprise_url(url: str) -> str:
+    """A webhook in apprise's form, where Discord's `thread_id` is `thread`. Other URLs stay."""
+    url = _DISCORD_FORM.sub("discord://", url)
+    return re.sub(r"(?<=[?&])thread_id=", "thread=", url) if _APPRISE_FORM.match(url) else url
+
+
 def parse_webhook(text: str) -> Webhook:
     """Read the URL that Discord gives, or apprise's form of it. Raises `ValueError`."""
     problem = ValueError(
         "--discord-status needs a webhook's URL, like https://discord.com/api/webhooks/ID/TOKEN"
     )
-    text = _APPRISE_FORM.sub("https://discord.com/api/webhooks/", text.strip())
+    text = _APPRISE_FORM.sub(_WEBHOOKS, as_apprise_url(text.strip()))
     try:
         parts = urlsplit(text)
         is_plain_host = re.fullmatch(r"[\w.:\[\]-]+", parts.netloc, re.ASCII) and parts.port != 0
     except ValueError:
         raise problem from None
     path = _PATH.fullmatch(parts.path.rstrip("/"))
-    thread_id = parse_qs(parts.query).get("thread_id", [None])[0]
+    query = dict(parse_qsl(parts.query))
+    thread_id = query.get("thread_id") or query.get("thread")
     if parts.scheme not in ("http", "https") or not is_plain_host or not path:
         raise problem
     if thread_id is not None and not _ID.fullmatch(thread_id):
         raise problem
-    if _DISCORD_HOST.fullmatch(parts.hostname or ""):
-        # Without a version, Discord answers in an old one, whose attachments work differently.
-        url = f"https://discord.com/api/v10/webhooks/{path['id']}/{path['token']}"
-        return Webhook(url, thread_id)
     return Webhook(f"{parts.scheme}://{parts.netloc}{path[0]}", thread_id)
 
 
@@ -93,72 +94,39 @@ def call(
     if webhook.thread_id:
         query["thread_id"] = webhook.thread_id
     url = f"{webhook.url}/messages/{message_id}" if message_id else webhook.url
-    request = Request(f"{url}?{urlencode(query)}".rstrip("?"), method=method)
-    request.add_header("User-Agent", _USER_AGENT)
-    if payload is not None:
-        content_type, request.data = _encode(payload, picture)
-        request.add_header("Content-Type", content_type)
-    try:
-        try:
-            response = build_opener(_NoRedirects).open(request, timeout=_TIMEOUT)
-        except HTTPError as error:
-            response = error
-        with response:
-            return _read_answer(response.status, response.headers, response.read(_LARGEST_ANSWER))
-    except (OSError, ValueError, http.client.HTTPException):
-        return Answer(0)
+    headers, body = {"User-Agent": _USER_AGENT}, _body(payload, picture) if payload else {}
+    return _read_answer(fetch(method, url, headers, params=query, timeout=_TIMEOUT, **body))
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """Following a redirect would turn a POST into a GET, which then looks like a success."""
-
-    def redirect_request(self, *arguments: object, **options: object) -> None:
-        return None
-
-
-def _encode(payload: Mapping[str, Any], picture: bytes | None) -> tuple[str, bytes]:
+def _body(payload: Mapping[str, Any], picture: bytes | None) -> dict[str, Any]:
+    """The arguments with which `requests` sends a message."""
     # An edit forgets the message's rule for mentions, and adds to the pictures unless told which
     # are to remain. So both are stated every time.
     attachments = [{"id": 0, "filename": PICTURE_NAME}] if picture else []
-    document = msgspec.json.encode(
-        {**payload, "allowed_mentions": {"parse": []}, "attachments": attachments}
-    )
+    document = {**payload, "allowed_mentions": {"parse": []}, "attachments": attachments}
     if not picture:
-        return "application/json", document
-    boundary = secrets.token_hex(16)
-    parts = (
-        ('name="payload_json"', "application/json", document),
-        (f'name="files[0]"; filename="{PICTURE_NAME}"', "image/png", picture),
-    )
-    body = b""
-    for names, media_type, content in parts:
-        head = f"Content-Disposition: form-data; {names}\r\nContent-Type: {media_type}"
-        body += f"--{boundary}\r\n{head}\r\n\r\n".encode() + content + b"\r\n"
-    return f"multipart/form-data; boundary={boundary}", body + f"--{boundary}--\r\n".encode()
+        return {"json": document}
+    parts = {
+        "payload_json": (None, msgspec.json.encode(document), "application/json"),
+        "files[0]": (PICTURE_NAME, picture, "image/png"),
+    }
+    return {"files": parts}
 
 
-def _read_answer(status: int, headers: Mapping[str, str], body: bytes) -> Answer:
+def _read_answer(response: Response) -> Answer:
+    status, headers, body = response
     try:
         fields = msgspec.json.decode(body, type=dict[str, Any])
     except (ValueError, RecursionError):
         fields = {}  # An error page of a proxy, say.
-    waits = [fields.get("retry_after")]
-    if not isinstance(waits[0], int | float):
-        waits.append(headers.get("Retry-After"))
+    # The body has the exact wait, which the header rounds up.
+    wait = as_wait(fields.get("retry_after")) or retry_after(headers)
     if headers.get("X-RateLimit-Remaining") == "0":
-        waits.append(headers.get("X-RateLimit-Reset-After"))
+        wait = max(wait, as_wait(headers.get("X-RateLimit-Reset-After")))
     code, message_id = fields.get("code"), str(fields.get("id"))
     return Answer(
         status,
         code if isinstance(code, int) else None,
         message_id if _ID.fullmatch(message_id) else None,
-        max(map(_seconds, waits)),
+        wait,
     )
-
-
-def _seconds(value: Any) -> float:
-    try:
-        seconds = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return 0
-    return min(seconds, _LONGEST_WAIT) if math.isfinite(seconds) else 0

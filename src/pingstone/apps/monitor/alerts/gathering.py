@@ -4,9 +4,12 @@ Checks are spread over the interval, so the servers of a rack that dies are conf
 one. An alert for a server that failed alone waits for nothing. No I/O.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from pingstone.apps.monitor.alerts.rules import Alert
+from pingstone.apps.monitor.alerts.alert import Alert, AlertKind
+from pingstone.apps.monitor.alerts.rules import AlertRules
+from pingstone.apps.monitor.behind import proxies_of
 from pingstone.apps.monitor.target import Check, Target
 
 _LONGEST_LULL = 2.0
@@ -15,13 +18,14 @@ _LONGEST_LULL = 2.0
 class Gathering:
     """The recorder tells it of each check, and delivers nothing while `is_waiting`."""
 
-    def __init__(self, interval: float, timeout: float) -> None:
-        self._round = interval + timeout + _LONGEST_LULL
-        self._lull = min(interval, _LONGEST_LULL)
-        self._kinds: set[str] = set()
+    def __init__(self, rules: AlertRules, timeout: float) -> None:
+        self._rules = rules
+        self._round = rules.interval + timeout + _LONGEST_LULL
+        self._lull = min(rules.interval, _LONGEST_LULL)
         self._opened_at = self._quiet_at = 0.0
-        self._may_go_down: set[str] = set()
-        self._may_come_up: set[str] = set()
+        self._awaited: dict[AlertKind, set[str]] = {}
+        """For each kind of alert that is held, the servers whose next check may add another."""
+        self._relatives: dict[str, list[Target]] = {}
 
     def note(
         self,
@@ -31,41 +35,56 @@ class Gathering:
         targets: Mapping[str, Target],
         now: float,
     ) -> None:
-        if self._kinds:
-            self._may_come_up.discard(target.id)
-            if not _is_failing(target):
-                self._may_go_down.discard(target.id)
+        for kind, awaited in self._awaited.items():
+            # A server that is failing may need more than one check to be confirmed down.
+            if not (kind == "down" and self._rules.is_close_to(kind, target.memory, check.time)):
+                awaited.discard(target.id)
         for alert in alerts:
-            if alert.kind not in ("down", "up") or len(targets) == 1:
+            if alert.kind == "players" or len(targets) == 1:
                 continue
             # Servers that have not been checked since they failed show only by arriving.
             self._quiet_at = now + self._lull
-            if not self._kinds:
-                self._opened_at = now
-            if alert.kind not in self._kinds:
-                self._kinds.add(alert.kind)
-                if alert.kind == "down":
-                    self._may_go_down = {key for key in targets if _is_failing(targets[key])}
-                elif check.outage:
-                    self._may_come_up = self._down_since(check.outage.start, targets)
+            if not self._awaited:
+                self._opened_at, self._relatives = now, _relatives(targets)
+            if alert.kind not in self._awaited:
+                self._awaited[alert.kind] = self._likely_to_follow(alert, check, targets)
+            if alert.kind == "down" and check.outage:
+                self._awaited["down"].update(
+                    relative.id
+                    for relative in self._relatives.get(target.id, ())
+                    if (relative.memory.checked_at or 0) < check.outage.start
+                )
 
     def is_waiting(self, now: float) -> bool:
-        expects_more = self._may_go_down or self._may_come_up or now < self._quiet_at
+        expects_more = any(self._awaited.values()) or now < self._quiet_at
         if expects_more and now < self._opened_at + self._round:
             return True
-        self._kinds, self._may_go_down, self._may_come_up = set(), set(), set()
+        self._awaited = {}
         return False
 
-    def _down_since(self, start: float, targets: Mapping[str, Target]) -> set[str]:
-        """The servers that went down at about that time, and so may well come back together."""
+    def _likely_to_follow(
+        self, alert: Alert, check: Check, targets: Mapping[str, Target]
+    ) -> set[str]:
+        close = {
+            key: target.memory.outage
+            for key, target in targets.items()
+            if self._rules.is_close_to(alert.kind, target.memory, alert.time)
+        }
+        if alert.kind != "up":
+            return set(close)
+        # Of all that are down, those that went down together may well come back together.
         return {
             key
-            for key, target in targets.items()
-            if target.memory.alerted
-            and target.memory.outage
-            and abs(target.memory.outage.start - start) <= self._round
+            for key, outage in close.items()
+            if outage and check.outage and abs(outage.start - check.outage.start) <= self._round
         }
 
 
-def _is_failing(target: Target) -> bool:
-    return target.memory.failures > 0 and not target.memory.alerted
+def _relatives(targets: Mapping[str, Target]) -> dict[str, list[Target]]:
+    """For each row, the proxies that it is behind and the rows that are behind it."""
+    relatives = defaultdict(list)
+    for target in targets.values():
+        for proxy in proxies_of(target, targets):
+            relatives[target.id].append(proxy)
+            relatives[proxy.id].append(target)
+    return relatives

@@ -1,135 +1,204 @@
-"""Turns events and the monitor's own troubles into alerts, for the recorder. No I/O."""
+"""Decides which of a server's checks are worth a message. No I/O.
 
-from collections.abc import Iterator, Sequence
-from typing import Literal
+    down        It has failed `after_failures` checks in a row, and no wake explains that.
+    reminder    It is still down, `remind` seconds after the last word of that.
+    up          It answers, after `down`.
+    unstable    It has had three outages too short for `down`, and was not steady in between.
+    settled     It is steady, after `unstable`: it has answered 30 checks in a row.
+    elsewhere   At `after_failures` checks, only a second opinion has reached it.
+    reachable   It answers us, after `elsewhere`.
+
+What has been said is noted in the target's memory, which is stored in one transaction with the
+alerts. So a restart repeats nothing.
+"""
+
+from collections.abc import Iterator, Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from pingstone._common.formatting import duration
-from pingstone.apps.monitor.target import Check, Target
-from pingstone.engine.blame.trouble import Trouble
+from pingstone.address import shown_address
+from pingstone.apps.monitor.alerts.alert import Alert, AlertKind, make_alert
+from pingstone.apps.monitor.alerts.state import AlertState
+from pingstone.apps.monitor.behind import proxies_of
+from pingstone.apps.monitor.target import Check, Target, TargetState
+from pingstone.apps.monitor.uptime import Outage
 from pingstone.engine.events import Event
 from pingstone.engine.events.machine import EventMachine
-from pingstone.text import one_line
 
-AlertKind = Literal["down", "up", "players", "trouble", "recovered"]
-
+_UNSTABLE_AFTER_OUTAGES = 3
+_STEADY_AFTER_CHECKS = 30
 _MOST_NAMES = 20
-_LONGEST_SUBJECT, _LONGEST_NEWS = 300, 500
-# "@everyone" and "<!channel>" are commands to a chat service, and "[text](url)" hides a link.
-_DEFUSED = str.maketrans({"@": "＠", "<": "‹", ">": "›", "[": "(", "]": ")"})
+_SECONDS_WORTH_MENTIONING = 60
 
-
-class Alert(msgspec.Struct, frozen=True):
-    """One sentence for the people who run the servers."""
-
-    kind: AlertKind
-    time: float
-    subject: str
-    """Who the sentence is about. A digest with too little room keeps only this."""
-    news: str
-    """The rest of the sentence."""
-
-    @property
-    def text(self) -> str:
-        return f"{self.subject} {self.news}"
-
-
-def make_alert(kind: AlertKind, time: float, subject: str, news: str) -> Alert:
-    subject = one_line(subject[:_LONGEST_SUBJECT]).translate(_DEFUSED)
-    return Alert(kind, time, subject, one_line(news[:_LONGEST_NEWS]).translate(_DEFUSED))
+_News = tuple[AlertKind, str]
 
 
 class AlertRules(msgspec.Struct, frozen=True):
-    """Which of a server's events are worth a message."""
+    """The flags that choose what is said."""
 
     after_failures: int
-    players: bool
+    players: bool = False
+    remind: float | None = None
+    interval: float = 30
 
-    def apply(self, target: Target, check: Check) -> list[Alert]:
-        """What has been said is noted in the target's memory, so that a restart repeats nothing."""
+    def apply(self, target: Target, check: Check, targets: Mapping[str, Target]) -> list[Alert]:
         memory = target.memory
+        if check.outage:
+            memory.alerts.lasted = _length_of(check.outage)
         if check.in_maintenance or target.muted:
             _keep_silent(target, check)
             return []
         was_alerted = memory.alerted
         machine = EventMachine(self.after_failures, memory, follows_players=self.players)
         events = machine.advance(check.report, check.time, check.is_waking)
-        if not events and not machine.notice:
+        if check.state == "up":
+            news = self._answered(memory, check, was_alerted)
+        elif check.state == "down":
+            news = self._failed(memory, check, was_alerted)
+        else:
+            news = self._unknown(memory)
+        if not (news or events or machine.notice):
             return []
-        alerts = list(_outage_alerts(target, events, was_alerted))
-        alerts += _player_alerts(target, events)
-        if machine.notice:
-            alerts.append(make_alert("players", check.time, f"On {target.title},", machine.notice))
-        return alerts
+
+        sentences = [(kind, _subject(target), text) for kind, text in news]
+        sentences += _player_sentences(target, events, machine.notice)
+        alerts = [make_alert(kind, check.time, subject, text) for kind, subject, text in sentences]
+        behind = tuple(proxy.id for proxy in reversed(proxies_of(target, targets)))
+        tags = target.settings.notify
+        return [replace(alert, server=target.id, behind=behind, tags=tags) for alert in alerts]
+
+    def is_close_to(self, kind: AlertKind, memory: TargetState, time: float) -> bool:
+        """Whether a server's next checks may well give an alert of this kind."""
+        state = memory.alerts
+        match kind:
+            case "down":
+                return memory.state == "down" and bool(state.failing) and not memory.alerted
+            case "reminder":
+                return self._is_reminder_due(state, time + self.interval)
+            case "up":
+                return memory.alerted
+            case "unstable":
+                return bool(state.failing) and state.short_outages == _UNSTABLE_AFTER_OUTAGES - 1
+            case "settled":
+                return _is_unstable(state) and state.steady_checks == _STEADY_AFTER_CHECKS - 1
+            case "elsewhere":
+                return 0 < state.checks_elsewhere < self.after_failures
+            case _:
+                return state.checks_elsewhere >= self.after_failures
+
+    def _answered(self, memory: TargetState, check: Check, was_alerted: bool) -> list[_News]:
+        state, is_asleep = memory.alerts, check.report.condition == "sleeping"
+        news: list[_News] = []
+        if was_alerted:
+            text = f"is up again after {state.lasted}" if state.lasted else "is up again"
+            news.append(("up", f"{text}, and sleeping" if is_asleep else text))
+        elif state.checks_elsewhere >= self.after_failures:
+            news.append(("reachable", "can be reached from here again"))
+        # A server that is going to sleep is away for a moment, before its stand-in answers.
+        elif state.failing and not is_asleep:
+            news += _count_short_outage(state, check.time)
+        if state.short_outages:
+            news += _count_steady_check(state)
+        state.failing = state.said_down_at = state.lasted = None
+        state.checks_elsewhere = 0
+        return news
+
+    def _failed(self, memory: TargetState, check: Check, was_alerted: bool) -> list[_News]:
+        state, error = memory.alerts, check.report.error
+        if check.is_waking or error is None:
+            return []
+        state.failing, state.steady_checks = error.kind, 0
+        if not memory.alerted:
+            return []
+        cause = f"({error.kind}): {error.message}"
+        if not was_alerted:
+            state.said_down_at, state.checks_elsewhere = check.time, 0
+            return [("down", f"is down {cause}")]
+        # An earlier release may have announced it, or the clock may have been set back.
+        if state.said_down_at is None or state.said_down_at > check.time + self.interval:
+            state.said_down_at = check.time
+        if not (self.remind and self._is_reminder_due(state, check.time)):
+            return []
+        # Reminders keep to their schedule, so that those of one outage stay together.
+        state.said_down_at += max(1, (check.time - state.said_down_at) // self.remind) * self.remind
+        return [("reminder", f"is still down after {state.lasted} {cause}")]
+
+    def _unknown(self, memory: TargetState) -> list[_News]:
+        if not memory.answers_from:
+            return []
+        # The server is alive, so the failures before this one are no evidence of an outage.
+        state = memory.alerts
+        memory.failures, state.failing = 0, None
+        state.checks_elsewhere += 1
+        if state.checks_elsewhere != self.after_failures:
+            return []
+        # This alert corrects a `down`, so no `up` is owed, and a real outage is news again.
+        memory.alerted, state.said_down_at = False, None
+        text = f"is silent from here, but answers from {', '.join(memory.answers_from)}"
+        return [("elsewhere", f"{text}; it counts as unknown, and not as down")]
+
+    def _is_reminder_due(self, state: AlertState, time: float) -> bool:
+        if not self.remind or state.said_down_at is None:
+            return False
+        # Checks are a little early or late, which must not put a reminder off by a whole interval.
+        return time - state.said_down_at >= self.remind - min(self.interval, self.remind) / 4
+
+
+def _length_of(outage: Outage) -> str:
+    seen = duration(outage.seconds)
+    if outage.unwatched < max(_SECONDS_WORTH_MENTIONING, outage.seconds / 10):
+        return seen
+    return f"{seen}, plus {duration(outage.unwatched)} unknown"
+
+
+def _is_unstable(state: AlertState) -> bool:
+    return state.short_outages >= _UNSTABLE_AFTER_OUTAGES
+
+
+def _count_short_outage(state: AlertState, time: float) -> Iterator[_News]:
+    if not state.short_outages:
+        state.unsteady_since = time
+    state.short_outages += 1
+    if state.short_outages == _UNSTABLE_AFTER_OUTAGES:
+        span = duration(max(0, time - state.unsteady_since))
+        text = f"{state.short_outages} short outages in {span}"
+        yield "unstable", f"is unstable ({state.failing}): {text}"
+
+
+def _count_steady_check(state: AlertState) -> Iterator[_News]:
+    state.steady_checks += 1
+    if state.steady_checks >= _STEADY_AFTER_CHECKS:
+        if _is_unstable(state):
+            yield "settled", f"has settled, after {state.short_outages:,} short outages"
+        state.short_outages = state.steady_checks = state.unsteady_since = 0
 
 
 def _keep_silent(target: Target, check: Check) -> None:
     """Leave the state so that what is still true afterwards is announced, and nothing else."""
     memory = target.memory
-    memory.failures, memory.names = 0, None
+    memory.failures, memory.names, memory.alerts.failing = 0, None, None
     # An end of an outage is owed when a window closes. Muting can last for months, so not then.
     if target.muted and check.state == "up":
-        memory.alerted = False
+        memory.alerted, memory.alerts = False, AlertState()
 
 
-def _outage_alerts(target: Target, events: list[Event], was_alerted: bool) -> Iterator[Alert]:
-    name, address = target.server.name, target.server.address
-    title = f"{name} ({address})" if name else address
-    for event in events:
-        error = event.report.error
-        if event.kind == "down" and error:
-            yield make_alert("down", event.time, title, f"is down ({error.kind}): {error.message}")
-        elif event.kind == "up" and was_alerted:
-            news = f"is up again after {duration(target.memory.down_seconds)}"
-            if event.report.condition == "sleeping":
-                news += ", and sleeping"
-            yield make_alert("up", event.time, title, news)
+def _subject(target: Target) -> str:
+    # The address as typed may hold an access token.
+    address = shown_address(target.server.address)
+    name = target.server.name or target.route.virtual_host
+    return f"{name} ({address})" if name else address
 
 
-def _player_alerts(target: Target, events: list[Event]) -> Iterator[Alert]:
+def _player_sentences(
+    target: Target, events: list[Event], notice: str | None
+) -> Iterator[tuple[AlertKind, str, str]]:
+    title = target.server.name or shown_address(target.server.address)
     for verb in ("joined", "left"):
         names = [event.player for event in events if event.kind == verb and event.player]
         if names:
-            listed = ", ".join(names[:_MOST_NAMES])
             more = f"and {len(names) - _MOST_NAMES} more " if len(names) > _MOST_NAMES else ""
-            yield make_alert("players", events[0].time, listed, f"{more}{verb} {target.title}")
-
-
-class TroubleAlerts:
-    """Gives one alert when the monitor stops being able to check, and one when it can again.
-
-    A dead link soon silences the resolver too, and the two do not end together. Troubles that
-    overlap or follow each other closely are therefore announced as one.
-    """
-
-    def __init__(self, timeout: float, announced_since: float | None, now: float) -> None:
-        self.announced_since = announced_since
-        """When the trouble began that has been announced. The recorder stores this."""
-        self._settle = timeout
-        # After a restart it takes a round of checks to learn whether the trouble goes on.
-        self._quiet_until = now + 2 * timeout + 2
-        self._last_troubled = now
-        self._has_checked = False
-
-    def apply(
-        self, troubles: Sequence[Trouble], has_checked: bool, now: float, time: float
-    ) -> Alert | None:
-        """`has_checked` is whether a check has just given a verdict. `now` is monotonic."""
-        if troubles:
-            self._last_troubled, self._quiet_until = now, now + self._settle
-            self._has_checked = False
-            if self.announced_since is not None:
-                return None
-            self.announced_since = troubles[0].since
-            problem = "can reach nothing" if troubles[0].kind == "network" else "cannot check"
-            news = f"{problem}: {troubles[0].message}; servers count as unknown until that ends"
-            return make_alert("trouble", time, "The monitor", news)
-        self._has_checked = self._has_checked or has_checked
-        if self.announced_since is None or now < self._quiet_until or not self._has_checked:
-            return None
-        ended = time - (now - self._last_troubled)
-        lasted = duration(max(0, ended - self.announced_since))
-        self.announced_since = None
-        news = f"can reach its servers again, after {lasted}"
-        return make_alert("recovered", time, "The monitor", news)
+            yield "players", ", ".join(names[:_MOST_NAMES]), f"{more}{verb} {title}"
+    if notice:
+        yield "players", f"On {title},", notice

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic, time
 
+from pingstone.apps.monitor.alerts.alert import Alert, make_alert
 from pingstone.apps.monitor.alerts.notifier import Notifier
-from pingstone.apps.monitor.alerts.rules import Alert, make_alert
 from pingstone.apps.monitor.storage.schema import DatabaseError
 from pingstone.apps.monitor.storage.writer import HistoryWriter
 from pingstone.apps.monitor.target import Check, Target

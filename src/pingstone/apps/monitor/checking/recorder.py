@@ -5,18 +5,26 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
-from time import time
-from typing import TYPE_CHECKING, cast
+from time import monotonic, time
+from typing import cast
 
 from msgspec.structs import replace
 
 from pingstone.apps.monitor.alerts.announcer import Announcer
-from pingstone.apps.monitor.alerts.destination import make_destinations
-from pingstone.apps.monitor.alerts.discord_webhook import parse_webhook
+from pingstone.apps.monitor.alerts.channel import Source
+from pingstone.apps.monitor.alerts.channels import live_messages
 from pingstone.apps.monitor.alerts.notifier import Notifier
 from pingstone.apps.monitor.checking.history import HistoryKeeper
+from pingstone.apps.monitor.checking.instances import Instance
 from pingstone.apps.monitor.checking.roster import Roster
-from pingstone.apps.monitor.checking.server_list import ListFile, ListState, targets_of
+from pingstone.apps.monitor.checking.second_opinion import SecondOpinions
+from pingstone.apps.monitor.checking.server_list import (
+    ListFile,
+    ListState,
+    LoadedList,
+    RowNote,
+    targets_of,
+)
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.storage.schema import DatabaseError
 from pingstone.apps.monitor.storage.writer import HistoryWriter
@@ -27,9 +35,6 @@ from pingstone.engine.events.wake import start_grace_of
 from pingstone.engine.watching import WatcherCore, WatchSettings
 from pingstone.lists import ListError
 from pingstone.server import Server
-
-if TYPE_CHECKING:
-    from pingstone.apps.monitor.alerts.discord import DiscordStatus
 
 logger = logging.getLogger("pingstone")
 
@@ -54,7 +59,6 @@ class Recorder:
         """When this process started, or last woke from being suspended."""
         self._news = threading.Event()
         self._watcher = WatcherCore(_watch_settings(config), self._news.set)
-        self._discord: DiscordStatus | None = None
         # Edits of the list arrive on another thread than the checks.
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -64,18 +68,20 @@ class Recorder:
         # Whatever the user can have got wrong is found before the database is touched.
         self._list_file = ListFile(config.list_file or "", config.encoding, config.options)
         loaded = self._list_file.load() if servers is None else targets_of(servers, config.options)
-        destinations = make_destinations(config.notify)
-        if config.discord_status:
-            parse_webhook(config.discord_status)
+        self._notifier = Notifier(config.notify)
+        self._channels = [self._notifier, *live_messages(config)]
+        urls = dict.fromkeys(config.second_opinions)
+        self._instances = [Instance(url, on_answer=self._news.set) for url in urls]
+        self._opinions = SecondOpinions(self._instances, config.options)
         self.writer = HistoryWriter(config.db)
         try:
-            self._notifier = Notifier(destinations, self.writer.outbox)
+            source = Source(self.writer, lambda: self.targets, self.stale_before, self._news.set)
+            for channel in self._channels:
+                channel.open(source)
             self._history = HistoryKeeper(config.db, self.writer, self._notifier)
             self._announcer = Announcer(config, self.writer)
             self._roster = Roster(config, self._watcher, self.writer, self._history)
-            self._roster.use(loaded)
-            if config.discord_status:
-                self._discord = self._make_discord_status()
+            self._use_list(loaded)
         except (sqlite3.Error, DatabaseError) as error:
             self.writer.close()
             raise DatabaseError(f"cannot read {config.db}: {error}") from None
@@ -91,8 +97,8 @@ class Recorder:
     @property
     def troubles(self) -> tuple[Trouble, ...]:
         """What is wrong with the monitor itself, the worst first."""
-        of_discord = self._discord.trouble if self._discord else None
-        others = self._history.trouble, self._roster.trouble, self._notifier.trouble, of_discord
+        of_channels = (channel.trouble for channel in self._channels)
+        others = self._history.trouble, self._roster.trouble, *of_channels
         return (*self._watcher.troubles, *filter(None, others))
 
     @property
@@ -113,7 +119,7 @@ class Recorder:
         try:
             loaded = self._list_file.load()
             with self._lock:
-                self._roster.use(loaded)
+                self._use_list(loaded)
         except (ListError, DatabaseError) as error:
             self._roster.keep_last_good(error)
         else:
@@ -122,9 +128,8 @@ class Recorder:
     def start(self, on_end: Callable[[], object]) -> None:
         """`on_end` is called on another thread when checking has ended, for whatever reason."""
         self._watcher.start()
-        self._notifier.start(on_delivery=self._news.set)
-        if self._discord:
-            self._discord.start()
+        for channel in self._channels:
+            channel.start()
         self._thread = threading.Thread(
             target=self._work, args=(on_end,), name="pingstone-recorder", daemon=True
         )
@@ -140,18 +145,21 @@ class Recorder:
             raise self._failure
 
     def close(self) -> None:
-        if self._discord:
-            self._discord.close()
+        for instance in self._instances:
+            instance.close()
         if self._thread:
-            self._notifier.close()
+            for channel in self._channels:
+                channel.close()
             self._history.store_alerts()
         self.writer.close()
 
-    def _make_discord_status(self) -> "DiscordStatus":
-        # This loads Pillow, whose memory a monitor without the flag should not pay for.
-        from pingstone.apps.monitor.alerts.discord import DiscordStatus
-
-        return DiscordStatus(self.config, self.writer, self.stale_before)
+    def _use_list(self, loaded: LoadedList) -> None:
+        notes = [
+            RowNote(target.server.line, "setting", problem)
+            for target in loaded.targets.values()
+            for problem in self._notifier.problems_with(target.settings.notify)
+        ]
+        self._roster.use(replace(loaded, notes=(*loaded.notes, *notes)))
 
     def _work(self, on_end: Callable[[], object]) -> None:
         last_turn = time()
@@ -166,7 +174,7 @@ class Recorder:
                     recorded = self._record_batch()
                     self._history.maintain()
                 if recorded < _LARGEST_BATCH:
-                    self._news.wait(_LONGEST_WAIT)
+                    self._news.wait(min(_LONGEST_WAIT, self._opinions.next_release - monotonic()))
         except Exception as error:
             # A monitor that has stopped checking must not look alive, so this ends the command.
             self._failure = error
@@ -175,12 +183,16 @@ class Recorder:
             on_end()
 
     def _record_batch(self) -> int:
-        """Store the checks that wait, with the alerts that they cause, and say how many."""
+        """Store the checks that wait, with the alerts that they cause, and say how many came."""
         checks, targets = [], self.targets
-        for key, event in islice(iter(self._watcher.take, None), _LARGEST_BATCH):
-            target = targets[cast(str, key)]
+        taken = islice(iter(self._watcher.take, None), _LARGEST_BATCH)
+        new = [(cast(str, key), event) for key, event in taken]
+        for key, event, answers_from in self._opinions.review(new, targets, monotonic()):
+            target = targets[key]
             grace = start_grace_of(target.server, self.config.start_grace)
-            check = target.observe(event.report, event.time, self.watching_since, grace)
+            check = target.observe(
+                event.report, event.time, self.watching_since, grace, answers_from=answers_from
+            )
             self._announcer.note(target, check, targets)
             checks.append((target, check))
         alerts, notes = self._announcer.take(self._watcher.troubles)
@@ -188,7 +200,7 @@ class Recorder:
             self._history.record(checks, alerts, notes)
         if not self._announcer.expects_more:
             self._notifier.release()
-        return len(checks)
+        return len(new)
 
 
 def _watch_settings(config: MonitorConfig) -> WatchSettings:
