@@ -164,6 +164,7 @@ def test_a_private_address_is_not_called_offline(start, service):
     address, api = start(servers.java()).address, service(allow_private=False)
     page = api.get(f"/?address={address}&doctor=true").text
     assert verdict(page) == "Not checked" and "only public addresses" in page
+    assert "Checked" not in page
     assert "offline" not in page.lower() and "--" not in text_of(page)
     assert "unknown" in api.get(f"/v1/badge/{address}").text
     page = api.get("/?address=missing.test").text
