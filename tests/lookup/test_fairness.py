@@ -17,8 +17,9 @@ from pingstone.report import report_of
 from pingstone.text import Text
 from tests.support import names, replay, servers, wire
 
-ROUTES = ("/v1/check/", "/v2/status/java/", "/2/", "/3/", "/v1/card/", "/icon/", "/?address=")
+ROUTES = ("/v1/check/", "/v2/status/java/", "/2/", "/3/", "/v1/card/", "/v1/doctor/", "/?address=")
 SPANS = [{"text": "<", "color": f"#{number:06x}"} for number in range(40_000)]
+PLAYERS = {"online": 3, "max": 20}
 OVERSIZED = {
     "motd": {"description": {"text": "", "extra": SPANS}},
     "motd of codes": {"description": "§l'§o'§n'§m'§k'§a'" * 10_000},
@@ -51,7 +52,8 @@ def test_an_oversized_reply_is_cut_with_a_warning(start, service, case):
     server = start(servers.java(**OVERSIZED[case]))
     api = service(timeout=30, rate_limit=0, dial_limit=0)
     report = api.get(f"/v1/check/{server.address}").json
-    assert report["online"] and report["warnings"][-1].endswith(f"cut its {case.split()[0]}")
+    warning = report["warnings"][-1]
+    assert report["online"] and warning.endswith((f"cut its {case.split()[0]}", "was read"))
     assert api.metric("pingstone_api_cache_bytes") < 300_000
     for route in ROUTES:
         reply = api.get(route + server.address)
@@ -83,21 +85,38 @@ def test_ordinary_replies_are_not_cut(start):
             reports.append(pingstone.check(start(**replay.scripts(case)).address, ping=False))
     assert len(reports) > 20
     for report in reports:
-        kept, was_cut = trimmed(report)
-        assert not was_cut and kept.to_json() == report.to_json()
+        assert trimmed(report).to_json() == report.to_json()
 
 
 def test_a_cut_motd_keeps_its_styles():
     motd = Text("§aGreen\n" + "§cred\n" * 100)
-    kept, _ = trimmed(pingstone.Report(address="a", online=True, motd="", motd_text=motd))
+    kept = trimmed(pingstone.Report(address="a", online=True, motd="", motd_text=motd))
     assert kept.motd_legacy == "§aGreen\n§c" + "\n".join(["red"] * 15)
 
 
-def test_an_oversized_reply_counts_as_ten_requests(start, service, own_ip):
-    server, api = start(servers.java(**OVERSIZED["version"])), service(rate_limit=12, timeout=30)
-    path = f"/v1/check/{server.address}"
-    assert [api.get(path).status for _ in range(4)] == [200, 200, 200, 429]
-    assert api.get(path, source=own_ip).status == 200
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"description": {"text": "Maple", "extra": [{"text": "", "bold": "x"}] * 50_000}},
+        {"description": {"text": "Maple", "extra": [{"text": "", "extra": SPANS}]}},
+        {"description": "Maple", "players": {"online": 3, "max": 20, "sample": [1] * 500_000}},
+        {"description": "Maple"} | {f"key{number}": [{}] * 5000 for number in range(50)},
+    ],
+    ids=["malformed parts", "nested parts", "malformed players", "many lists"],
+)
+def test_the_lists_of_a_very_long_status_are_not_read_to_their_end(start, service, changes):
+    server = start(servers.java(**changes | {"players": PLAYERS | changes.get("players", {})}))
+    report = service(timeout=30).get(f"/v1/check/{server.address}").json
+    assert (report["motd"], report["players_online"]) == ("Maple", 3)
+    assert "only part of it was read" in report["warnings"][0]
+
+
+def test_only_the_service_reads_part_of_a_status(start, service):
+    sample = [{"name": "a", "id": wire.UUID}] * 20_000
+    server = start(servers.java(players=PLAYERS | {"sample": sample}))
+    assert len(pingstone.check(server.address, timeout=30).players) == 20_000
+    (finding, *_) = service(timeout=30).get(f"/v1/doctor/{server.address}").json["findings"]
+    assert finding["code"] == "status-too-long"
 
 
 @pytest.mark.skipif(not Path("/proc").exists(), reason="it depends on Linux's socket buffers")

@@ -39,6 +39,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     socks: str | None = None
     public_only: bool = False
 
+    most_values = 0
+    """The JSON values of a status that are read, or 0 for all. No option, but for subclasses."""
+
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
             raise ValueError(f"timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds")

@@ -36,6 +36,8 @@ WRONG_PONG = "the pong does not echo the ping, so the latency is that of the sta
 
 # The play state's disconnect, whose id has moved between versions. Confused proxies send it.
 _DISCONNECT_IDS = frozenset({0x17, 0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x20, 0x40})
+# No message is this long, and reading one that was would hold up every other check.
+_LONGEST_DISCONNECT = 8192
 _SILENT_HANG_UP = "it may be starting, or have enable-status=false"
 _BANNER_PATIENCE = 0.25
 _PING_PAYLOAD_SIZE = 8
@@ -72,8 +74,9 @@ def read_or_retry(
     route: Route, stream: Stream, deadline: float
 ) -> Conversation[tuple[Status, Stream]]:
     """Read the status. Some servers hang up on a protocol number that they do not know."""
+    most_values = route.options.most_values
     try:
-        return (yield from read_status(stream, deadline)), stream
+        return (yield from read_status(stream, deadline, most_values)), stream
     except ClosedError as error:
         if stream.heard or route.options.protocol is not None:
             raise
@@ -81,18 +84,18 @@ def read_or_retry(
     yield Close(stream.link)
     try:
         stream = yield from request_status(route.via(stream.host), deadline, FALLBACK_PROTOCOL)
-        return (yield from read_status(stream, deadline)), stream
+        return (yield from read_status(stream, deadline, most_values)), stream
     except Error as error:
         if error.kind in ("rejected", "protocol", "local"):
             raise
     raise first_failure
 
 
-def read_status(stream: Stream, deadline: float) -> Conversation[Status]:
+def read_status(stream: Stream, deadline: float, most_values: int = 0) -> Conversation[Status]:
     reply = yield from read_response(stream, deadline)
     latency = (yield NOW) - stream.sent_at
     if not isinstance(reply, Status):
-        reply = decode_status(reply)
+        reply = decode_status(reply, most_values)
     yield PAUSE
     return replace(reply, ip=stream.ip, port=stream.port, latency_ms=milliseconds(latency))
 
@@ -157,6 +160,8 @@ def _read_kick(stream: Stream, deadline: float) -> Conversation[Status]:
 
 
 def _disconnection(buffer: bytearray, start: int, end: int) -> Error:
+    if end - start > _LONGEST_DISCONNECT:
+        return other_service(buffer, "status")
     try:
         component = lenient.load_json(decode_json_packet(buffer[start:end], []), [])
     except MalformedError:

@@ -70,7 +70,8 @@ def exchange_status(
         latency = milliseconds((yield NOW) - streams[0].sent_at)
         if isinstance(body, Status):
             return body, b""
-        return replace(decode_status(body), latency_ms=latency), bytes(body)
+        status = decode_status(body, route.options.most_values)
+        return replace(status, latency_ms=latency), bytes(body)
 
     if not retry:
         failure = yield from run.probe("Connect", connect, lambda _: where)

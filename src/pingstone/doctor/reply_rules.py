@@ -14,6 +14,7 @@ from pingstone._common import favicon
 from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.doctor.motd_rules import judge_description
+from pingstone.protocol.document import PARTLY_READ
 from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
 
 _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
@@ -23,7 +24,7 @@ _SOURCE = "The plugin or proxy that sets it is at fault."
 def judge_reply(exchange: StatusExchange) -> list[Finding]:
     """A finding for each part of the reply that is at fault."""
     document = exchange.status.raw
-    findings = [_length(exchange.body, document)]
+    findings = [_length(exchange, document)]
     # The game reads no further in a status of the wrong length, and a long MOTD is slow to judge.
     if findings == [None] and document.get("description") is not None:
         findings += judge_description(document["description"], exchange.status.motd)
@@ -36,9 +37,9 @@ def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def _length(body: bytes, document: Mapping[str, Any]) -> Finding | None:
-    size, start = read_varint(body)
-    encoded = body[start:]
+def _length(exchange: StatusExchange, document: Mapping[str, Any]) -> Finding | None:
+    size, start = read_varint(exchange.body)
+    encoded = exchange.body[start:]
     if size != len(encoded):
         return error(
             "status-malformed",
@@ -54,11 +55,13 @@ def _length(body: bytes, document: Mapping[str, Any]) -> Finding | None:
         taken = sum(map(utf16_units, parts))
         return f"{taken:,} ({taken / units:.0%})"
 
+    message = f"The status has {units:,} characters; the game refuses over {MAX_STRING_UNITS:,}."
+    if PARTLY_READ not in exchange.status.warnings:
+        message += f" The icon takes {share('favicon')}, mods {share('forgeData', 'modinfo')}"
+        message += f" and the MOTD {share('description')}."
     return error(
         "status-too-long",
-        f"The status has {units:,} characters; the game refuses more than {MAX_STRING_UNITS:,}. "
-        f"The icon takes {share('favicon')}, mods {share('forgeData', 'modinfo')} "
-        f"and the MOTD {share('description')}.",
+        message,
         "Shrink the largest part: save server-icon.png with fewer colours and no metadata, or "
         "shorten the mod list or the MOTD.",
     )

@@ -5,7 +5,9 @@ well formed, and msgspec decodes it straight into a `_Document`. Any other is lo
 mended into a `_Document` one field at a time, which is far slower.
 """
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 
@@ -19,6 +21,8 @@ from pingstone.protocol.status import decode_json_packet
 from pingstone.results import Player, Players, Status
 from pingstone.text import Text, read_text
 from pingstone.text.components import Component
+
+PARTLY_READ = "the status is very long, so only part of it was read"
 
 _STATUS_KEYS = frozenset({"description", "players", "version", "favicon"})
 _MESSAGE_KEYS = frozenset({"text", "translate", "extra"})
@@ -63,6 +67,12 @@ class _Document(msgspec.Struct, frozen=True, gc=False, rename="camel"):
 
 _decode_well_formed = msgspec.json.Decoder(_Document).decode
 
+# The keys that are kept of an overlong status, at any level.
+_KEPT = (*_Document.__struct_encode_fields__, *_Players.__struct_fields__, *_MESSAGE_KEYS)
+_KEPT += (*_Version.__struct_fields__, "condition", "mods", "modList")
+_KeptKeys = TypedDict("_KeptKeys", dict.fromkeys(_KEPT, msgspec.Raw), total=False)  # type: ignore[misc]
+_MOST_CUTS = 16
+
 
 class _Raw(msgspec.Struct, frozen=True, gc=False):
     """Decodes the whole document for `Status.raw`, which few callers ask for."""
@@ -77,11 +87,18 @@ class _Raw(msgspec.Struct, frozen=True, gc=False):
             return {}
 
 
-def decode_status(body: Buffer) -> Status:
-    """Read a status response, given what follows its packet id."""
+def decode_status(body: Buffer, most_values: int = 0) -> Status:
+    """Read a status response, given what follows its packet id.
+
+    Reading takes time for each JSON value. Above `most_values`, unless it is 0, lists are cut.
+    Commas are counted in place of values, because that needs no decoding.
+    """
     warnings: list[str] = []
     try:
         encoded = decode_json_packet(body, warnings)
+        if most_values and encoded.count(b",") >= most_values:
+            encoded = _shortened(encoded, most_values)
+            warnings.append(PARTLY_READ)
         try:
             document = _decode_well_formed(encoded)
         except (ValueError, RecursionError):
@@ -112,6 +129,26 @@ def decode_status(body: Buffer) -> Status:
         _raw=_Raw(encoded),
     )
     return with_condition(status, document.pingstone.condition)
+
+
+def _shortened(encoded: Buffer, most: int) -> Buffer:
+    """A JSON value with its long lists cut. What is left out is skipped, and never decoded."""
+    start = encoded.lstrip()[:1]
+    if start == b'"' or encoded.count(b",") < most:
+        return encoded
+    if start == b"[" or not most:
+        # Only a cut between two entries leaves valid JSON, so the last few commas are tried.
+        pieces = encoded.split(b",", most)
+        for end in range(most, 0, -1)[:_MOST_CUTS]:
+            with suppress(ValueError, RecursionError):
+                return bytes(msgspec.json.decode(b",".join(pieces[:end]) + b"]", type=msgspec.Raw))
+        return b"[]"
+    try:
+        fields: Mapping[str, Any] = msgspec.json.decode(encoded, type=_KeptKeys)
+    except (ValueError, RecursionError):
+        raise MalformedError("it is very long, and is not well-formed JSON") from None
+    cut = {key: msgspec.Raw(_shortened(bytes(raw), most // 2)) for key, raw in fields.items()}
+    return msgspec.json.encode(cut)
 
 
 def _still_loading(encoded: Buffer, warnings: list[str]) -> Status:

@@ -180,13 +180,13 @@ def read_text(component: object, warnings: list[str], *, bedrock: bool = False) 
 def beginning(text: Text, length: int, lines: int) -> Text:
     """The start of a text, at a cost that does not depend on how much follows.
 
-    `§` codes count towards `length`, and so does each component, as if it were a code.
+    `§` codes count towards `length`, and each component counts as eight characters more.
     """
     runs: list[Span] = []
     for piece, style in text._spans or zip(text._flat.pieces, text._flat.styles(), strict=False):
         kept = "\n".join(piece[:length].split("\n")[:lines])
         runs += apply_codes(without_controls(kept), style, text._bedrock)
-        length, lines = length - len(kept) - 2, lines - kept.count("\n")
+        length, lines = length - len(kept) - 8, lines - kept.count("\n")
         if kept != piece or length <= 0:
             break
     return _from_spans(merge_spans(runs))

@@ -110,19 +110,17 @@ def build_app(config: Config, checker: Checker, cache: AnswerCache, renderer: Re
     app.state.cache = cache
     app.state.renderer = renderer
     app.state.refusals = refusals
-    return _Entrance(app, checker.requests, config.rate_limit, on_error)
+    return _Entrance(app, config.rate_limit, on_error)
 
 
 class _Entrance:
     """What comes before any route: the rate limit of each caller, and CORS's preflight."""
 
-    def __init__(
-        self, app: ASGIApp, requests: MinuteCounter, rate_limit: int, on_error: OnError
-    ) -> None:
+    def __init__(self, app: ASGIApp, rate_limit: int, on_error: OnError) -> None:
         self._app = app
         self._rate_limit = rate_limit
         self._on_error = on_error
-        self._requests = requests
+        self._requests = MinuteCounter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A refused preflight would hide the 429 and its Retry-After from the page that asks.

@@ -28,10 +28,14 @@ _SHARE_OF_TIMEOUT = 0.9
 # is kept waiting for this many timeouts and seconds at most, so that such checks cannot pile up.
 _MOST_TIMEOUTS = {"check": 2, "doctor": 10}
 _EXTRA_SECONDS = 6
-# An oversized reply is costly to read before we can cut it, so it counts as this many requests.
-_COST_OF_OVERSIZE = 10
 _OUR_FAULT = "this service's network or resolver failed, so nothing is known of the server"
 _NO_ROUTE = (errno.ENETUNREACH, errno.ENETDOWN, errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL)
+
+
+class _ServiceOptions(Options, frozen=True):
+    """One thread reads every reply, so none may take it long. A thousand mods still fit."""
+
+    most_values = 4000
 
 
 class Checker:
@@ -43,8 +47,6 @@ class Checker:
         limits = Limits(concurrency=concurrency)
         self._engine = Engine(limits, Options(), hide_private=self._is_public)
         self._handover = Handover()
-        self.requests = MinuteCounter()
-        """What each caller has spent of the rate limit."""
         # Only the engine's thread touches this counter.
         self._dials = MinuteCounter()
 
@@ -67,7 +69,7 @@ class Checker:
             raise UnavailableError("this service has stopped checking")
         started = monotonic()
         permit = DialPermit(self._dials, self._config.dial_limit, caller)
-        options = Options(
+        options = _ServiceOptions(
             timeout=timeout * _SHARE_OF_TIMEOUT,
             edition=question.edition,
             query=question.query,
@@ -82,14 +84,6 @@ class Checker:
             permit.is_withdrawn = True
             raise UnavailableError("the check could not be finished in time") from None
 
-        if isinstance(outcome, Report):
-            outcome, is_oversized = trimmed(outcome)
-        else:
-            is_oversized = any(
-                each.code == "status-too-long" for each in outcome.diagnosis.findings
-            )
-        if is_oversized:
-            self.requests.minute_of(caller).spent += _COST_OF_OVERSIZE - 1
         if permit.retry_after:
             reason = "that machine has been asked too often in the last minute"
             raise ShareSpentError(reason, permit.retry_after)
@@ -108,7 +102,7 @@ class Checker:
         report: asyncio.Future[Report] = asyncio.get_running_loop().create_future()
         on_report = partial(self._handover.deliver, report)
         self._engine.submit(address, options, on_report, permit.before_dial)
-        return await report
+        return trimmed(await report)
 
     async def _examine(self, address: str, options: Options, permit: DialPermit) -> Outcome:
         steps: list[Progress] = []

@@ -27,11 +27,8 @@ _STRINGS = ("version", "software", "map", "game_type", "game_id", "host_ip", "co
 Entry = TypeVar("Entry", Player, Mod, Plugin)
 
 
-def trimmed(report: Report) -> tuple[Report, bool]:
-    """The report within the limits, and whether any field was cut. A warning names those.
-
-    Of `raw`, only the two keys of a Bedrock pong that the routes give are left.
-    """
+def trimmed(report: Report) -> Report:
+    """The report within the limits, with a warning that names each field that was cut."""
     cut: dict[str, Any] = {}
     for name in _STRINGS:
         if len(text := getattr(report, name) or "") > LONGEST_TEXT:
@@ -46,9 +43,9 @@ def trimmed(report: Report) -> tuple[Report, bool]:
     motd, rejection = _beginning(report.motd_text), _beginning(rejection_of(report))
     if motd is not None and motd.plain() != report.motd:
         cut["motd"] = motd.plain()
-    raw = (report.raw or {}) if report.via == "raknet" else {}
-    ids = {key: raw[key][:LONGEST_TEXT] for key in ("edition", "server_id") if raw.get(key)}
-    report = replace(report, motd_text=motd, _rejection=rejection, _raw=ids, **cut)
+    # The routes read `raw` only for a Bedrock pong, and a Java server's would double the size.
+    raw = report.raw if report.via == "raknet" else None
+    report = replace(report, motd_text=motd, _rejection=rejection, _raw=raw, **cut)
     if "players" in cut:
         report = replace(report, players_complete=False)
     if "mods" in cut:
@@ -56,7 +53,7 @@ def trimmed(report: Report) -> tuple[Report, bool]:
     if cut:
         warning = f"the reply is too large for this service, which cut its {', '.join(cut)}"
         report = replace(report, warnings=(*report.warnings, warning))
-    return report, bool(cut)
+    return report
 
 
 def _beginning(text: Text | None) -> Text | None:
