@@ -312,7 +312,7 @@ def test_every_code_is_documented():
     source = "".join(path.read_text() for path in (ROOT / "src/pingstone/doctor").glob("*.py"))
     codes = set(re.findall(r'(?:error|warning|info)\)?\(\s*"([a-z-]+)",', source))
     page = (ROOT / "docs/doctor.md").read_text()
-    documented = set(re.findall(r"^\| `([a-z-]+)` \| (?:error|warning|info)", page, re.M))
+    documented = set(re.findall(r"[a-z][a-z-]+", " ".join(re.findall(r"^- (.*?):", page, re.M))))
     assert len(codes) > 30 and codes == documented
 
 

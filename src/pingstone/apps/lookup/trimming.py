@@ -1,7 +1,7 @@
 """Cuts a report down to size, so that no server can make an answer large or slow to render.
 
-The library reads replies of up to 2 MB, and the game only of 32,767 characters. These limits are
-above anything that a real server was seen to send.
+The library reads replies of up to 2 MB, and the game only of 32,767 characters. docs/api.md states
+these limits.
 """
 
 from typing import Any, TypeVar
