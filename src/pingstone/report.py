@@ -7,10 +7,10 @@ this module, so its classes stay here, and a new field goes last and needs a def
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
-from msgspec.structs import force_setattr, replace
+from msgspec.structs import astuple, force_setattr, replace
 
 from pingstone._common.favicon import to_png
 from pingstone.conditions import judge_message
@@ -22,6 +22,7 @@ from pingstone.results import (
     Edition,
     Mod,
     Player,
+    Players,
     Plugin,
     Status,
     Via,
@@ -39,6 +40,16 @@ FIELDS = (
 )
 LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_legacy", "motd_html"))
 """What a list writes by default. The rest is long, or costs time to render."""
+
+# The fields of a status whose text is the server's own. A MOTD's renderings are clean already.
+_AS_SENT = (
+    *("version", "players", "mods", "plugins", "software", "map", "game_type", "game_id"),
+    *("host_ip", "warnings", "evidence", "contact"),
+)
+_get_as_sent = attrgetter(*_AS_SENT)
+_encode_json = msgspec.json.Encoder().encode
+
+T = TypeVar("T")
 
 
 class Failure(msgspec.Struct, frozen=True, gc=False):
@@ -116,7 +127,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     _rejection: Text | None = None
     """Private: see `rejection_of`."""
     _bedrock_ids: tuple[str | None, str | None] = (None, None)
-    """Private, and not part of the JSON: see `bedrock_ids`."""
+    """Unused, but every report that 1.1 pickled names it."""
 
     def __post_init__(self) -> None:
         # A report that was pickled before there were conditions has none, and None would claim
@@ -181,6 +192,8 @@ def row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
 
 def report_of(address: str, status: Status) -> Report:
     """The report of a check that got a status."""
+    if _may_hold_nul(status):
+        status = replace(status, **{name: without_nul(getattr(status, name)) for name in _AS_SENT})
     motd = None if status.motd is NO_MOTD else status.motd
     players = status.players
     knows_players = players.online is not None or players.sample is not None
@@ -218,8 +231,28 @@ def report_of(address: str, status: Status) -> Report:
         evidence=status.evidence,
         contact=status.contact,
         _raw=status._raw,
-        _bedrock_ids=_read_bedrock_ids(status) if status.via == "raknet" else (None, None),
     )
+
+
+def _may_hold_nul(status: Status) -> bool:
+    return b"\\u0000" in _encode_json(_get_as_sent(status))
+
+
+def without_nul(value: T) -> T:
+    """A text or a nest of values with U+FFFD for each NUL, and the same object if it has none.
+
+    PostgreSQL refuses a NUL, even in `jsonb`, so one server could otherwise abort a whole batch.
+    """
+    clean: Any = value
+    if isinstance(value, str):
+        clean = value.replace("\0", "\ufffd")
+    elif isinstance(value, Mapping):
+        clean = {without_nul(key): without_nul(item) for key, item in value.items()}
+    elif type(value) in (list, tuple):
+        clean = type(clean)(map(without_nul, clean))
+    elif isinstance(value, Players | Player | Mod | Plugin):
+        clean = type(clean)(*without_nul(astuple(value)))
+    return value if clean is value or clean == value else cast(T, clean)
 
 
 def rejection_of(report: Report) -> Text | None:
@@ -232,15 +265,6 @@ def players_on(report: Report) -> int | None:
     return 0 if report.condition == "sleeping" else report.players_online
 
 
-def bedrock_ids(report: Report) -> tuple[str | None, str | None]:
-    """The edition word ("MCPE") and the server id of a pong, for the look-up service."""
-    return report._bedrock_ids
-
-
-def _read_bedrock_ids(status: Status) -> tuple[str | None, str | None]:
-    return status.raw.get("edition") or None, status.raw.get("server_id") or None
-
-
 def _failure_of(status: Status) -> Failure:
     """The error of a reply that says that the server is starting or stopped."""
     return Failure("rejected", status.via, f"the server is {status.condition}")
@@ -248,7 +272,7 @@ def _failure_of(status: Status) -> Failure:
 
 def report_of_failure(address: str, error: Error) -> Report:
     """The report of a check that got no status."""
-    address = well_formed(address)
+    address = without_nul(well_formed(address))
     failure = Failure(error.kind, error.step, error.message, error.cause, error.advice)
     if error.kind in OUR_OWN_KINDS:
         return Report(address=address, online=None, error=failure)

@@ -11,7 +11,8 @@ from typing import Any, Literal
 import msgspec
 
 from pingstone._common.favicon import to_png
-from pingstone._common.player_names import ANONYMOUS, is_player
+from pingstone._common.player_names import ANONYMOUS, are_ordinary_accounts, is_player
+from pingstone._common.player_names import NIL_UUID as NIL_UUID
 from pingstone.text import Text
 
 Edition = Literal["java", "bedrock"]
@@ -20,7 +21,6 @@ Condition = Literal["running", "maintenance", "sleeping", "starting", "stopped",
 ONLINE_CONDITIONS: frozenset[Condition] = frozenset({"running", "maintenance", "sleeping"})
 """The conditions in which a report is `online`."""
 
-NIL_UUID = "00000000-0000-0000-0000-000000000000"
 NO_MOTD = Text()
 """The MOTD of a reply that has none, which a report tells from an empty one."""
 
@@ -58,7 +58,12 @@ class Players(msgspec.Struct, frozen=True, gc=False):
     def complete(self) -> bool:
         """Whether the list names everyone who is on, and nothing else."""
         sample = self.sample or ()
-        return len(sample) == self.online and len(set(self.names)) == len(sample)
+        if len(sample) != self.online:
+            return False
+        names, uuids = {p.name for p in sample}, "".join([p.id or "" for p in sample])
+        if len(names) != len(sample):
+            return False
+        return are_ordinary_accounts(names, uuids) or len(self.names) == len(sample)
 
 
 class Mod(msgspec.Struct, frozen=True, gc=False):

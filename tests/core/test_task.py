@@ -6,7 +6,7 @@ import pytest
 
 from pingstone.conversations.steps import (
     NOW,
-    PAUSE,
+    UNIX_TIME,
     Cancel,
     Close,
     Connect,
@@ -141,22 +141,9 @@ def test_ready_tasks_are_all_resumed_before_any_step_is_performed(loop, schedule
     assert order == ["resume a", "resume b", "perform a", "perform b"]
 
 
-def test_a_pause_lets_the_other_ready_tasks_catch_up(loop, scheduler):
-    def conversation(name):
-        order.append(f"decode {name}")
-        yield PAUSE
-        order.append(f"judge {name}")
-
-    order = []
-    for name in "ab":
-        Task(conversation(name), scheduler)
-    loop.run_once()
-    assert order == ["decode a", "decode b", "judge a", "judge b"]
-
-
 def test_more_ready_tasks_than_a_batch_holds_all_run_in_order(loop, scheduler):
     def conversation(number):
-        yield PAUSE
+        yield UNIX_TIME
         return number
 
     results = []

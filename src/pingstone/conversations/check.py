@@ -1,5 +1,7 @@
 """One whole check: from an address as it was typed to a report, waiting for the server if asked."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from pingstone._common.options import Options
@@ -8,7 +10,7 @@ from pingstone.conversations.editions import DialPermit, find_status
 from pingstone.conversations.route import Trail
 from pingstone.conversations.steps import NOW, UNIX_TIME, CloseAll, Conversation, Wait
 from pingstone.errors import Error, ForbiddenError
-from pingstone.report import Report, report_of, report_of_failure
+from pingstone.report import Report, report_of, report_of_failure, without_nul
 from pingstone.results import ONLINE_CONDITIONS, Status
 
 _RETRY_PAUSE = 0.5
@@ -33,13 +35,16 @@ def find_outcome(
         return error.with_traceback(None)
 
 
-def report_on(typed: str, outcome: Status | Error, trail: Trail, checked_at: float) -> Report:
-    report = (
-        report_of(typed, outcome)
-        if isinstance(outcome, Status)
-        else report_of_failure(typed, outcome)
-    )
-    return replace(report, srv=trail.srv, tried=tuple(trail.tried), checked_at=checked_at)
+def report_on(
+    typed: str, outcome: Status | Error, trail: Trail, checked_at: float, **labels: Any
+) -> Report:
+    """`labels` are the fields that a list's row gives."""
+    if isinstance(outcome, Status):
+        report = report_of(typed, outcome)
+    else:
+        report = report_of_failure(typed, outcome)
+    srv = trail.srv and without_nul(trail.srv)
+    return replace(report, srv=srv, tried=tuple(trail.tried), checked_at=checked_at, **labels)
 
 
 def _wait_until_up(

@@ -19,7 +19,7 @@ from pingstone.conversations.query import open_session
 from pingstone.conversations.racing import prefer
 from pingstone.conversations.route import Route, Trail, locate, on_route
 from pingstone.conversations.status import OldServerError, ping, read_or_retry, request_status
-from pingstone.conversations.steps import NOW, PAUSE, Close, Conversation
+from pingstone.conversations.steps import NOW, Close, Conversation
 from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, DNSError, Error, ForbiddenError, RejectedError
 from pingstone.results import Player, Players, Status, with_warning
@@ -63,7 +63,6 @@ def find_status(
             route = yield from locate(address, BEDROCK_PORT, options, deadline, trail)
         except Error:
             raise error from None
-    yield PAUSE
     if turn:
         deadline += yield from turn.take(route)
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pingstone.address import JAVA_PORT, handshake_host
 from pingstone.conversations.dial import dial_and_send
 from pingstone.conversations.route import Route
-from pingstone.conversations.steps import NOW, PAUSE, Close, Conversation
+from pingstone.conversations.steps import NOW, Close, Conversation
 from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, Error, ProtocolError, RejectedError, rejection
 from pingstone.protocol import legacy, lenient
@@ -96,7 +96,6 @@ def read_status(stream: Stream, deadline: float, most_values: int = 0) -> Conver
     latency = (yield NOW) - stream.sent_at
     if not isinstance(reply, Status):
         reply = decode_status(reply, most_values)
-    yield PAUSE
     return replace(reply, ip=stream.ip, port=stream.port, latency_ms=milliseconds(latency))
 
 

@@ -51,16 +51,6 @@ class UnixTime(Step, frozen=True):
 UNIX_TIME = UnixTime()
 
 
-class Pause(Step, frozen=True):
-    """Does nothing, but lets the other conversations of a batch reach this point first.
-
-    It divides a long computation into parts that each stay in the processor's cache.
-    """
-
-
-PAUSE = Pause()
-
-
 class Records(msgspec.Struct, frozen=True, gc=False):
     """The outcome of a look-up."""
 

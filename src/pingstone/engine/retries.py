@@ -22,7 +22,7 @@ from pingstone.engine.blame.probes import blame_servfail
 from pingstone.engine.dispatcher import Dispatcher
 from pingstone.engine.turns import ServerQueues, Turn
 from pingstone.errors import AddressError, Error, LocalError
-from pingstone.report import Report
+from pingstone.report import Report, without_nul
 from pingstone.results import Status
 from pingstone.server import BadRow, Server, options_for, problems_of
 
@@ -108,9 +108,12 @@ class RetryingChecker:
                 elif self._probes_resolver and isinstance(outcome, LookUpFailedError):
                     outcome = yield from blame_servfail(outcome, row.address, options)
                 break
-        report = report_on(row.address, outcome, trail, (yield UNIX_TIME))
-        warnings += report.warnings
-        return replace(report, name=row.name, line=row.line, data=row.data, warnings=warnings)
+        name, data = row.name and without_nul(row.name), row.data and without_nul(row.data)
+        checked_at = yield UNIX_TIME
+        report = report_on(
+            row.address, outcome, trail, checked_at, name=name, line=row.line, data=data
+        )
+        return replace(report, warnings=warnings + report.warnings) if warnings else report
 
 
 def _our_part_in(error: Error, stalled_share: float) -> _OurPart:

@@ -41,6 +41,8 @@ To forbid it, raise `LocalError(message, "limit")`. The engine does not retry th
 _WAITING: Final = object()
 """What performing a step gives when the outcome will come later."""
 _SHORTEST_TIMER = 0.001
+# No wait of a quick check ends sooner than this, so one timer serves them all.
+_LONGEST_FIRST_TIMER = 0.5
 # The replies of a larger batch would push each other out of the processor's cache.
 _LARGEST_BATCH = 32
 
@@ -187,6 +189,10 @@ class Task(Generic[T]):
         if parent and self._error is None:
             parent._sockets += self._sockets
             self._sockets = []
+            if self._watched and not self._is_writing and self in parent._awaited:
+                # The parent will most likely read on, so the loop only changes whom it tells.
+                parent._watched, parent._is_writing, self._watched = self._watched, False, None
+                self._scheduler.loop.add_reader(parent._watched.fileno(), parent._on_socket_ready)
         self._release()
         if parent and self in parent._awaited:
             parent._end_wait(self)
@@ -219,8 +225,9 @@ class Task(Generic[T]):
         if until < self._timer_due:
             if self._timer:
                 self._timer.cancel()
-            self._timer_due = until
-            self._timer = self._scheduler.loop.call_later(until - self._time, self._on_timer)
+            self._timer_due = min(until, self._time + _LONGEST_FIRST_TIMER)
+            delay = self._timer_due - self._time
+            self._timer = self._scheduler.loop.call_later(delay, self._on_timer)
 
     def _on_timer(self) -> None:
         self._timer, self._timer_due = None, inf
@@ -386,7 +393,6 @@ class Task(Generic[T]):
 
 
 _PERFORMERS: dict[type[steps.Step], Callable[[Task[Any], Any], object]] = {
-    steps.Pause: lambda _, step: None,
     steps.UnixTime: lambda _, step: unix_time(),
     steps.LookUp: Task._look_up,
     steps.Connect: Task._connect,

@@ -5,6 +5,7 @@ well formed, and msgspec decodes it straight into a `_Document`. Any other is lo
 mended into a `_Document` one field at a time, which is far slower.
 """
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, TypedDict
@@ -26,6 +27,8 @@ PARTLY_READ = "the status is very long, so only part of it was read"
 
 _STATUS_KEYS = frozenset({"description", "players", "version", "favicon"})
 _MESSAGE_KEYS = frozenset({"text", "translate", "extra"})
+
+_FAVICON_KEY = re.compile(rb'"favicon"\s*:\s*"')
 
 _Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
@@ -78,13 +81,26 @@ class _Raw(msgspec.Struct, frozen=True, gc=False):
     """Decodes the whole document for `Status.raw`, which few callers ask for."""
 
     encoded: Buffer
+    favicon: str | None = None
+    """If this is set, the favicon's value has been cut from `encoded`."""
 
     def __call__(self) -> dict[str, Any]:
         try:
-            return lenient.mapping(lenient.load_json(self.encoded, []), "", [])
+            document = lenient.mapping(lenient.load_json(self.encoded, []), "", [])
         except MalformedError:
             # The JSON is nested so deeply that it fitted the decoder's stack, but not the caller's.
             return {}
+        return document | {"favicon": self.favicon} if self.favicon else document
+
+
+def _raw_sharing(favicon: str, encoded: Buffer) -> _Raw:
+    """The icon is most of a reply, and a report that is kept should not hold it twice."""
+    key = _FAVICON_KEY.search(encoded)
+    if key is None:
+        return _Raw(encoded)
+    rest = encoded[: key.end()] + encoded[encoded.find(b'"', key.end()) :]
+    # With a second such key somewhere, we may have cut the wrong value.
+    return _Raw(rest, favicon) if rest.count(b'"favicon"') == 1 else _Raw(encoded)
 
 
 def decode_status(body: Buffer, most_values: int = 0) -> Status:
@@ -111,6 +127,7 @@ def decode_status(body: Buffer, most_values: int = 0) -> Status:
     favicon = clean_uri(document.favicon) if document.favicon else None
     if document.favicon and not favicon:
         warnings.append("favicon is not a PNG")
+    is_favicon_as_sent = favicon is document.favicon and not warnings
     mods, mods_truncated = read_mods(document.forge_data, document.modinfo, warnings)
     players = document.players
     status = Status(
@@ -126,7 +143,7 @@ def decode_status(body: Buffer, most_values: int = 0) -> Status:
         mods_truncated=mods_truncated,
         warnings=tuple(dict.fromkeys(warnings)) if warnings else (),
         contact=document.contact or None,
-        _raw=_Raw(encoded),
+        _raw=_raw_sharing(favicon, encoded) if is_favicon_as_sent and favicon else _Raw(encoded),
     )
     return with_condition(status, document.pingstone.condition)
 
