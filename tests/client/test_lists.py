@@ -84,7 +84,7 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
     ("content", "words"),
     [
         ("a.test\n".encode("utf-16-le"), "--encoding utf-16le"),
-        (b"PK\3\4\x14\0", "save a spreadsheet as CSV"),
+        (b"PK\3\4\x14\0", "CSV or TSV"),
         ("Name Address\n---- -------\nA    a.test\nB    b.test", "CSV or TSV"),
         ("---\nservers:\n" + "  - name: A\n    host: a.test\n    port: 25565\n" * 99, "JSON Lines"),
         ("servers:\n- a.test\n- b.test\n", "not in a form that we read"),

@@ -18,12 +18,10 @@ from pingstone.lists.columns import (
     is_plainly_an_address,
 )
 from pingstone.lists.json_lists import read_json, starts_json
-from pingstone.lists.lines import Line, Warn, check_length, read_lines
+from pingstone.lists.lines import FORMS, Line, Warn, check_length, read_lines
 from pingstone.lists.rows import Wanted
 from pingstone.lists.table import read_header, read_table
 from pingstone.server import BadRow, Server
-
-_FORMS = "an address on each line, CSV or TSV with an `address` heading, JSON Lines or a JSON array"
 
 _BLOCK_SIZE = 65_536
 _MOST_WARNINGS = 20
@@ -109,7 +107,7 @@ def read_rows(lines: Iterator[Line], wanted: Wanted, warn: Warn, is_pipe: bool) 
             break
     foreign = sum(not is_address(text) for _, text in held)
     if not addresses and foreign >= max(_FEWEST_FOREIGN_LINES, len(held) / 2):
-        raise ValueError(f"it is not in a form that we read, which are {_FORMS}")
+        raise ValueError(f"it is not in a form that we read; {FORMS}")
     heading = _take_heading(held, warn)
     return _read_plain(chain(held, lines), heading)
 

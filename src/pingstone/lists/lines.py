@@ -7,6 +7,7 @@ from typing import cast
 
 import webencodings
 
+FORMS = "use an address on each line, CSV or TSV with an `address` heading, or JSON or JSON Lines"
 _LONGEST_LINE = 65_536
 LONGEST_JSON = 32 * 2**20
 
@@ -48,8 +49,8 @@ def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Ite
     for number, line in enumerate(_split_lines(cast(Iterator[str], chunks)), 1):
         if "\0" in line:
             raise ValueError(
-                f"line {number} has a NUL character, so this is not {used.name} text; save a "
-                "spreadsheet as CSV, or name the encoding, as in --encoding utf-16le"
+                f"line {number} has a NUL character, so this is not {used.name} text; {FORMS}, "
+                "and name any other encoding, as in --encoding utf-16le"
             )
         if not line.isascii():
             if _BAD_BYTE in line:
