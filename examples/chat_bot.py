@@ -6,7 +6,7 @@ python examples/chat_bot.py mc.example.org
 import asyncio
 import sys
 
-import pingstone
+import pingstone.aio
 from pingstone import Text
 
 LONGEST_MESSAGE = 2000

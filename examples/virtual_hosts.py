@@ -5,6 +5,7 @@ python examples/virtual_hosts.py
 
 import asyncio
 
+import pingstone.aio  # noqa: F401 (after this, no call imports anything in the event loop)
 from pingstone import Listing, Request, Responder, Text
 
 LISTINGS = {

@@ -1,32 +1,30 @@
 import asyncio
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import pingstone
-from examples import list_site, virtual_hosts
+from examples import chat_bot, virtual_hosts
 from pingstone.testing import FakeServer
 from tests.support import client
 
+EXAMPLES = Path(chat_bot.__file__).parent
 
-def test_list_site(start):
-    with (
-        FakeServer(pingstone.Listing("<b>")) as server,
-        closing(sqlite3.connect(":memory:")) as site,
-    ):
-        site.execute(
-            "CREATE TABLE servers (id INTEGER PRIMARY KEY, address, online, players, motd_html)"
-        )
-        site.executemany(
-            "INSERT INTO servers (address) VALUES (?)", [[server.address], [start().address]]
-        )
-        list_site.poll(site, public_only=False)
-        rows = site.execute("SELECT online, players, motd_html FROM servers").fetchall()
-    assert rows == [(1, 0, "&lt;b&gt;"), (0, None, None)]
+
+def test_each_that_uses_asyncio_imports_aio_before_its_loop_runs():
+    sources = [path.read_text(encoding="utf-8") for path in EXAMPLES.glob("*.py")]
+    sources = [source for source in sources if "import asyncio" in source]
+    assert len(sources) == 3 and all("\nimport pingstone.aio" in source for source in sources)
+
+
+def test_chat_bot():
+    with FakeServer(pingstone.Listing("§l@everyone", players=["a_b_c"])) as server:
+        answer = asyncio.run(chat_bot.status_command(f"`{server.address}`", public_only=False))
+        refusal = asyncio.run(chat_bot.status_command(server.address))
+    assert "is running" in answer and "@everyone" not in answer and r"a\_b\_c" in answer
+    assert refusal == "That is not a public address"
 
 
 def test_virtual_hosts():
@@ -43,7 +41,6 @@ def test_virtual_hosts():
 
 @pytest.mark.interop
 def test_they_type_check_as_a_users_code_would(tmp_path):
-    examples = Path(list_site.__file__).parent
-    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, examples]
+    command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, EXAMPLES]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
