@@ -198,7 +198,7 @@ STOPPED = [
     reply("Tätä osoitetta ei tunneta", "Shield", -1, max=0),
     reply("Rent this address!", "?", 769, max=1), reply("Rent this address!", "Oak", 0, max=1),
     reply("See the docs", "Oak Proxy 2.1", 0, max=0), reply("", "", 0, max=0),
-    reply("Ask the owner", "§cError", -1, online=None),
+    reply("Ask the owner", "§cError", -1, online=None), reply("Ei löydy", "Oak Shield", max=0),
     reply("Server not found under that name, order one today", "Oak Hosting", max=0),
     reply("Unable to connect to maple.example:25565", "Oak Shield", max=0),
 ]
@@ -242,6 +242,7 @@ MAINTENANCE = [
     "Maple ● ТЕХ. РАБОТЫ ● 1.21", "Maple - Przerwa techniczna!", "Maple 【维护中】",
     "Maple | Karbantartás", "Maple - underhåll pågår", "Maintenance | Online soon",
     "Under maintenance, open on Sunday", "Maintenance for season 3", "Closed",
+    "Server is down due to maintenance", "[Maintenance]maple.example", "Maple Skyblock Maintenance",
     reply("Maple Network\n[!] Maintenance [!]", online=2),
     reply("Maple Network\n» Wartung «", "✘ Offline", 1),
     reply("Maple Hollow: maintenance", "✘", 0, max=0),
@@ -323,7 +324,7 @@ RUNNING = [
     reply("Maple Hollow", "Offline Mode 1.21", -1), reply("Maple Hollow", "Starting kits!", -1),
     reply("Maple Hollow", "Please wait for season 2", -1, online=None),
     reply("Maple Hollow", "1.8-1.21", -1, max=0), reply("Maple Hollow", "1.7+", 5),
-    reply("Maple Hollow", "TCPShield.com", 769), reply("Maple Hollow", "Infrarust", 774, max=0),
+    reply("Maple Hollow", "TCPShield.com", 769),
     reply("Maple", "0/40", -1, tooltip=["Survival: online", "Creative: offline"]),
     reply("Maple", "0/40", -1, tooltip=["Staff", "Robin is offline"]),
     reply("Maple Hollow | Offline | Cracked", "0/40", -1),
@@ -342,8 +343,9 @@ RUNNING = [
     "Wartung am 12.05.", "Maintenance in 10 minutes", "Maintenance - Sunday", "Closed Beta | Maple",
     reply("Maple", "Maple Network", -1, tooltip=["Lobby: online", "Factions: maintenance"]),
     reply("Maple", "§aJoin us", -1, max=1), reply("Maple", "Shield", max=1),
-    reply("Maple", "Shield", max=0), reply("Maple", "0/0", 0, max=0), reply("Maple", "???", 0),
-    reply("Maple", "Shield", 0, online=4, max=0),
+    reply("Maple", "", max=0), reply("Maple", "0/0", 0, max=0), reply("Maple", "???", 0),
+    reply("Maple", "Shield", 0, online=4, max=0), reply("Maple", "✦", 0, max=-1),
+    reply("Maple", "Online", 0, max=1, tooltip=["Join us!"]), reply("Maple", "Shield", online=None),
     reply("Maple Hollow - Minehut | Offline raiding", online=3),
 ]
 # fmt: on

@@ -87,7 +87,8 @@ class Lexicon:
             phrase = self._longest_phrase(words, position)
             clause.append(self._roles.get(phrase))
             if phrase in self._open_ended:
-                break
+                # "Down due to maintenance" keeps its reason.
+                return clause + [Role.MAINTENANCE] * ("maintenance" in words[position:])
             position += len(phrase)
         return clause
 

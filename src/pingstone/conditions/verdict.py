@@ -84,6 +84,10 @@ class _Reply(msgspec.Struct, frozen=True, gc=False):
         return is_wrong and not re.search(_SLOT_TEXT, self.version)
 
     @property
+    def lacks_version(self) -> bool:
+        return self.protocol is not None and not re.search("[0-9]", self.version)
+
+    @property
     def is_ordinary(self) -> bool:
         """Whether it has the shape that the game itself gives a status."""
         has_room = self.max is not None and self.max > 1
@@ -235,28 +239,26 @@ def _tooltip_signals(text: str) -> Iterator[_Signal]:
 def _shape_signals(reply: _Reply) -> Iterator[_Signal]:
     if reply.has_wrong_protocol:
         yield _Signal(None, WEAK, f"the protocol number is {reply.protocol}")
-    if (reply.max or 0) > 1 or (reply.max is None and reply.online is not None):
-        return
-    limit = "the reply has no limit" if reply.max is None else f"the player limit is {reply.max}"
-    has_no_version = reply.protocol is not None and not re.search("[0-9]", reply.version)
-    # Geyser relays a limit of 0 as 1. So do plugins that always show one free place.
-    if not reply.max or has_no_version or reply.edition == "bedrock":
-        yield _Signal(None, WEAK, limit)
-    if _is_a_gateway(reply, has_no_version):
-        version = f"the version name is {_quote(reply.version)}"
-        yield from _unless_a_text_says_otherwise("stopped", version if has_no_version else limit)
-    elif has_no_version and not reply.max:
-        yield _Signal(None, WEAK, f"the version name is {_quote(reply.version)}")
+    if _is_a_gateway(reply):
+        evidence = f"the version name is {_quote(reply.version)}"
+        yield from _unless_a_text_says_otherwise("stopped", evidence)
+    if reply.online is None and reply.max is None:
+        yield _Signal(None, WEAK, "the reply has no player count")
+    elif reply.max == 0 or (reply.max == 1 and (reply.edition == "bedrock" or reply.lacks_version)):
+        # Geyser relays a limit of 0 as 1. Plugins that always show one free place send 1 too.
+        yield _Signal(None, WEAK, f"the player limit is {reply.max}")
 
 
-def _is_a_gateway(reply: _Reply, has_no_version: bool) -> bool:
-    """Whether a reply without room for players has a shape that no playable server has."""
-    if set(reply.version) == {"?"}:
-        return True
+def _is_a_gateway(reply: _Reply) -> bool:
+    """Whether a reply has a shape that no playable server has."""
     # Plugins choose -1 or 1 to show their own text, but 0 is a number that was never filled in.
-    if reply.protocol == 0 and reply.has_wrong_protocol:
-        return has_no_version or not reply.max
-    return reply.has_wrong_protocol and has_no_version and not reply.max
+    is_blank = (reply.protocol == 0 and reply.has_wrong_protocol) or set(reply.version) == {"?"}
+    if reply.max == 0:
+        is_brand = reply.lacks_version and reply.version != ""
+        return is_blank or is_brand or (reply.lacks_version and reply.has_wrong_protocol)
+    if reply.max == 1:
+        return is_blank and reply.lacks_version and not reply.tooltip
+    return reply.max is None and reply.lacks_version and reply.has_wrong_protocol
 
 
 def _unless_a_text_says_otherwise(condition: Condition, evidence: str) -> Iterator[_Signal]:

@@ -100,7 +100,7 @@ def _rewrites() -> list[tuple[re.Pattern[str], str]]:
     subjects = "|".join(phrases(Role.SERVER, Role.ELSEWHERE))
     rewrites = (
         # The words inside a web address or a command say nothing.
-        (r"(?<!\S)(?:\S*?\w\.[a-z]{2,}|/\w)\S*", "url"),
+        (r"(?<![\w./:@-])(?:[\w./:@-]*?\w\.[a-z]{2,}|/\w)[\w./:@?=-]*", "url"),
         # A question states nothing, and nor does a case: "Server down => tell Robin".
         (r"(?<![^.!?,\n])[^.!?,\n]*(?:[?？]|(?<=\w) (?:=>?|->|→) )", BREAK),
         # Hours or a date make a timetable of their clause: "Offline: 2am-8am", "Down on 12 May".
@@ -126,7 +126,8 @@ def _split_clauses(text: str) -> Iterator[list[str]]:
 
 def _maintenance(clause: Clause, following: Clause, may_list_others: bool) -> list[Mention]:
     before = clause[: clause.index(Role.MAINTENANCE)]
-    if Role.UNLESS in before or Role.ELSEWHERE in before:
+    # "Skyblock" is a part of a network, but "Maple Skyblock" is a server's name.
+    if Role.UNLESS in before or (Role.ELSEWHERE in before and None not in before):
         return []
     # "Maintenance: Sunday" is a notice. In "Under maintenance, open on Sunday" it has begun.
     if Role.NOW not in before and Role.DOUBT in clause + following[:1]:
