@@ -87,6 +87,7 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
         (b"PK\3\4\x14\0", "CSV or TSV"),
         ("Name Address\n---- -------\nA    a.test\nB    b.test", "CSV or TSV"),
         ("---\nservers:\n" + "  - name: A\n    host: a.test\n    port: 25565\n" * 99, "JSON Lines"),
+        ("- host: a.test\n  tags: [pvp, server]\n- host: b.test\n", "not in a form that we read"),
         ("servers:\n- a.test\n- b.test\n", "not in a form that we read"),
         ('[[servers]]\nname = "A"\nhost = "a.test"\n', "not in a form that we read"),
         ("<servers>\n<server>\n<ip>a.test</ip>\n</server>\n</servers>", "not in a form"),
@@ -96,7 +97,7 @@ def test_a_bad_row_keeps_its_line_and_the_rest_go_on(read):
         ('{"servers": []}', "array"),
         ("a" * 100_000, "line 1 is longer"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_an_unreadable_file_names_the_cause(read, content, words):
     with pytest.raises(ListError, match=words):

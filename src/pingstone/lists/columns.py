@@ -89,11 +89,10 @@ class AddressFinder:
         """Raises `ValueError` rather than guess: the wrong column would check the wrong server."""
         if len(self.places) == 1:
             return self.places[0]
-        well_formed = [at for at in self.places if is_address(row[at])]
         left = (
-            [at for at in well_formed if self._names[at] in _ADDRESS]
-            or [at for at in well_formed if is_plainly_an_address(row[at])]
-            or well_formed
+            [at for at in self.places if self._names[at] in _ADDRESS and is_address(row[at])]
+            or [at for at in self.places if is_plainly_an_address(row[at])]
+            or [at for at in self.places if is_address(row[at])]
         )
         if not left:
             return next((at for at in self.places if row[at]), self.places[0])

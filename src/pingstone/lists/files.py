@@ -28,6 +28,8 @@ _MOST_WARNINGS = 20
 _MOST_FIRST_LINES = 20
 _FEWEST_FOREIGN_LINES = 3
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
+# `port: 25565` could pass for an address, and `tags: [pvp, server]` for a header.
+_SETTING = re.compile(r"(?:- )?[\w-]+: (?!Port)")
 _DELIMITER = re.compile(r"[,;\t|]")
 
 
@@ -92,13 +94,14 @@ def read_rows(lines: Iterator[Line], wanted: Wanted, warn: Warn, is_pipe: bool) 
         if not addresses and starts_json(line):
             return read_json(held, (number, line), lines, wanted)
         text = _bare(check_length(number, line))
-        if not is_plainly_an_address(text) and (header := read_header(number, line)):
+        is_setting = _SETTING.match(text)
+        is_plain = not is_setting and is_plainly_an_address(text)
+        if not is_plain and not is_setting and (header := read_header(number, line)):
             _warn_of_titles(held, warn)
             return read_table(header, lines, wanted, warn)
         if text:
             held.append((number, text))
-        # `port: 25565` could be an address with a space in it, but is far more likely a setting.
-        if is_plainly_an_address(text) and not re.match(r"[\w-]+: ", text):
+        if is_plain:
             addresses += 1
             # `servers.csv` may be a title, but a pipe is not made to wait for the line that tells.
             if is_pipe or addresses > 1 or ":" in text or not re.search("[a-zA-Z]", text):

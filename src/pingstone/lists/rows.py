@@ -158,7 +158,8 @@ def _with_port(text: str, cell: str) -> str:
         return text
     if address.properties:
         return f"{join_address(address.host, port)}?{address.properties}"
-    return join_address(address.host if address.is_ip else shown_address(text), port)
+    is_bare = address.is_ip or address.host == text
+    return join_address(address.host if is_bare else shown_address(text), port)
 
 
 # Most rows of a long list repeat the same few settings.
