@@ -32,7 +32,7 @@ def alert(kind="down", subject="A", **fields):
 @contextmanager
 def running(path, *urls):
     """A notifier that is opened, stored and closed as the recorder does it."""
-    notifier = Notifier(urls)
+    notifier = Notifier(read_recipients(urls))
     with closing(HistoryWriter(path / "db")) as writer:
         notifier.open(Source(writer, dict, time, lambda: None))
         notifier.drop_orphans()

@@ -13,7 +13,6 @@ import pytest
 from pingstone._common.options import Options
 from pingstone.apps.monitor.checking.instances import Instance
 from pingstone.apps.monitor.checking.second_opinion import (
-    Opinion,
     Question,
     SecondOpinions,
     Silence,
@@ -46,7 +45,7 @@ class Scripted:
     def answer(self, is_reached, now, age=0, kept_for=60):
         for silence in self.asked:
             if self.url in silence.waits_for:
-                silence.opinions[self.url] = Opinion(is_reached, now - age, now + kept_for)
+                silence.note(self.url, is_reached, now - age, now + kept_for)
                 silence.waits_for.remove(self.url)
 
 
@@ -130,6 +129,15 @@ def test_a_dead_server_is_asked_about_ever_less():
         bench.at(now, SILENT)
         bench.far.answer(False, now)
     assert 24 <= len(bench.far.asked) < 40
+
+
+def test_one_miss_of_an_instance_costs_a_long_blocked_server_one_check():
+    bench, results = Bench(), []
+    for now in range(0, 9000, 30):
+        results += bench.at(now, SILENT)
+        bench.far.answer(now < 8000 or False in results, now)
+        results += bench.at(now + 1)
+    assert results.count(False) == 1 and len(results) == 300
 
 
 def test_a_row_that_leaves_the_list_is_forgotten():

@@ -9,7 +9,7 @@ from pingstone._common.options import Options
 from pingstone.apps.monitor.checking.recorder import Recorder
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.lists import ListError
-from tests.support import servers, webhook
+from tests.support import servers, webhook, wire
 from tests.support.scripted import scripted
 from tests.support.servers import eventually
 
@@ -56,6 +56,17 @@ def query(config, statement):
         return database.execute(statement).fetchall()
 
 
+class Flapping:
+    """A server's script that fails every other check."""
+
+    outages, is_down = 0, False
+
+    def __call__(self, peer):
+        self.is_down = not self.is_down
+        self.outages += self.is_down
+        servers.java(wire.framed(b"\0" + wire.framed(b"<html>")) if self.is_down else None)(peer)
+
+
 def test_an_alert_waits_through_a_restart_and_reaches_each_destination_once(config, start, hook):
     server, steady, broken = scripted(start), hook(), hook()
     server.script, broken.works = servers.hangs_up, False
@@ -71,6 +82,25 @@ def test_an_alert_waits_through_a_restart_and_reaches_each_destination_once(conf
         assert [line.split()[2] for line in lines] == ["down", "up"]
     assert query(settings, "SELECT * FROM outbox") == []
     assert len(query(settings, "SELECT * FROM outages")) == 1
+
+
+def test_unstable_and_reminders_go_to_their_tag_and_outlive_a_restart(config, start, hook):
+    server, ours, theirs = scripted(start), hook(), hook()
+    notify = f"ours={ours.url}", f"theirs={theirs.url}"
+    rows = "address,notify", f"{server.address},ours"
+    options = Options(edition="java", ping=False)
+    settings = config(*rows, notify=notify, notify_after=4, remind=0.3, options=options)
+    server.script = flaps = Flapping()
+    with running(settings):
+        assert "is unstable (rejected): 3 short outages" in eventually(lambda: ours.messages)[0]
+    with running(settings):
+        flaps.outages = 0
+        eventually(lambda: flaps.outages > 4)
+        server.script = servers.java()
+        assert "has settled" in eventually(lambda: ours.messages[1:], 60)[0]
+        server.script = servers.hangs_up
+        eventually(lambda: "is still down after" in ours.messages[-1])
+    assert "is down (closed)" in ours.messages[2] and theirs.messages == []
 
 
 def test_many_outages_at_once_are_one_message(config, start, hook):

@@ -24,7 +24,11 @@ def require_extra() -> None:
 @click.argument("file", type=click.Path(readable=False), required=False)
 @flags.encoding
 @option(
-    "--db", type=flags.FILE_TO_WRITE, metavar="FILE", default="pingstone.db", help="The history."
+    "--db",
+    type=flags.FILE_TO_WRITE,
+    metavar="FILE",
+    default="pingstone.db",
+    help="The SQLite file that keeps the history.",
 )
 @option("--host", metavar="IP", default="127.0.0.1", help="The address to listen on.")
 @flags.dashboard_port
@@ -35,8 +39,15 @@ def require_extra() -> None:
     metavar="NAME",
     help="A host name under which the private site may be reached on loopback; repeatable.",
 )
-@option("--public-port", type=flags.PORT, metavar="PORT", help="Also serve the public site, here.")
-@option("--public-host", metavar="IP", default="127.0.0.1", help="The public site's address.")
+@option(
+    "--public-port",
+    type=flags.PORT,
+    metavar="PORT",
+    help="Serve the public site on this port, beside the private one.",
+)
+@option(
+    "--public-host", metavar="IP", default="127.0.0.1", help="The address that --public-port is on."
+)
 @interval_flag
 @canary_flag
 @option(
@@ -60,14 +71,20 @@ def require_extra() -> None:
     type=POSITIVE,
     metavar="N",
     default=3,
-    help="Failures in a row before an alert.",
+    help="Failed checks in a row before a server is announced as down.",
 )
 @switch("--notify-players", help="Also alert on joins and leaves.")
 @flags.seconds(
-    "--remind", type=flags.ABOVE_ZERO_SECONDS, help="Repeat the alert of an outage this often."
+    "--remind",
+    type=flags.ABOVE_ZERO_SECONDS,
+    help="While a server stays down, repeat its alert this often.",
 )
-@option("--discord-status", metavar="URL", help="A Discord webhook, for one live status message.")
-@switch("--public", help="Show nothing that is not safe to publish.")
+@option(
+    "--discord-status",
+    metavar="URL",
+    help="A Discord webhook, for one live message that shows what the public site does.",
+)
+@switch("--public", help="Serve the public site in place of the private one.")
 @switch("--probe", help="Offer /probe?target= to Prometheus.")
 @switch("--probe-private", help="Let /probe reach addresses that are not public.")
 @flags.bedrock
@@ -75,7 +92,8 @@ def require_extra() -> None:
 def monitor(file: str | None, canary: tuple[str, ...], bedrock: bool, **given: Any) -> None:
     """Keep history, and serve a dashboard, metrics and alerts.
 
-    FILE lists the servers, as for check.
+    FILE lists the servers, as for check, and edits to it apply at once. Its rows may also have the
+    columns group, color, behind, join, note, hidden, notify, muted, maintenance and start_grace.
     """
     own = {name: given.pop(name) for name in MonitorConfig.__struct_fields__ if name in given}
     given["edition"] = flags.choose_edition(given["edition"], bedrock)
@@ -98,8 +116,8 @@ def monitor(file: str | None, canary: tuple[str, ...], bedrock: bool, **given: A
 def _check_usage(config: MonitorConfig) -> None:
     if config.list_file is None and not config.probe:
         raise click.UsageError("give a FILE that lists servers, or --probe")
-    if config.list_file is None and config.discord_status:
-        raise click.UsageError("--discord-status needs a FILE that lists servers")
+    if config.list_file is None and (config.discord_status or config.second_opinions):
+        raise click.UsageError("--discord-status and --second-opinion need a FILE of servers")
     if config.probe_private and (config.options.public_only or not config.probe):
         raise click.UsageError("--probe-private needs --probe, and excludes --public-only")
     if config.public and config.public_port is not None:

@@ -6,5 +6,5 @@ Alerts are one channel:
               '--- announcer ----'
 
 The other kind is a live message, which is posted once and then edited. To add one, write a subclass
-of `LiveMessage`, as `discord.py` does, and name it in `channels.py`.
+of `LiveMessage`, as `discord.py` does, and name it in `outside.live_messages`.
 """

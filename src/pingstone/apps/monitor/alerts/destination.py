@@ -4,10 +4,13 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from time import time
+from typing import TYPE_CHECKING
 
 from pingstone.apps.monitor.alerts.alert import Alert, AlertKind
 from pingstone.apps.monitor.alerts.digest import next_digest
-from pingstone.apps.monitor.alerts.recipients import Recipient
+
+if TYPE_CHECKING:
+    from pingstone.apps.monitor.alerts.recipients import Recipient
 
 logger = logging.getLogger("pingstone")
 
@@ -24,7 +27,7 @@ _APPRISE_TYPES: dict[AlertKind, str] = {
 class Destination:
     """Delivers its alerts in order, and tries each until it is taken."""
 
-    def __init__(self, recipient: Recipient) -> None:
+    def __init__(self, recipient: "Recipient") -> None:
         self.recipient = recipient
         self.failing_since: float | None = None
         self.is_stored = True
@@ -35,13 +38,9 @@ class Destination:
         self._failures = 0
         self._changed = threading.Condition()
         self._closed = threading.Event()
-        self._thread: threading.Thread | None = None
 
     def start(self, on_delivery: Callable[[], object]) -> None:
-        self._thread = threading.Thread(
-            target=self._work, args=(on_delivery,), name="pingstone-notify", daemon=True
-        )
-        self._thread.start()
+        threading.Thread(target=self._work, args=[on_delivery], daemon=True).start()
 
     def waiting(self) -> list[Alert]:
         with self._changed:
@@ -70,8 +69,7 @@ class Destination:
     def finish(self, seconds: float) -> None:
         """Give the waiting alerts this long to go out, and then stop."""
         with self._changed:
-            if self._thread:
-                self._changed.wait_for(lambda: not self._waiting or self.failing_since, seconds)
+            self._changed.wait_for(lambda: not self._waiting or self.failing_since, seconds)
             self._closed.set()
             self._changed.notify_all()
 

@@ -25,6 +25,7 @@ class Gathering:
         self._opened_at = self._quiet_at = 0.0
         self._awaited: dict[AlertKind, set[str]] = {}
         """For each kind of alert that is held, the servers whose next check may add another."""
+        self._targets: Mapping[str, Target] = {}
         self._relatives: dict[str, list[Target]] = {}
 
     def note(
@@ -45,7 +46,9 @@ class Gathering:
             # Servers that have not been checked since they failed show only by arriving.
             self._quiet_at = now + self._lull
             if not self._awaited:
-                self._opened_at, self._relatives = now, _relatives(targets)
+                self._opened_at = now
+            if targets is not self._targets:
+                self._targets, self._relatives = targets, _relatives(targets)
             if alert.kind not in self._awaited:
                 self._awaited[alert.kind] = self._likely_to_follow(alert, check, targets)
             if alert.kind == "down" and check.outage:

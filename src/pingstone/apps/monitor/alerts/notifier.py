@@ -7,16 +7,18 @@ what a restart picks up. Only the recorder's thread calls these methods.
 import logging
 from collections.abc import Sequence
 from time import monotonic
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
 from pingstone.apps.monitor.alerts.alert import ABOUT_THE_MONITOR, Alert, AlertKind
 from pingstone.apps.monitor.alerts.channel import Channel, Source
 from pingstone.apps.monitor.alerts.destination import Destination
-from pingstone.apps.monitor.alerts.recipients import read_recipients
 from pingstone.apps.monitor.storage.outbox import Message
 from pingstone.engine.blame.trouble import Trouble
+
+if TYPE_CHECKING:
+    from pingstone.apps.monitor.alerts.recipients import Recipient
 
 logger = logging.getLogger("pingstone")
 
@@ -27,8 +29,8 @@ _ALL = 1_000_000
 class Notifier(Channel):
     """All of the destinations of `--notify`."""
 
-    def __init__(self, urls: Sequence[str]) -> None:
-        self._destinations = [Destination(recipient) for recipient in read_recipients(urls)]
+    def __init__(self, recipients: "Sequence[Recipient]") -> None:
+        self._destinations = [Destination(recipient) for recipient in recipients]
         self._tags = {tag for each in self._destinations for tag in each.recipient.tags}
 
     @property

@@ -3,7 +3,7 @@
 import msgspec
 
 
-class AlertState(msgspec.Struct, omit_defaults=True):
+class AlertState(msgspec.Struct, omit_defaults=True, gc=False):
     """A restart picks this up, so that it repeats nothing. A new field needs a default."""
 
     failing: str | None = None

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from pingstone._common.version import __version__
-from pingstone.apps.monitor.checking.second_opinion import LONGEST_REUSE, Opinion, Silence
+from pingstone.apps.monitor.checking.second_opinion import Silence
 from pingstone.apps.monitor.http import Response, as_wait, fetch, retry_after, sent_at
 
 logger = logging.getLogger("pingstone")
@@ -24,6 +24,9 @@ logger = logging.getLogger("pingstone")
 # A dead server takes up a whole timeout, and this many still use up the usual rate limit.
 _CALLS_AT_ONCE = 16
 _PAUSE_WITHOUT_RETRY_AFTER = 60.0
+_LONGEST_REUSE = 60.0
+_BETWEEN_WARNINGS = 3600.0
+_PROBLEMS = {0: "cannot be reached", 200: "does not answer as a pingstone api does"}
 _MAX_AGE = re.compile(r"\bmax-age=([0-9]+)")
 
 
@@ -41,8 +44,7 @@ class Instance:
         self._on_answer = on_answer
         self._questions = PriorityQueue[tuple[float, int, Silence | None]]()
         self._serial = count()
-        self._busy_until = -inf
-        self._problem: str | None = None
+        self._busy_until = self._next_warning = -inf
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._threads = 0
@@ -81,45 +83,42 @@ class Instance:
     def _call(self, silence: Silence) -> bool:
         """Ask once. Return False if the question is to be put again after a wait."""
         address, edition, timeout = silence.question
-        # An answer that it has kept from before the silence would be of no use.
-        max_age = ceil(min(monotonic() - silence.since, LONGEST_REUSE))
         response = fetch(
             "GET",
             f"{self.url}/v1/check/{quote(address, safe='')}",
-            {"User-Agent": f"pingstone/{__version__}", "Cache-Control": f"max-age={max_age}"},
+            # An answer that it has kept from before the silence would be of no use.
+            {"User-Agent": f"pingstone/{__version__}", "Cache-Control": f"max-age={ceil(timeout)}"},
             params={"edition": edition, "timeout": timeout},
             timeout=2 * timeout + 1,
         )
         now, wait = monotonic(), retry_after(response.headers)
         if response.status == 429:
             self._wait_until(now + (wait or _PAUSE_WITHOUT_RETRY_AFTER))
+            self._warn("is at its rate limit")
             return False
         if response.status == 503 and wait:
             # This is how it says that it could not check that server.
             self._wait_until(now + wait)
-            silence.opinions[self.url] = Opinion(False, now, now)
-            return True
-        opinion = _read_opinion(response, now, timeout)
-        self._tell(None if opinion else _describe(response))
-        if opinion:
-            silence.opinions[self.url] = opinion
+            silence.note(self.url, False, now, now)
+        elif verdict := _read_verdict(response):
+            age = sent_at(response.headers) - verdict.checked_at if verdict.checked_at else 0
+            max_age = _MAX_AGE.search(response.headers.get("Cache-Control", ""))
+            kept_for = min(as_wait(max_age and max_age[1]), _LONGEST_REUSE)
+            silence.note(self.url, verdict.online, now - as_wait(age), now + kept_for)
         else:
             silence.opinions.pop(self.url, None)
+            self._warn(_PROBLEMS.get(response.status, f"answers with status {response.status}"))
         return True
 
     def _wait_until(self, time: float) -> None:
         with self._lock:
             self._busy_until = max(self._busy_until, time)
 
-    def _tell(self, problem: str | None) -> None:
+    def _warn(self, problem: str) -> None:
         with self._lock:
-            previous, self._problem = self._problem, problem
-        if problem and not previous:
-            logger.warning(
-                "the second opinion at %s %s; our own verdicts stand", self.host, problem
-            )
-        elif previous and not problem:
-            logger.info("the second opinion at %s answers again", self.host)
+            if monotonic() >= self._next_warning:
+                self._next_warning = monotonic() + _BETWEEN_WARNINGS
+                logger.warning("second opinion: %s %s; our own verdicts stand", self.host, problem)
 
 
 def _host_of(url: str) -> str:
@@ -134,23 +133,8 @@ def _host_of(url: str) -> str:
     return parts.hostname
 
 
-def _read_opinion(response: Response, now: float, timeout: float) -> Opinion | None:
-    if response.status != 200:
-        return None
+def _read_verdict(response: Response) -> _Verdict | None:
     try:
-        verdict = msgspec.json.decode(response.body, type=_Verdict)
+        return msgspec.json.decode(response.body, type=_Verdict) if response.status == 200 else None
     except (ValueError, RecursionError):
         return None
-    age = as_wait(sent_at(response.headers) - verdict.checked_at) if verdict.checked_at else 0
-    kept_for = _MAX_AGE.search(response.headers.get("Cache-Control", ""))
-    fresh_for = min(as_wait(kept_for and kept_for[1]), LONGEST_REUSE)
-    # Even an answer that it does not keep must last until the check that waits for it is released.
-    return Opinion(verdict.online, now - age, now + max(fresh_for, timeout))
-
-
-def _describe(response: Response) -> str:
-    if not response.status:
-        return "cannot be reached"
-    if response.status == 200:
-        return "does not answer as a pingstone api does"
-    return f"answers with status {response.status}"

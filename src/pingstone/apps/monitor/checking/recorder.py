@@ -10,12 +10,11 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from pingstone.apps.monitor import outside
 from pingstone.apps.monitor.alerts.announcer import Announcer
 from pingstone.apps.monitor.alerts.channel import Source
-from pingstone.apps.monitor.alerts.channels import live_messages
 from pingstone.apps.monitor.alerts.notifier import Notifier
 from pingstone.apps.monitor.checking.history import HistoryKeeper
-from pingstone.apps.monitor.checking.instances import Instance
 from pingstone.apps.monitor.checking.roster import Roster
 from pingstone.apps.monitor.checking.second_opinion import SecondOpinions
 from pingstone.apps.monitor.checking.server_list import (
@@ -68,10 +67,9 @@ class Recorder:
         # Whatever the user can have got wrong is found before the database is touched.
         self._list_file = ListFile(config.list_file or "", config.encoding, config.options)
         loaded = self._list_file.load() if servers is None else targets_of(servers, config.options)
-        self._notifier = Notifier(config.notify)
-        self._channels = [self._notifier, *live_messages(config)]
-        urls = dict.fromkeys(config.second_opinions)
-        self._instances = [Instance(url, on_answer=self._news.set) for url in urls]
+        self._notifier = Notifier(outside.recipients(config))
+        self._channels = [self._notifier, *outside.live_messages(config)]
+        self._instances = outside.instances(config, on_answer=self._news.set)
         self._opinions = SecondOpinions(self._instances, config.options)
         self.writer = HistoryWriter(config.db)
         try:

@@ -27,10 +27,8 @@ from pingstone.net.system_resolver import is_local_name
 from pingstone.report import Failure, Report
 from pingstone.server import options_for
 
-LONGEST_REUSE = 60.0
-"""The most seconds for which an instance that can be asked again is believed to reach a server."""
 _LONGEST_TURN = 300.0
-_LONGEST_REUSE_OF_SILENCE = 3600.0
+_LONGEST_PAUSE = 3600.0
 _INTERNAL_DOMAINS = (".internal", ".lan", ".home", ".corp", ".home.arpa", ".localhost")
 
 
@@ -48,7 +46,7 @@ class Opinion(NamedTuple):
     is_reached: bool
     checked_at: float
     fresh_until: float
-    """Until then the instance would only repeat itself."""
+    """Until then the instance is not asked again."""
 
 
 @dataclass(eq=False)
@@ -62,6 +60,18 @@ class Silence:
     """By the instance's URL."""
     waits_for: set[str] = field(default_factory=set)
     is_over: bool = False
+
+    def note(self, url: str, is_reached: bool, checked_at: float, kept_until: float) -> None:
+        """Take an instance's answer, and the time until which it would give the same one."""
+        last, timeout = self.opinions.get(url), self.question.timeout
+        if is_reached:
+            fresh_until = max(kept_until, checked_at + 2 * timeout)
+        elif last is None or last.is_reached:
+            fresh_until = checked_at + timeout
+        else:
+            # Dead servers are asked about ever less, or they would use up the rate limit.
+            fresh_until = checked_at + min(2 * (last.fresh_until - last.checked_at), _LONGEST_PAUSE)
+        self.opinions[url] = Opinion(is_reached, checked_at, fresh_until)
 
 
 class Asker(Protocol):
@@ -141,7 +151,8 @@ class SecondOpinions:
         if silence is None:
             silence = self._silences[target.id] = Silence(question, now - question.timeout)
         for instance in self._instances:
-            if instance.url not in silence.waits_for and _is_due(silence, instance, now):
+            last = silence.opinions.get(instance.url)
+            if instance.url not in silence.waits_for and (last is None or now > last.fresh_until):
                 silence.waits_for.add(instance.url)
                 instance.ask(silence)
         return silence
@@ -183,17 +194,6 @@ def _is_reached(silence: Silence, instance: Asker, time: float) -> bool:
     if opinion is None or opinion.checked_at < silence.since:
         return False
     return opinion.is_reached and time <= opinion.fresh_until
-
-
-def _is_due(silence: Silence, instance: Asker, now: float) -> bool:
-    opinion = silence.opinions.get(instance.url)
-    if opinion is None:
-        return True
-    if opinion.is_reached:
-        return now > opinion.fresh_until
-    # Dead servers are asked about ever less, or they would use up the limit that new ones need.
-    pause = min((opinion.checked_at - silence.since) / 2, _LONGEST_REUSE_OF_SILENCE)
-    return now > max(opinion.fresh_until, opinion.checked_at + pause)
 
 
 def _question(target: Target, report: Report, defaults: Options) -> Question | None:
