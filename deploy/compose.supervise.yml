@@ -23,7 +23,9 @@ services:
       timeout: 10s
       # One that is starting does not, so this allows a start five minutes.
       retries: 10
-    # This makes `docker attach` the server's console.
+    # These make `docker attach` the server's console. Leave it with Ctrl-P and then Ctrl-Q, which
+    # work only on a terminal. Ctrl-C stops the server, as it does anywhere.
     stdin_open: true
+    tty: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

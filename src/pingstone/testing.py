@@ -21,6 +21,19 @@ class FakeServer:
     unless the listing declares another.
 
     It has a thread of its own, so `with` and `async with` both suit blocking and asyncio clients.
+
+    Args:
+        listing: A `Listing`, or a function from a `Request` to one, as for `Responder`.
+        on_join: A function that gets the `Request` of each join, and may return a message.
+        bedrock: Whether to answer Bedrock's protocols.
+
+    Example:
+        ```python
+        from pingstone.testing import FakeServer
+
+        with FakeServer(pingstone.Listing(players_online=7)) as server:
+            assert pingstone.check(server.address).players_online == 7
+        ```
     """
 
     def __init__(
@@ -53,6 +66,7 @@ class FakeServer:
 
     @property
     def address(self) -> str:
+        """What to give a client: `127.0.0.1:PORT`."""
         return f"127.0.0.1:{self.port}"
 
     @property

@@ -1,10 +1,12 @@
 import asyncio
 import json
+import os
 from uuid import UUID
 
 import pytest
 
 from pingstone import Request
+from pingstone.protocol.login import offline_id
 from pingstone.protocol.status import Handshake
 from pingstone.responder.admission import Admission
 from pingstone.responder.joins import JoinAttempt
@@ -85,6 +87,29 @@ def test_behind_a_forwarding_proxy_players_have_their_real_ids(folder, name, tex
     assert folder.refusal() is None
 
 
+@pytest.mark.parametrize("sign", ["mods/pcf.jar", "config/proxy-compatible-forge.toml"])
+def test_so_may_those_of_a_modded_server(folder, sign):
+    offline = {"uuid": str(offline_id("renamed")), "name": "stale"}
+    folder.write("white-list=true\nonline-mode=false", whitelist=[PLAYER, offline])
+    (folder.path / sign).parent.mkdir()
+    (folder.path / sign).touch()
+    assert (
+        folder.refusal() is folder.refusal("other", MOJANG_ID) is folder.refusal("renamed") is None
+    )
+    assert folder.refusal("stranger") == NOT_LISTED
+
+
+@pytest.mark.parametrize("meanwhile", [b"", b"[", b'[{"ip": "192.0'])
+def test_bans_hold_while_their_file_is_rewritten(folder, meanwhile):
+    folder.write(banned_ips=[IP], banned_players=[PLAYER])
+    assert folder.refusal("other") == IP_BANNED
+    folder.write(banned_ips=meanwhile, banned_players=meanwhile)
+    assert (folder.refusal("other"), folder.refusal(ip="192.0.2.9")) == (IP_BANNED, BANNED)
+    folder.write(banned_ips=b"")
+    os.utime(folder.path / "banned-ips.json", (0, 0))  # It was emptied on purpose, long ago.
+    assert folder.refusal("other") is None
+
+
 def test_floodgates_prefix_is_not_in_the_login(folder):
     entry = {"uuid": "00000000-0000-0000-0009-01f64f65c7c3", "name": ".Gamer"}
     folder.write("white-list=true", whitelist=[entry, PLAYER | {"name": ".Other"}])
@@ -115,13 +140,14 @@ def test_a_ban_follows_the_account_and_not_its_old_name(folder):
         ("forever", BANNED),
         ("2001-01-31", BANNED),
         (None, BANNED),
-        ("2001-01-31 18:00:00 +0100", None),
+        ("2001-01-31 18:00:00 XYZ", BANNED),
+        *((f"2001-01-31 18:00:00 {zone}", None) for zone in ("+0100", "UTC", "GMT+1:00", "PST")),
         (
             "9999-12-31 23:00:00 -0500",
             BANNED + "\nYour ban will be removed on 9999-12-31 at 23:00:00 UTC-05:00",
         ),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_a_ban_ends_only_at_a_date_in_the_games_format(folder, expires, message):
     folder.write(banned_players=[PLAYER | {"expires": expires}])
@@ -134,7 +160,6 @@ def test_ip_bans_are_exact_and_are_all_that_bedrock_is_judged_by(folder):
     assert folder.refusal(None, edition="bedrock").endswith("Reason: Spam")
     for ip in ("2001:db8::1", "198.51.100.1"):
         assert folder.refusal(None, ip=ip, edition="bedrock") is None
-    assert "IP address" in asyncio.run(folder.admission.address_refusal(attempt())).plain()
 
 
 def test_connection_ids(folder):

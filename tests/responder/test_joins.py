@@ -4,6 +4,7 @@ import asyncio
 import socket
 import sys
 from contextlib import asynccontextmanager
+from functools import partial
 from uuid import UUID
 
 import pytest
@@ -211,24 +212,19 @@ def test_waiting_join_hooks_do_not_silence_the_list(monkeypatch):
 
 
 def test_the_side_ports_come_and_go_while_javas_stays():
+    responder = partial(DecidingResponder, Listing(), decide_join=lambda _: Refuse(), query=True)
+
     async def main():
-        server = DecidingResponder(
-            Listing(), decide_join=lambda _: Refuse(), query=True, **LOOPBACK
-        )
-        await server.start()
-        address = f"127.0.0.1:{server.port}"
-        await server.close_side_ports()
-        with bind("127.0.0.1", server.port, socket.SOCK_DGRAM):
+        async with responder(side_ports=False, **LOOPBACK) as java:
+            address = f"127.0.0.1:{java.port}"
+            side = responder(java=False, host="127.0.0.1", port=java.port)
+            with bind("127.0.0.1", java.port, socket.SOCK_DGRAM):
+                with pytest.raises(pingstone.LocalError, match="UDP"):
+                    await side.start()
+                assert (await pingstone.aio.status(address)).players.max == 20
+            async with side:
+                assert (await pingstone.aio.query(address)).map == "world"
             assert (await pingstone.aio.status(address)).players.max == 20
-            with pytest.raises(pingstone.LocalError, match="UDP"):
-                await server.open_side_ports()
-            await server.close()
-            with pytest.raises(pingstone.LocalError, match="UDP"):
-                await server.start()
-            await server.start(side_ports=False)  # The failed start left TCP free.
-        await server.open_side_ports()
-        assert (await pingstone.aio.query(address)).map == "world"
-        await server.close()
 
     asyncio.run(main())
 

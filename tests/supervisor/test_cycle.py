@@ -2,37 +2,11 @@
 
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
-from tests.support.commands import PINGSTONE, Daemon
 from tests.support.servers import eventually
-from tests.support.supervised import GAME
-
-
-@pytest.fixture
-def command(tmp_path):
-    started = []
-
-    def command(folder, *flags):
-        arguments = ["supervise", folder.path, *folder.flags, *flags, "--", *GAME]
-        with (tmp_path / "output").open("ab") as output:
-            log = tmp_path / f"{len(started)}.log"
-            started.append(Daemon(log, arguments, PINGSTONE, stdin=subprocess.PIPE, stdout=output))
-        return started[-1].ready()
-
-    yield command
-    for each in started:
-        each.stop()
-        with suppress(OSError):
-            each.process.stdin.close()
-        assert "Traceback" not in each.log, each.log
-
-
-def type_line(supervisor, line):
-    supervisor.process.stdin.write(line + b"\r\n")
-    supervisor.process.stdin.flush()
+from tests.support.supervised import GAME, kill, type_line
 
 
 def test_it_wakes_holds_plays_and_sleeps(folder, command, tmp_path):
@@ -56,14 +30,29 @@ def test_it_wakes_holds_plays_and_sleeps(folder, command, tmp_path):
     assert len(folder.events("started")) == len(folder.events("saved")) == 2
 
 
+def test_a_script_that_ends_by_waiting_for_a_key(hand_over, command):
+    if sys.platform == "win32":
+        lines = ["@echo off", subprocess.list2cmdline(GAME), "pause", "echo copied>> events.log"]
+        (hand_over.path / "run.bat").write_text("\n".join([*lines, ""]))
+        script = ["run.bat"]
+    else:
+        script = hand_over.script("GAME\nread key\necho copied >> events.log")
+    supervisor = command(hand_over, "--idle", "0.3", game=script)
+    for cycle in (1, 2):
+        hand_over.join().expect_play().close()
+        eventually(lambda: supervisor.log.count("asleep") == cycle, 60)  # noqa: B023
+        hand_over.status_when("sleeping")
+    assert hand_over.steps() == ["started", "bound", "login", "typed", "saved", "copied"] * 2
+    assert supervisor.log.count("the game has stopped") == 2
+
+
 def test_a_game_outlives_a_killed_supervisor_and_is_not_started_twice(folder, command):
     folder.set_game(lock=False)
     first = command(folder)
     with folder.holding("before-bind"):
         type_line(first, b"wake")
         folder.wait_for("started")
-        first.process.kill()
-        first.process.wait()
+        kill(first)
         # The game has neither a port nor a lock of its own yet, so only our claim shows it.
         second = command(folder, "--idle", "0.3")
         type_line(second, b"keep-up")
@@ -92,16 +81,14 @@ def test_a_stop_and_its_hook_are_waited_for_even_if_we_are_killed_in_each(relay,
             type_line(first, b"stop")
             relay.wait_for("typed stop")
             eventually(lambda: "stopping" in (relay.path / ".pingstone/state.json").read_text())
-            first.process.kill()
-            first.process.wait()
+            kill(first)
             second = command(relay, *flags)
         relay.wait_for("backup")
         eventually(lambda: "the game has stopped" in second.log)
-        second.process.kill()
-        second.process.wait()
-        third = command(relay)
+        kill(second)
+        third = command(relay, *flags)
         player = relay.join()
-        eventually(lambda: "an earlier supervisor left running" in third.log)
+        eventually(lambda: "an earlier supervisor ran" in third.log)
     player.expect_play()
     events = [event.split()[0] for event in relay.events()]
     assert events[3:] == ["typed", "saved", "backup", "copied", "started", "bound", "login"]

@@ -9,7 +9,6 @@ import pytest
 from click.testing import CliRunner
 
 import pingstone
-from pingstone.apps.supervisor import console, lifecycle
 from pingstone.cli import pingstone as cli
 from pingstone.errors import LocalError
 from tests.support import wire
@@ -25,17 +24,16 @@ def test_a_death_is_reported_and_the_next_join_starts_it_again(folder, supervise
     assert player.read_frame() == b""
     supervisor.wait_for_log("asleep")
     assert "ended without being asked to (exit status 0)" in supervisor.log
-    assert "| Done!\n  | java.lang.OutOfMemoryError" in supervisor.log
+    assert "| Done!" in supervisor.log and "| java.lang.OutOfMemoryError" in supervisor.log
     assert all(wire.is_harmless(message) for message in supervisor.messages)
     folder.status_when("sleeping")
     assert len(folder.events("started")) == 1
     folder.join().expect_play()
 
 
-def test_held_players_are_told_of_a_failed_start(folder, supervise, monkeypatch):
-    monkeypatch.setattr(lifecycle, "_FIRST_BACK_OFF", 60)
+def test_held_players_are_told_of_a_failed_start(folder, supervise):
     folder.set_game(fail=True)
-    supervisor = supervise(folder)
+    supervisor = supervise(folder, pace={"first_back_off": 60})
     assert "failed to start" in folder.join().outcome()
     assert "ended before it was ready" in supervisor.log
     assert "| Failed to load the mod" in supervisor.log
@@ -106,14 +104,13 @@ def test_a_second_supervisor_is_refused(relay, supervise):
         supervise(relay)
 
 
-def test_a_game_started_by_hand_is_left_alone(folder, supervise):
+def test_a_game_started_by_hand_outlasts_our_shutdown(folder, supervise):
     with subprocess.Popen(GAME, cwd=folder.path, stdin=subprocess.PIPE) as game:
         try:
             folder.wait_for("bound")
-            supervisor = supervise(folder, idle=0.01)
+            supervisor = supervise(folder)
             supervisor.wait_for_log("the game is ready")
             folder.join().expect_play().close()
-            folder.wait_for_polls()
             supervisor.stop()
             assert "leaving the game running" in supervisor.log
             supervise(folder)
@@ -144,10 +141,9 @@ def test_a_game_started_by_hand_later_gets_its_port_and_is_not_mistaken_for_us(
     assert hand_over.status_when("sleeping").motd.plain().startswith("Maple Hollow")
 
 
-@pytest.mark.parametrize("argument", ["--port {}", "--port={}"])
+@pytest.mark.parametrize("argument", ["--port {}", "--port={}", "-p {}", "--server-port {}"])
 def test_the_games_own_port_argument_overrides_its_properties(hand_over, supervise, argument):
     port = unused_port()
-    hand_over.set_game(port=port)
     command = (*GAME, *argument.format(port).split())
     supervisor = supervise(hand_over, command, host="127.0.0.1", port=hand_over.port)
     assert f"relaying to 127.0.0.1:{port}" in supervisor.log
@@ -164,24 +160,14 @@ def test_an_edited_port_applies_from_the_next_start(hand_over, supervise):
     hand_over.status_when("sleeping")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot empty an open file")
-def test_the_output_file_is_emptied_once_it_is_large(hand_over, supervise, monkeypatch, capfd):
-    monkeypatch.setattr(console, "_LARGEST_OUTPUT_FILE", 100)
-    supervisor = supervise(hand_over)
-    hand_over.join().expect_play()
-    supervisor.type("say " + "a" * 200)
-    hand_over.wait_for("typed say")
-    eventually(lambda: (hand_over.path / ".pingstone/game.out").stat().st_size == 0)
-    supervisor.type("say more")
-    supervisor.stop()
-    assert f"Done!\n[Server] {'a' * 200}\n[Server] more\n" in capfd.readouterr().out
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ([], "give either"),
         (["--send", "wake", "--", "java"], "give either"),
+        (["--send", "wake", "--while-down", "true"], "give either"),
+        (["--config", "a.toml", "--", "java"], "go in the file"),
+        (["--server", "a", "--send", "wake"], "goes with --config"),
         (["--idle", "nan", "--", "java"], "not a number"),
         (["--idle", "0", "--", "java"], "--idle"),
         (["java", "server.jar"], "unexpected extra argument"),

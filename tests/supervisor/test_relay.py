@@ -4,7 +4,6 @@ import socket
 from contextlib import suppress
 
 import pingstone
-from pingstone.apps.supervisor import relay as relay_module
 from tests.support import wire
 
 
@@ -41,9 +40,8 @@ def test_a_reader_that_stalls_slows_the_sender_and_loses_nothing(relay, supervis
     assert received == sent + len(wire.framed(b"goodbye"))
 
 
-def test_a_reader_that_never_resumes_cannot_keep_the_server_up(relay, supervise, monkeypatch):
-    monkeypatch.setattr(relay_module, "STALL_TIMEOUT", 0.1)
-    supervise(relay, idle=0.1)
+def test_a_reader_that_never_resumes_cannot_keep_the_server_up(relay, supervise):
+    supervise(relay, idle=0.1, pace={"stall": 0.1})
     with suppress(ConnectionError):
         fill(relay.join().expect_play())
     relay.wait_for("saved")

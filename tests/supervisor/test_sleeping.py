@@ -1,19 +1,20 @@
 """When the game is stopped and when it is not, and the operator's say in that."""
 
-import gc
-import operator
 import sys
 import threading
-from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from pingstone.apps.supervisor import controls, lifecycle
+from pingstone.apps.supervisor import controls
+from pingstone.apps.supervisor.config import Config
 from tests.support.servers import eventually
 from tests.support.supervised import GAME
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX shell")
+
+
+def send(folder, line):
+    controls.send(Config(directory=folder.path), line)
 
 
 @pytest.mark.parametrize(
@@ -66,9 +67,8 @@ def test_so_is_a_join_during_a_stop_that_we_did_not_ask_for(relay, supervise):
     assert len(relay.events("started")) == 2
 
 
-def test_a_slow_stop_is_logged_and_waited_for(hand_over, supervise, monkeypatch):
-    monkeypatch.setattr(lifecycle, "_FIRST_DELAY_REPORT", 0.1)
-    supervisor = supervise(hand_over)
+def test_a_slow_stop_is_logged_and_waited_for(hand_over, supervise):
+    supervisor = supervise(hand_over, pace={"patience": 0.5})
     hand_over.join().expect_play()
     with hand_over.holding("saving"):
         supervisor.shut_down()
@@ -83,7 +83,7 @@ def test_kill_after_kills(hand_over, supervise):
     with hand_over.holding("saving"):
         hand_over.join().expect_play().close()
         supervisor.wait_for_log("asleep")
-    assert "killed the game" in supervisor.log
+    assert "killing the game" in supervisor.log
     assert not hand_over.events("saved")
 
 
@@ -108,42 +108,22 @@ def test_a_shutdown_during_a_start_tells_the_held_and_stops_the_game(folder, sup
     assert folder.events()[1:] == ["bound", "typed stop", "saved"]
 
 
-@pytest.mark.interop
-@pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors in /proc")
-def test_fifty_cycles_leak_nothing(hand_over, supervise):
-    def usage():
-        gc.collect()
-        kinds = Counter(type(each).__name__ for each in gc.get_objects())
-        objects = [kinds[name] for name in ("Task", "Game", "HeldPlayer", "Relay", "Popen")]
-        return [len(list(Path("/proc/self/fd").iterdir())), *objects]
-
-    supervisor = supervise(hand_over, idle=0.01)
-    for cycle in range(1, 51):
-        hand_over.join().expect_play().close()
-        supervisor.wait_for_log("asleep", cycle)
-        hand_over.status_when("sleeping")
-        if cycle == 2:
-            early = usage()
-    assert len(hand_over.events("started")) == len(hand_over.events("saved")) == 50
-    eventually(lambda: all(map(operator.le, usage(), early)))
-
-
 def test_keep_up_and_auto(hand_over, supervise):
     supervise(hand_over, idle=0.05)
-    controls.send(hand_over.path, "keep-up")
+    send(hand_over, "keep-up")
     hand_over.status_when("running")
-    controls.send(hand_over.path, "say hello")
+    send(hand_over, "say hello")
     hand_over.wait_for("typed")
     hand_over.wait_for_polls()
     assert hand_over.events("typed") == ["typed say hello"]
-    controls.send(hand_over.path, "auto")
+    send(hand_over, "auto")
     hand_over.wait_for("saved")
 
 
 def test_keep_down_waits_for_players_and_the_save_and_survives_a_restart(relay, supervise):
     supervisor = supervise(relay, idle=1)
     player = relay.join().expect_play()
-    backup = threading.Thread(target=controls.send, args=[relay.path, "keep-down"])
+    backup = threading.Thread(target=send, args=[relay, "keep-down"])
     with relay.holding("saving"):
         backup.start()
         supervisor.wait_for_log("once nobody is on")
@@ -160,23 +140,23 @@ def test_keep_down_waits_for_players_and_the_save_and_survives_a_restart(relay, 
     supervise(relay)
     relay.status_when("stopped")
     assert "stopped by its operator" in relay.join().outcome()
-    controls.send(relay.path, "wake")
+    send(relay, "wake")
     relay.status_when("running")
 
 
 def test_send_says_when_nobody_would_read_the_line(hand_over, supervise):
-    with pytest.raises(controls.NotSentError, match="no supervisor is running"):
-        controls.send(hand_over.path, "keep-down")
+    with pytest.raises(controls.NotDoneError, match="no supervisor is running"):
+        send(hand_over, "keep-down")
     supervise(hand_over)
-    with pytest.raises(controls.NotSentError, match="the game is not running"):
-        controls.send(hand_over.path, "save-all")
+    with pytest.raises(controls.NotDoneError, match="the game is not running"):
+        send(hand_over, "save-all")
 
 
 @posix_only
 def test_hooks_surround_the_game_and_a_name_is_never_code(hand_over, supervise):
-    on_start = 'eval "echo before $PINGSTONE_WOKEN_BY" >> events.log; exit 3'
+    on_start = 'eval "echo before $PINGSTONE_WOKEN_BY" >> events.log'
     on_stop = "sleep 0.2; echo after $PINGSTONE_OUTCOME >> events.log"
-    supervisor = supervise(hand_over, idle=0.05, on_start=on_start, on_stop=on_stop)
+    supervise(hand_over, idle=0.05, on_start=on_start, on_stop=on_stop)
     hand_over.join("$(>x);`>y`&%a%").expect_play().close()
     hand_over.wait_for("saved")
     hand_over.status_when("sleeping")
@@ -184,7 +164,6 @@ def test_hooks_surround_the_game_and_a_name_is_never_code(hand_over, supervise):
     events = [event for event in hand_over.events() if event.startswith(("before", "after", "sav"))]
     assert events == ["before ___x____y___a_", "saved", "after stopped", "before second"]
     assert not list(hand_over.path.glob("[xy]"))
-    assert "the --on-start command failed, with exit status 3" in supervisor.log
 
 
 @posix_only

@@ -6,7 +6,6 @@ from contextlib import suppress
 import pytest
 
 import pingstone
-from pingstone.apps.supervisor import players
 from tests.support import wire
 from tests.support.ports import unused_port
 from tests.support.servers import eventually
@@ -52,7 +51,7 @@ def test_no_file_of_the_servers_is_changed(hand_over, supervise):
     supervisor.stop()
     assert {path: path.read_bytes() for path in before} == before
     new = {path.name for path in hand_over.path.iterdir() if path not in before}
-    assert new == {".pingstone", "world", "events.log", "polls.log"}
+    assert new == {".pingstone", "world", "events.log", "polls.log", "logins.log", "saves.log"}
 
 
 def test_scans_and_strangers_wake_nothing(hand_over, supervise):
@@ -116,28 +115,34 @@ def test_others_are_held_too_up_to_the_limit(relay, supervise):
     assert len(relay.events("started")) == 1
 
 
-def test_an_old_client_is_held_in_silence_and_then_told_to_come_back(relay, supervise, monkeypatch):
+def test_an_old_client_is_held_in_silence(relay, supervise):
     supervise(relay)
     with relay.holding("loading"):
-        with monkeypatch.context() as patch:
-            patch.setattr(players, "LONGEST_SILENCE", 0.2)
-            early = relay.join("early", protocol=340)
-            assert "Join again in a minute" in early.outcome()
         patient = relay.join("patient", protocol=47)
-    patient.expect_play()
-    assert early.requests == patient.requests == 0
+        relay.wait_for_polls()
+    assert patient.expect_play().requests == 0
 
 
-def test_a_client_that_never_answers_or_floods_loses_its_place(relay, supervise, monkeypatch):
-    supervise(relay)
-    monkeypatch.setattr(players, "_MOST_UNANSWERED", 2)
+def test_an_old_client_is_told_to_come_back_before_it_would_give_up(relay, supervise):
+    supervise(relay, pace={"longest_silence": 0.2})
+    with relay.holding("loading"):
+        early = relay.join("early", protocol=340)
+        assert "Join again in a minute" in early.outcome()
+    assert early.requests == 0
+
+
+def test_a_client_that_never_answers_or_floods_loses_its_place(relay, supervise):
+    supervisor = supervise(relay, pace={"longest_silence": 1})
     with relay.holding("loading"):
         mute = relay.join("mute")
-        assert [mute.read_frame()[0] for _ in range(4)] == [4, 4, 4, 0]
+        relay.wait_for("bound")
         flooder = relay.join("flooder", protocol=47)
         with pytest.raises(ConnectionError):
             for _ in range(10_000):
                 flooder.sock.sendall(bytes(10_000))
+    supervisor.wait_for_log("refused mute")
+    *requests, refusal = iter(mute.read_frame, b"")
+    assert requests and b"Join again" in refusal
 
 
 def test_the_list_says_starting_with_an_estimate_from_the_last_start(relay, supervise):

@@ -6,8 +6,11 @@ events.log. A player who logs in gets `welcome NAME` and then an echo. It uses n
 
 import json
 import os
+import queue
 import re
+import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -16,7 +19,9 @@ from pathlib import Path
 
 settings = json.loads(Path("game.json").read_text())
 players = set()
-console = {"status": "loading", "visitors": 0}
+console = {"status": "loading", "visitors": 0, "vanished": 0}
+last_login = {}
+endings = queue.SimpleQueue()
 
 
 def note(event, file="events.log"):
@@ -52,12 +57,45 @@ def status():
     document = {"description": "Maple Hollow\nSeason two"}
     if console["status"] != "loading":
         document["version"] = {"name": "1.21.4", "protocol": 769}
-        document["players"] = {"max": 7, "online": len(players) + console["visitors"]}
+        online = max(len(players) + console["visitors"] - console["vanished"], 0)
+        document["players"] = {"max": 7, "online": online}
     if console["status"] == "uncounted":
         del document["players"]["online"]
     if console["status"] == "garbled":
         return b"<html>"
     return json.dumps(document | settings.get("status", {})).encode()
+
+
+def bans():
+    with suppress(OSError, ValueError):
+        return json.loads(Path("banned-ips.json").read_text())
+    return []
+
+
+def refuse(ip):
+    if settings.get("bans") and any(ban["ip"] == ip for ban in bans()):
+        return b"banned by the game"
+    before, last_login[ip] = last_login.get(ip), time.monotonic()
+    is_too_soon = before and last_login[ip] - before < settings.get("throttle", 0)
+    return b"logging in too fast" if is_too_soon else None
+
+
+def serve_bedrock(client):
+    with suppress(OSError), client:
+        if client.recv(4096).startswith(b"GET /v1/join"):
+            entry = {"name": "Reef", "protocol": 860, "version": "1.21.124", "level": "Bedrock"}
+            body = json.dumps(entry | {"players": console["visitors"], "maxPlayers": 10}).encode()
+            head = f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n"
+            client.sendall(head.encode() + body)
+
+
+def answer_raknet(sock):
+    with suppress(OSError):
+        while True:
+            ping, peer = sock.recvfrom(2048)
+            text = f"MCPE;Reef;860;1.21.124;{console['visitors']};10;1;Bedrock;Survival;".encode()
+            pong = b"\x1c" + ping[1:9] + bytes(8) + ping[9:25] + len(text).to_bytes(2) + text
+            sock.sendto(pong, peer)
 
 
 def serve(client):
@@ -66,11 +104,17 @@ def serve(client):
         handshake, request = read_frame(stream), read_frame(stream)
         if handshake[-1] == 1:
             note(console["status"], "polls.log")
+            if console["status"] == "loading" and settings.get("hangs_up"):
+                return None
             if console["status"] != "silent":
                 client.sendall(framed(b"\0" + framed(status())))
                 client.sendall(framed(read_frame(stream)))
-            return
+            return None
         name = request[2 : 2 + request[1]]
+        ip = header.split()[2] if header else client.getpeername()[0]
+        if refusal := refuse(ip):
+            return client.sendall(framed(refusal))
+        note(f"{name.decode()} {ip} {handshake.hex()}", "logins.log")
         players.add(client)
         note("login", "polls.log")
         note(f"login {name.decode()} {header}".strip())
@@ -83,10 +127,19 @@ def serve(client):
             players.discard(client)
 
 
+def in_background(function, *arguments):
+    threading.Thread(target=function, args=arguments, daemon=True).start()
+
+
+def option(*names):
+    words = [word for argument in sys.argv for word in argument.split("=")]
+    return next((words[words.index(name) + 1] for name in names if name in words), None)
+
+
 def accept(listener):
     with suppress(OSError):
         while True:
-            threading.Thread(target=serve, args=[listener.accept()[0]], daemon=True).start()
+            in_background(serve_bedrock if settings.get("bedrock") else serve, listener.accept()[0])
 
 
 def port_in_properties():
@@ -94,8 +147,9 @@ def port_in_properties():
 
 
 def open_world():
-    Path("world").mkdir(exist_ok=True)
-    lock = Path("world/session.lock").open("ab")  # noqa: SIM115
+    world = Path(option("--universe") or ".", option("--world") or "world")
+    world.mkdir(parents=True, exist_ok=True)
+    lock = (world / "session.lock").open("ab")
     if sys.platform == "win32":
         import msvcrt
 
@@ -106,24 +160,36 @@ def open_world():
 
 
 def obey_console():
-    for line in sys.stdin:
+    # Python's own buffer would take lines that are meant for the script, and block its exit.
+    for line in map(bytes.decode, os.fdopen(0, "rb", buffering=0, closefd=False)):
         note(f"typed {line.strip()}")
         match line.split():
-            case [word] if word == settings.get("stop_command", "stop"):
-                return
-            case ["an-op-stops-it"]:
-                return
+            case [word] if word in (settings.get("stop_command", "stop"), "an-op-stops-it"):
+                return endings.put("stop")
+            case ["an-op-restarts-it"]:
+                return endings.put("restart")
+            case ["ban-ip", ip, *reason]:
+                ban = {"ip": ip, "reason": " ".join(reason)}
+                Path("banned-ips.json").write_text(json.dumps([*bans(), ban]))
+            case ["pardon-ip", ip]:
+                Path("banned-ips.json").write_text(json.dumps([b for b in bans() if b["ip"] != ip]))
             case ["crash"]:
                 print("java.lang.OutOfMemoryError \x1b[2J", file=sys.stderr, flush=True)
                 os._exit(0)
             case ["status", kind]:
                 console["status"] = kind
-            case ["visitors", count]:
-                console["visitors"] = int(count)
+            case ["visitors" | "vanished" as kind, count]:
+                console[kind] = int(count)
             case ["say", *words]:
                 print("[Server]", *words, flush=True)
-    note("end of input")
-    time.sleep(60)
+    return note("end of input")
+
+
+def flood():
+    wait_while("hold-flood")
+    for _ in range(settings["flood"] * 1024):
+        os.write(1, b"x" * 1023 + b"\n")
+    note("flooded")
 
 
 def main():
@@ -135,22 +201,41 @@ def main():
     wait_while("hold-before-bind")
     if settings.get("fail"):
         return print("Failed to load the mod")
-    listener = socket.create_server(("127.0.0.1", settings.get("port") or port_in_properties()))
-    threading.Thread(target=accept, args=[listener], daemon=True).start()
+    port = option("-p", "--port", "--server-port") or settings.get("port") or port_in_properties()
+    if settings.get("bedrock") == "raknet":
+        listener = socket.socket(type=socket.SOCK_DGRAM)
+        listener.bind(("127.0.0.1", int(port)))
+        in_background(answer_raknet, listener)
+    else:
+        listener = socket.create_server(("127.0.0.1", int(port)))
+        in_background(accept, listener)
     note("bound")
     side_ports = [socket.socket(type=socket.SOCK_DGRAM) for _ in settings.get("udp", ())]
     for sock, port in zip(side_ports, settings.get("udp", ()), strict=True):
         sock.bind(("127.0.0.1", port))
     wait_while("hold-loading")
+    # Like Java's, this handler exists only late in the start.
+    signal.signal(signal.SIGTERM, lambda *_: endings.put("signal"))
     console["status"] = "ready"
     print("Done!", flush=True)
-    obey_console()
+    if settings.get("console", True):
+        in_background(obey_console)
+    if settings.get("flood"):
+        in_background(flood)
+    ending = endings.get()
+    if ending == "signal":
+        note("signalled")
     with suppress(OSError):
         listener.shutdown(socket.SHUT_RDWR)
     listener.close()
+    note("saving", "saves.log")
     wait_while("hold-saving")
     note("saved")
-    return lock and lock.close()
+    if lock:
+        lock.close()
+    if ending == "restart":  # As Spigot does it.
+        subprocess.Popen(["sh", "./start.sh"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    return os._exit(143 if ending == "signal" else 0)
 
 
 # No failed test may leave a game behind for long.

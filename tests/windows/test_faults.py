@@ -75,9 +75,24 @@ def test_idle_clients_cannot_overfill_a_selector_loop():
 
 def test_reset_connections_leave_serve_listening(daemon):
     server = daemon("serve", "--host", "127.0.0.1", "--port", 0)
-    for _ in range(100):
+    for _ in range(200):
         client.reset(server.port)
     assert pingstone.check(server.address, timeout=60).online
+
+
+def test_reset_connections_do_not_pause_the_responder(monkeypatch):
+    """Under Wine each makes `accept` fail, and a pause for each would add up to 20 s."""
+    pauses, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(seconds))
+
+    async def main():
+        async with Responder(Listing(), host="127.0.0.1", port=0, timeout=100) as responder:
+            for _ in range(200):
+                client.reset(responder.port)
+            report = await pingstone.aio.check(f"127.0.0.1:{responder.port}", **OPTIONS)
+            assert report.online and not any(pauses)
+
+    asyncio.run(main())
 
 
 def test_a_program_can_end_while_its_responder_runs():

@@ -50,7 +50,7 @@ def _text(value: str) -> str:
 @option("--icon", type=Path, metavar="FILE", help="The icon, as an image of any size.")
 @option("--player", "players", multiple=True, metavar="NAME", help="List a player; repeatable.")
 @option("--players-online", type=int, metavar="N", help="The player count.")
-@option("--players-max", "--max-players", type=int, metavar="N", help="The player limit.")
+@option("--players-max", type=int, metavar="N", help="The player limit.")
 @option("--version", metavar="NAME", help="The version's name.")
 @option("--protocol", type=int, metavar="N", help="The protocol number.  [default: each client's]")
 @option("--map", metavar="NAME", help="The map that Query names.")
@@ -73,7 +73,7 @@ def _text(value: str) -> str:
     help="How often to ask the mirrored server.",
 )
 @flags.shared("dns")
-@switch("--proxy-protocol", "--require-proxy-protocol", help="Require a PROXY header, v1 or v2.")
+@switch("--proxy-protocol", help="Require a PROXY header, v1 or v2.")
 @seconds("--timeout", default=DEFAULT_TIMEOUT, help="The deadline of each connection.")
 @option(
     "--max-connections",

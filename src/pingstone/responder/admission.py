@@ -13,6 +13,8 @@ import asyncio
 import logging
 import re
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import UUID
@@ -25,7 +27,7 @@ from pingstone.protocol.login import offline_id
 from pingstone.protocol.status import INTENT_TRANSFER
 from pingstone.responder.files import read_file
 from pingstone.responder.joins import JoinAttempt
-from pingstone.responder.logs import RateLimitedLog
+from pingstone.responder.logs import RateLimitedLog, logger
 from pingstone.responder.properties import ServerProperties, parse_properties, read_properties
 from pingstone.responder.user_lists import Entry, UserList, parse_user_list
 from pingstone.text import Text, one_line
@@ -33,6 +35,8 @@ from pingstone.text import Text, one_line
 _LARGEST_FILE = 32 * 2**20
 # The game and many editors rewrite a file in place, so half a file is usually whole a moment later.
 _REREAD_PAUSE = 0.1
+# A list of bans that was emptied less than this long ago is still being written.
+_LONGEST_REWRITE = 60.0
 _LONGEST_REASON = 1000
 _MOJANG_UUID_VERSION = 4
 # Behind these proxies a server is in offline mode, yet its players have their real UUIDs.
@@ -41,6 +45,8 @@ _FORWARDING_SETTINGS = {
     "config/paper-global.yml": re.compile(rb"^ +velocity:\s+enabled: +true", re.MULTILINE),
     "paper.yml": re.compile(rb"^ +velocity-support:\s+enabled: +true", re.MULTILINE),
 }
+# Forge, NeoForge and Fabric get the same from any of several mods.
+_SIGNS_OF_MODS = ("mods", "config/pcf*", "config/[Pp]roxy*", "config/FabricProxy*")
 
 
 class Rules(msgspec.Struct, frozen=True):
@@ -61,25 +67,21 @@ class Admission:
     has no entries, so a broken whitelist lets nobody in.
     """
 
-    def __init__(self, directory: Path | None) -> None:
+    def __init__(self, directory: Path | None, log: logging.Logger = logger) -> None:
         self._directory = directory
         self._properties = parse_properties(b"")
         # For each file, its last good bytes and their meaning. Equal bytes are not parsed again.
         self._lists: dict[str, tuple[bytes, UserList]] = {}
-        self._log = RateLimitedLog(logging.WARNING)
+        self._log = RateLimitedLog(logging.WARNING, log)
         self._lock = asyncio.Lock()
         self._rules: Rules | None = None
         self._readings_begun = 0
 
     async def refusal(self, attempt: JoinAttempt) -> Text | None:
         """What the game would tell this player, or None if they may wake the server."""
-        return judge(attempt, await self._fresh_rules(), datetime.now(UTC))
+        return judge(attempt, await self.read_rules(), datetime.now(UTC))
 
-    async def address_refusal(self, attempt: JoinAttempt) -> Text | None:
-        """Only the IP ban, which a game behind a relay cannot apply for itself."""
-        return _judge_address(attempt, await self._fresh_rules(), datetime.now(UTC))
-
-    async def _fresh_rules(self) -> Rules:
+    async def read_rules(self) -> Rules:
         """Rules that were read after this call began.
 
         Joins that arrive together share one reading, so that a flood cannot build up a queue.
@@ -111,20 +113,23 @@ class Admission:
 
     def _read_list(self, path: Path) -> UserList:
         try:
-            self._refresh_list(path)
+            self._refresh_list(path, may_be_emptied=False)
         except ValueError:
             time.sleep(_REREAD_PAUSE)
+            is_ban_list = path.name.startswith("banned")
             try:
-                self._refresh_list(path)
+                self._refresh_list(path, may_be_emptied=not (is_ban_list and _is_fresh(path)))
             except ValueError as error:
                 instead = "its last good entries" if path.name in self._lists else "no entries"
                 self._log("%s; using %s", one_line(str(error)), instead)
         return self._lists[path.name][1] if path.name in self._lists else UserList()
 
-    def _refresh_list(self, path: Path) -> None:
+    def _refresh_list(self, path: Path, *, may_be_emptied: bool) -> None:
         data = read_file(path, _LARGEST_FILE, missing_ok=True)
         if path.name in self._lists and self._lists[path.name][0] == data:
             return
+        if not (data.strip() or may_be_emptied) and (path.name in self._lists or _is_fresh(path)):
+            raise ValueError(f"{path} is empty, so it seems to be half written")
         try:
             self._lists[path.name] = data, parse_user_list(data)
         except ValueError as error:
@@ -133,7 +138,7 @@ class Admission:
 
 def judge(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
     """The game's refusal, in its English words, or None."""
-    ip_refusal = _judge_address(attempt, rules, now)
+    ip_refusal = judge_addresses([attempt.request.peer[0]], rules, now)
     if attempt.edition == "bedrock":
         # A Bedrock player's name comes later than we listen, so only the address can be judged.
         return ip_refusal
@@ -167,8 +172,9 @@ def judge(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
     return None
 
 
-def _judge_address(attempt: JoinAttempt, rules: Rules, now: datetime) -> Text | None:
-    ban = _first_in_force(rules.banned_ips.with_ip(attempt.request.peer[0]), now)
+def judge_addresses(ips: Iterable[str], rules: Rules, now: datetime) -> Text | None:
+    """The game's refusal if any of these addresses is banned."""
+    ban = _first_in_force([ban for ip in ips for ban in rules.banned_ips.with_ip(ip)], now)
     return _ban_message("Your IP address is", ban) if ban else None
 
 
@@ -179,16 +185,20 @@ class _Player:
         self._name = name
         self._id_is_known = not (rules.properties.online_mode or rules.behind_proxy)
         self._id = offline_id(name) if self._id_is_known else claimed_id
+        # A modded server may be behind no proxy after all, and then it goes by this.
+        self._offline_id = None if rules.properties.online_mode else offline_id(name)
 
     def entries_in(self, users: UserList) -> list[Entry]:
         by_id = users.with_id(self._id)
-        return by_id if self._id_is_known else by_id + users.with_name(self._name)
+        if self._id_is_known:
+            return by_id
+        return by_id + users.with_id(self._offline_id) + users.with_name(self._name)
 
     def bans_in(self, users: UserList) -> list[Entry]:
         # A stored name goes stale when its player renames, and someone else may have it now. So a
         # client that names a Mojang account is judged by that alone.
         if self._id and self._id.version == _MOJANG_UUID_VERSION:
-            return users.with_id(self._id)
+            return users.with_id(self._id) + users.with_id(self._offline_id)
         return self.entries_in(users)
 
 
@@ -204,7 +214,15 @@ def _ban_message(who_is: str, ban: Entry) -> Text:
     return Text("\n".join(lines))
 
 
+def _is_fresh(path: Path) -> bool:
+    with suppress(OSError):
+        return time.time() - path.stat().st_mtime < _LONGEST_REWRITE
+    return False
+
+
 def _is_behind_proxy(directory: Path) -> bool:
+    if any(any(directory.glob(pattern)) for pattern in _SIGNS_OF_MODS):
+        return True
     for name, setting in _FORWARDING_SETTINGS.items():
         try:
             if setting.search(read_file(directory / name, _LARGEST_FILE)):

@@ -13,10 +13,24 @@ from pingstone.text import Text
 
 @dataclass(frozen=True)
 class Listing:
-    """A server's entry in the list. Raises `ValueError` if the game would not accept it.
+    """What a responder says of its server: its entry in the list, and its answer to Query.
 
     Its replies are encoded once, so keep a listing for as long as it holds, and use
     `dataclasses.replace` to change it.
+
+    Raises:
+        ValueError: If the game would not accept it: the status is too long, a number does not
+            fit in 32 bits, or the icon is no image.
+        TypeError: If a field has the wrong type, as when `players` is one name.
+
+    Example:
+        ```python
+        from dataclasses import replace
+
+        lobby = pingstone.Listing("§aLobby", players=["player_one"], players_max=100)
+        closed = replace(lobby, motd="§cBack at noon", players=(), condition="stopped")
+        assert closed.players_max == 100
+        ```
     """
 
     motd: str | Text = "A Minecraft Server"
@@ -27,15 +41,21 @@ class Listing:
     players_online: int | None = None
     """By default, the number of `players`."""
     players_max: int = 20
+    """The player limit that the list shows."""
     version: str = DEFAULT_VERSION
+    """The version's name. The game shows it only if `protocol` is not its own."""
     protocol: int | None = None
     """By default each client's own, so that none sees "outdated"."""
     icon: bytes | None = field(default=None, repr=False)
     """An image file's bytes. Any other size or format is converted to a 64×64 PNG."""
     enforces_secure_chat: bool = False
+    """Whether to claim that the server demands signed chat."""
     map: str = "world"
+    """The world's name, for Query and Bedrock."""
     software: str = ""
+    """The server's software, for Query."""
     plugins: Sequence[Plugin] = ()
+    """The plugins, for Query."""
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     """More keys for the status document, such as `forgeData`."""
     condition: Condition | None = None

@@ -12,7 +12,8 @@ _WINDOW_SECONDS = 60
 class RateLimitedLog:
     """Logs ten lines a minute and counts the rest, so that a flood cannot fill the disk."""
 
-    def __init__(self, level: int) -> None:
+    def __init__(self, level: int, log: logging.Logger = logger) -> None:
+        self._log = log
         self._level = level
         self._window_end = 0.0
         self._seen = 0
@@ -22,9 +23,9 @@ class RateLimitedLog:
         if now >= self._window_end:
             left_out = self._seen - _LINES_PER_WINDOW
             if left_out > 0:
-                logger.log(self._level, "%d similar lines were left out", left_out)
+                self._log.log(self._level, "%d similar lines were left out", left_out)
             self._window_end = now + _WINDOW_SECONDS
             self._seen = 0
         self._seen += 1
         if self._seen <= _LINES_PER_WINDOW:
-            logger.log(self._level, message, *args, exc_info=error)
+            self._log.log(self._level, message, *args, exc_info=error)

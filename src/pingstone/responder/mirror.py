@@ -70,7 +70,10 @@ def with_notice(listing: Listing, notice: str | Text) -> Listing:
 
 
 def dump_status(real: Status) -> bytes:
-    """A Java server's status as JSON, for `load_status`."""
+    """A status as JSON, for `load_status`. Of Bedrock's, only the version is kept."""
+    if real.edition == "bedrock":
+        version = {"name": real.version, "protocol": real.protocol}
+        return msgspec.json.encode({"version": version, "description": ""})
     return msgspec.json.encode(real.raw)
 
 

@@ -24,8 +24,8 @@ _TRIES_FOR_A_FREE_PORT = 20
 class OpenPorts:
     """The listening sockets of one `Responder`.
 
-    They open and close in two groups: Java's TCP port, and the side ports, which are Query's and
-    Bedrock's. A supervisor that relays keeps the first while it leaves the others to the game.
+    There are two groups: Java's TCP port, and the side ports, which are Query's and Bedrock's. The
+    supervisor has a responder for each, since they go to the game at different times.
 
     Port 0 becomes a free port at the first opening, and keeps that number from then on.
     """
@@ -61,32 +61,25 @@ class OpenPorts:
             return None
         return self.port if self._bedrock_port is None else self._bedrock_port
 
-    async def open(self, side_ports: bool) -> None:
-        """Open Java's port, and perhaps the side ports. On `LocalError` nothing stays open."""
-        host = await asyncio.to_thread(resolve, self._host, self.port)
-        with _binder(host) as binder:
-            shares_number = side_ports and self.port in (self.query_port, self.bedrock_port)
-            self.port = binder.claim(self.port, *((_TCP, _UDP) if shares_number else (_TCP,)))
+    async def open(self, java: bool, side_ports: bool) -> None:
+        """Open either group, or both. On `LocalError` nothing stays open."""
+        self._host = await asyncio.to_thread(resolve, self._host, self.port)
+        with _binder(self._host) as binder:
+            if java:
+                shares_number = side_ports and self.port in (self.query_port, self.bedrock_port)
+                self.port = binder.claim(self.port, *((_TCP, _UDP) if shares_number else (_TCP,)))
             if side_ports:
                 self._claim_side_ports(binder)
-            sock = binder.sockets[_TCP, self.port]
-            self._host = host
-            self._ip = sock.getsockname()[0]
-            self._java_listener = await listen_tcp(sock, self._java_port_protocol())
-            del binder.sockets[_TCP, self.port]
+            self._ip = next(iter(binder.sockets.values())).getsockname()[0]
+            if java:
+                sock = binder.sockets[_TCP, self.port]
+                self._java_listener = await listen_tcp(sock, self._java_port_protocol())
+                del binder.sockets[_TCP, self.port]
             try:
                 await self._listen_on_side_ports(binder)
             except BaseException:
                 await self.close_java_port()
                 raise
-
-    async def open_side_ports(self) -> None:
-        """Open the side ports unless they are open. On `LocalError` none of them stays open."""
-        if self._side_listeners:
-            return
-        with _binder(self._host) as binder:
-            self._claim_side_ports(binder)
-            await self._listen_on_side_ports(binder)
 
     async def close_java_port(self) -> None:
         listener, self._java_listener = self._java_listener, None

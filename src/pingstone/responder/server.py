@@ -34,14 +34,40 @@ _CLOSING_POLL = 0.005
 
 
 class Responder:
-    """Answers for a server, on the running asyncio loop. Use it with `async with`.
+    """Answers Status, legacy pings, joins, Query and Bedrock's list, on the running asyncio loop.
 
-    `listing` is a `Listing`, or a function, plain or async, from a `Request` to one; None from it
-    means no answer. A player who joins is told `join_message`, or whatever `on_join` returns.
-    An empty `host` is every address, and port 0 a free one. `timeout` bounds each connection.
+    Use it with `async with`, or call `serve_forever`, or `start` and `close`. An exception in a
+    callback costs that one request, and is logged to the logger `pingstone`.
 
-    `query` and `bedrock` turn those protocols on, as does giving their port. Query's port is by
-    default Java's number, and Bedrock's is 19132, for both UDP and TCP. It may be Java's too.
+    Args:
+        listing: A `Listing`; or a function, plain or async, from a `Request` to one, or to None
+            for no answer.
+        host: The address to listen on. Empty is every address, IPv4 and IPv6.
+        port: Java's TCP port. 0 takes a free one.
+        query: Whether to answer Query, by default on the UDP port with Java's number.
+        query_port: Query's UDP port. Giving it turns Query on.
+        join_message: What a player who joins is told.
+        on_join: A function, plain or async, that gets the `Request` of each join. It may return
+            a message to show in place of `join_message`.
+        proxy_protocol: Require a PROXY header, v1 or v2, on each Java connection, and trust the
+            address in it.
+        timeout: The seconds for which a connection may stay open.
+        max_connections: Past this many, or what the descriptors allow, an idle one is dropped.
+        max_per_address: The same for each IPv4 address or IPv6 /64. Loopback is exempt.
+        bedrock: Whether to answer RakNet and NetherNet, by default on port 19132.
+        bedrock_port: Bedrock's UDP and TCP port, which may be Java's too. Giving it turns
+            Bedrock on.
+
+    Raises:
+        ValueError: If a port or a limit is out of range, or `join_message` is too long.
+
+    Example:
+        ```python
+        listing = pingstone.Listing("§6Maintenance", condition="stopped")
+        async with pingstone.Responder(listing, host="127.0.0.1", port=0) as responder:
+            report = await pingstone.aio.check(f"127.0.0.1:{responder.port}")
+            assert report.condition == "stopped"
+        ```
     """
 
     def __init__(
@@ -77,6 +103,7 @@ class Responder:
             listing, join_message, on_join, proxy_protocol, timeout, limiter
         )
         self._ports = OpenPorts(self._state, host, port, query, query_port, bedrock_port)
+        self._has_java_port = self._has_side_ports = True
         # This is set for as long as the responder is started.
         self._sweeper: asyncio.TimerHandle | None = None
 
@@ -91,30 +118,33 @@ class Responder:
 
     @property
     def port(self) -> int:
+        """Java's port. If 0 was asked for, this is the one that `start` took."""
         return self._ports.port
 
     @property
     def query_port(self) -> int | None:
-        """None while Query is off."""
+        """Query's port, or None if Query is off."""
         return self._ports.query_port
 
     @property
     def bedrock_port(self) -> int | None:
-        """None while Bedrock is off."""
+        """Bedrock's port, or None if Bedrock is off."""
         return self._ports.bedrock_port
 
     async def start(self) -> None:
-        """Open the ports. Raises `LocalError` if one is in use, and then leaves none open."""
-        await self._start(side_ports=True)
+        """Open the ports.
 
-    async def _start(self, side_ports: bool) -> None:
+        Raises:
+            LocalError: If one cannot be opened, as when it is in use. None is left open.
+            RuntimeError: If it is started already.
+        """
         if self._sweeper:
             raise RuntimeError("the responder is already started")
         is_selector_loop = isinstance(asyncio.get_running_loop(), asyncio.SelectorEventLoop)
         if sys.platform == "win32" and is_selector_loop:
             limiter = self._state.limiter
             limiter.limit = min(limiter.limit, _MOST_ON_WINDOWS_SELECTOR)
-        await self._ports.open(side_ports)
+        await self._ports.open(self._has_java_port, self._has_side_ports)
         self._sweep()
 
     def _sweep(self) -> None:
@@ -171,27 +201,23 @@ class DecidingResponder(Responder):
     """The responder of `serve --exit-on-join` and the supervisor. It is not public.
 
     `decide_join` answers each join with `Refuse`, `Hold` or `Forward`, and does its own logging.
-    A listing function may answer Status and legacy pings with `Forward` too.
+    A listing function may answer Status and legacy pings with `Forward` too. Without `java` it
+    leaves Java's TCP port alone, and without `side_ports` those of Query and Bedrock.
     """
 
     def __init__(
-        self, listing: ForwardingSource, *, decide_join: JoinDecider, **options: Any
+        self,
+        listing: ForwardingSource,
+        *,
+        decide_join: JoinDecider,
+        java: bool = True,
+        side_ports: bool = True,
+        **options: Any,
     ) -> None:
         super().__init__(listing, **options)  # type: ignore[arg-type]
         self._state.decide_join = decide_join
         self._state.max_frame = MAX_FORWARDED_FRAME
-
-    async def start(self, *, side_ports: bool = True) -> None:
-        """Open Java's TCP port and, by default, the side ports: Query's and Bedrock's."""
-        await self._start(side_ports)
-
-    async def open_side_ports(self) -> None:
-        """Take the side ports, unless we have them. Raises `LocalError` if one is in use."""
-        await self._ports.open_side_ports()
-
-    async def close_side_ports(self) -> None:
-        """Free the side ports for the game, and keep Java's."""
-        await self._ports.close_side_ports()
+        self._has_java_port, self._has_side_ports = java, side_ports
 
 
 def _affordable_connections() -> int:

@@ -7,7 +7,7 @@ array of objects. As in the game, an entry that makes no sense is skipped, and t
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +16,34 @@ import webencodings
 
 from pingstone.protocol import lenient
 
-_DATE_FORMAT = "%Y-%m-%d %H:%M:%S %z"
+# Java writes an offset, but reads a zone's name too, and ignores whatever follows.
+_DATE = re.compile(r"(\d+-\d+-\d+ \d+:\d+:\d+) +(?:(?:GMT)?([-+]\d\d?):?(\d\d)|([A-Za-z]{3,4})\b)")
+_HOURS_OF_ZONE = {
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "IST": 5.5,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "BRT": -3,
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "CST": -6,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
+}
 _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _FLOODGATE_PREFIX = re.compile(r"^\W+")
 
@@ -90,9 +117,17 @@ def _read_entry(fields: dict[str, Any]) -> Entry:
 
 def _read_expiry(text: str) -> datetime | None:
     """As in the game, anything but a date means never, and not only the word `forever`."""
+    match = _DATE.match(text.strip())
+    if match is None:
+        return None
+    time, hours, minutes, name = match.groups()
     try:
-        return datetime.strptime(text.strip(), _DATE_FORMAT)
-    except ValueError:
+        if name:
+            offset = timedelta(hours=_HOURS_OF_ZONE[name.upper()])
+        else:
+            offset = timedelta(hours=int(hours), minutes=int(hours[0] + minutes))
+        return datetime.strptime(time, "%Y-%m-%d %H:%M:%S").replace(tzinfo=timezone(offset))
+    except (KeyError, ValueError):
         return None
 
 

@@ -1,4 +1,4 @@
-"""What the life cycle asks the service to do."""
+"""What the life cycle asks its server to do."""
 
 from collections.abc import Hashable
 from enum import Enum, auto
@@ -12,8 +12,13 @@ class Reason(Enum):
     TOO_MANY_HELD = auto()
     CANNOT_BE_HELD = auto()
     KEPT_DOWN = auto()
+    PAUSED = auto()
     BACKING_OFF = auto()
     GAME_FAILED = auto()
+    STOP_HOOK_FAILED = auto()
+    HUNG = auto()
+    NO_ROOM = auto()
+    AWAY = auto()
     SHUTTING_DOWN = auto()
 
 
@@ -29,7 +34,7 @@ class StartGame(msgspec.Struct, frozen=True):
 
 
 class AskGameToStop(msgspec.Struct, frozen=True):
-    """Write the stop command to the game's input."""
+    """Ask the game to save and end. Call `stop_not_delivered` if it cannot be asked yet."""
 
     why: str
 
@@ -42,7 +47,7 @@ class RunStopHook(msgspec.Struct, frozen=True):
     """Run the operator's `--on-stop` command, and then call `hook_ended`."""
 
     failed: bool
-    """Whether the game ended without being asked to."""
+    """Whether the game ended without being asked to, or died while it saved."""
 
 
 class Admit(msgspec.Struct, frozen=True):

@@ -3,7 +3,6 @@
 The game exits with status 0 after most of these, so its exit would tell the operator nothing.
 """
 
-import errno
 import os
 import shutil
 import socket
@@ -28,7 +27,7 @@ def find_command(config: Config) -> list[str]:
     A relative path starts from the server's folder, because that is where the command runs.
     """
     name, *arguments = config.command
-    in_folder = config.directory.absolute() / name
+    in_folder = config.working_directory.absolute() / name
     is_path = os.sep in name or "/" in name
     program = shutil.which(in_folder if is_path else name)
     if program is None and sys.platform == "win32":
@@ -45,7 +44,7 @@ def find_command(config: Config) -> list[str]:
 
 def eula_problem(config: Config) -> str | None:
     """What to tell the operator if eula.txt is unsigned. Proxies have no such file."""
-    path = config.directory / "eula.txt"
+    path = config.working_directory / "eula.txt"
     if _EULA_ARGUMENT in config.command:
         return None
     try:
@@ -57,22 +56,15 @@ def eula_problem(config: Config) -> str | None:
     return f"the EULA is not signed; read it, and if you agree, set eula=true in {path}"
 
 
-def explain(error: OSError | ValueError) -> str:
-    """Why a start failed. The system's own words mislead when a script's first line is wrong."""
-    is_from_program = isinstance(error, OSError) and error.errno in (errno.ENOENT, errno.ENOEXEC)
-    if is_from_program and sys.platform != "win32":
-        return f"{error}; a script needs a first line such as #!/bin/sh, and Unix line endings"
-    return str(error)
-
-
 def check_game_can_start(config: Config, layout: Layout) -> list[str]:
     """The command to run. Raises `ValueError` or `LocalError` with the reason not to."""
     command = find_command(config)
     problem = eula_problem(config)
     if problem:
         raise ValueError(problem)
+    kind = socket.SOCK_DGRAM if layout.edition == "bedrock" else socket.SOCK_STREAM
     try:
-        bind(layout.server_ip, layout.server_port, socket.SOCK_STREAM).close()
+        bind(layout.server_ip, layout.server_port, kind).close()
     except LocalError as error:
         # What holds the port may be an older game on this very world, which takes no lock.
         raise LocalError(f"the game {error}", "listen") from None

@@ -2,19 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from pingstone._common.callers import caller_of
+from pingstone._common.connections import ConnectionLimiter
 from pingstone.apps.supervisor.actions import Reason
 from pingstone.apps.supervisor.context import Context
-from pingstone.apps.supervisor.lifecycle import Phase
+from pingstone.apps.supervisor.memory import Phase
+from pingstone.apps.supervisor.messages import Messages
 from pingstone.apps.supervisor.players import CannotHoldError, HeldPlayer
 from pingstone.apps.supervisor.relay import Relay
+from pingstone.apps.supervisor.sources import Sources
 from pingstone.net.sockets import descriptor_limit
 from pingstone.protocol.proxy_header import encode_header
-from pingstone.responder.admission import Admission
+from pingstone.responder.admission import Admission, judge, judge_addresses
 from pingstone.responder.joins import (
     Decision,
     DetachedConnection,
@@ -35,22 +40,61 @@ _RELAYED_PING_TIMEOUT = 10.0
 _LAST_WORDS_TIMEOUT = 1.5
 
 
-class Clients:
-    """The responder's two callbacks, and a task for each connection that they take from it."""
+class Places:
+    """Shares the descriptors that joins may use among all the servers.
 
-    def __init__(self, context: Context) -> None:
+    A player who has logged in keeps their place. When the rest run out, the address with the most
+    unfinished logins loses one, so that a flood shuts nobody else out.
+    """
+
+    def __init__(self) -> None:
+        # A relayed player takes two descriptors, and half of them are left for everything else.
+        self._most = descriptor_limit() // 4
+        self._logging_in = ConnectionLimiter[HeldPlayer](self._most)
+        self._playing: set[HeldPlayer] = set()
+
+    @property
+    def are_all_taken(self) -> bool:
+        return len(self._playing) >= self._most
+
+    def take(self, player: HeldPlayer) -> None:
+        self._logging_in.limit = max(self._most - len(self._playing), 1)
+        self._logging_in.add(player)
+        self._logging_in.count_address(player, player.connection.request.peer[0])
+
+    def keep(self, player: HeldPlayer) -> None:
+        self._logging_in.remove(player)
+        self._playing.add(player)
+
+    def free(self, player: HeldPlayer) -> None:
+        self._logging_in.remove(player)
+        self._playing.discard(player)
+
+
+class Clients:
+    """One server's two callbacks for a responder, and a task for each connection that they take."""
+
+    def __init__(
+        self,
+        context: Context,
+        places: Places,
+        poll_soon: Callable[[], None],
+        look_for_game: Callable[[], Awaitable[None]],
+    ) -> None:
         self._context = context
+        self._places = places
+        self._poll_soon = poll_soon
+        self._look_for_game = look_for_game
         self._lifecycle = context.lifecycle
-        self._messages = context.messages
-        self._act = context.act
-        self._admission = Admission(context.config.directory)
+        self._messages = Messages(context)
+        self._sources = Sources(context)
+        self._admission = Admission(context.config.directory, context.log)
+        self._bans_changed_at: tuple[int, int] | None = None
         self._joins: set[asyncio.Task[None]] = set()
         self._pings: set[asyncio.Task[None]] = set()
-        # A relayed player takes two descriptors, and half of them are left for everything else.
-        self._most_joins = descriptor_limit() // 4
         # Each has its own limit, so that strangers cannot crowd out who woke the server.
-        self._log_join = RateLimitedLog(logging.INFO)
-        self._log_refusal = RateLimitedLog(logging.INFO)
+        self._log_join = RateLimitedLog(logging.INFO, context.log)
+        self._log_refusal = RateLimitedLog(logging.INFO, context.log)
 
     def answer_ping(self, request: Request) -> Listing | Forward:
         is_java_ping = request.edition == "java" and request.via != "query"
@@ -61,22 +105,50 @@ class Clients:
         return self._messages.listing(one_line=shows_one_line)
 
     async def decide_join(self, attempt: JoinAttempt) -> Decision:
-        refusal = await self._admission.refusal(attempt)
+        if self._context.config.is_always_on:
+            await self._look_for_game()  # It may be back since our last look.
+        rules, now = await self._admission.read_rules(), datetime.now(UTC)
+        ip = attempt.request.peer[0]
+        # The game does not see the player's own address, so an IP ban is ours to apply.
+        ip_refusal = judge_addresses([ip, *self._sources.of(ip)], rules, now)
+        refusal = judge(attempt, rules, now) or ip_refusal
         if attempt.edition == "bedrock" and refusal is None:
             self._log_join("%s tried to join", _describe(attempt.request))
             self._lifecycle.wake_requested()
-            self._act()
+            self._context.act()
             return Refuse()
-        if len(self._joins) >= self._most_joins:
+        if self._places.are_all_taken:
             return self._refuse(attempt, refusal or Text("The server is full!"))
         if refusal is None:
             return Hold(partial(self._take_join, None))
-        # A running game judges for itself, as its plugins may know better. But it sees our
-        # address and not the player's, so an IP ban is ours to apply.
-        is_running = self._lifecycle.phase is Phase.RUNNING
-        if is_running and await self._admission.address_refusal(attempt) is None:
+        # A running game judges everything else for itself, as its plugins may know better.
+        if self._lifecycle.phase is Phase.RUNNING and ip_refusal is None:
             return Forward(partial(self._take_join, refusal))
         return self._refuse(attempt, refusal)
+
+    def admit(self, player: HeldPlayer) -> None:
+        ip = player.connection.request.peer[0]
+        player.source, turn = self._sources.choose(ip, was_held=player.was_held)
+        player.admit(turn)
+
+    def turn_away(self, player: HeldPlayer, reason: Reason) -> None:
+        message = self._messages.refusal(reason)
+        self._log_refusal("refused %s: %s", _describe(player.connection.request), message)
+        player.turn_away(message)
+
+    async def read_rules(self) -> None:
+        """Read the game's lists now, so that there are good ones to fall back on."""
+        await self._admission.read_rules()
+
+    def have_bans_changed(self) -> bool:
+        before, self._bans_changed_at = self._bans_changed_at, None
+        with suppress(OSError):
+            stat = (self._context.config.working_directory / "banned-ips.json").stat()
+            self._bans_changed_at = stat.st_mtime_ns, stat.st_size
+        return self._bans_changed_at != before
+
+    async def repeat_bans(self, send: Callable[[bytes], bool]) -> None:
+        self._sources.repeat_bans((await self._admission.read_rules()).banned_ips, send)
 
     async def close(self) -> None:
         """Give refusals and the game's own goodbyes a moment to arrive, and then hang up."""
@@ -95,59 +167,73 @@ class Clients:
         _start_task(self._pings, self._relay_ping(connection))
 
     def _take_join(self, refusal: Text | None, connection: DetachedConnection) -> None:
-        player = HeldPlayer(connection)
-        serve = self._serve_stranger(player, refusal) if refusal else self._serve_player(player)
-        _start_task(self._joins, serve)
+        player = HeldPlayer(connection, self._context.config.pace)
+        player.busy = refusal is None
+        self._places.take(player)
+        _start_task(self._joins, self._serve(player, refusal))
 
     async def _relay_ping(self, connection: DetachedConnection) -> None:
+        request, sent = connection.request, connection.opening + connection.unread
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_RELAYED_PING_TIMEOUT):
-                    sent = connection.opening + connection.unread
-                    await self._relay(connection, sent, connection.input_ended)
+                    if await self._relay(connection, sent, connection.input_ended, None):
+                        return
+                    if request.via == "status" and not connection.transport.is_closing():
+                        listing = self._messages.listing(one_line=False, is_unreachable=True)
+                        connection.transport.write(listing._replies.status(request.protocol or -1))
         finally:
             connection.transport.close()
 
+    async def _serve(self, player: HeldPlayer, refusal: Text | None) -> None:
+        try:
+            await (self._serve_stranger(player, refusal) if refusal else self._serve_player(player))
+        except CannotHoldError:
+            self.turn_away(player, Reason.CANNOT_BE_HELD)
+        finally:
+            self._lifecycle.player_left(player, stranger=refusal is not None)
+            await player.hang_up()
+            self._places.free(player)
+
     async def _serve_player(self, player: HeldPlayer) -> None:
         request = player.connection.request
-        reason = self._lifecycle.reason_to_refuse
-        if reason:
-            self._log_refusal("refused %s: %s", _describe(request), self._messages.refusal(reason))
-        elif self._lifecycle.phase is not Phase.RUNNING:
+        caller = caller_of(request.peer[0])
+        if self._lifecycle.phase is not Phase.RUNNING and not self._lifecycle.reason_to_refuse:
             self._log_join("%s wants to play", _describe(request))
-        try:
-            self._lifecycle.player_joined(player, request.player or "")
-            self._act()
-            while await player.wait_for_admission():
-                if await self._relay(player.connection, player.sent_so_far, player.input_ended):
-                    break
-                self._lifecycle.player_not_delivered(player)
-                self._act()
-        except CannotHoldError:
-            player.turn_away(self._messages.refusal(Reason.CANNOT_BE_HELD))
-        finally:
-            self._lifecycle.player_left(player)
-            await player.hang_up()
+        self._lifecycle.player_joined(player, request.player or "", caller)
+        self._context.act()
+        while await player.wait_for_admission() and not await self._relay_player(player):
+            self._lifecycle.player_not_delivered(player, caller)
+            self._context.act()
 
     async def _serve_stranger(self, player: HeldPlayer, refusal: Text) -> None:
-        try:
-            may_pass = self._lifecycle.stranger_joined(player)
-            sent = player.sent_so_far
-            if not (may_pass and await self._relay(player.connection, sent, player.input_ended)):
-                player.turn_away(refusal)
-        finally:
-            self._lifecycle.player_left(player, stranger=True)
-            await player.hang_up()
+        player.source, _ = self._sources.choose(player.connection.request.peer[0], was_held=False)
+        if not (self._lifecycle.stranger_joined(player) and await self._relay_player(player)):
+            player.turn_away(refusal)
 
-    async def _relay(self, connection: DetachedConnection, sent: bytes, input_ended: bool) -> bool:
+    async def _relay_player(self, player: HeldPlayer) -> bool:
+        login = self._context.config.pace.login
+        logged_in = asyncio.get_running_loop().call_later(login, self._places.keep, player)
+        try:
+            sent = player.sent_so_far
+            return await self._relay(player.connection, sent, player.input_ended, player.source)
+        finally:
+            logged_in.cancel()
+
+    async def _relay(
+        self, connection: DetachedConnection, sent: bytes, input_ended: bool, source: str | None
+    ) -> bool:
         """Relay a client to its end. The result is False if the game could not take it."""
         if self._lifecycle.phase is not Phase.RUNNING:
             return False  # By now the game's port may be ours again.
         config, layout = self._context.config, self._context.layout
         if config.proxy_protocol:
             sent = _proxy_header(config.proxy_protocol, connection) + sent
-        relay = Relay(connection.transport, sent, input_ended)
-        return await relay.run(layout.game_host, layout.server_port)
+        relay = Relay(connection.transport, sent, input_ended, config.pace.stall)
+        was_reached = await relay.run(layout.game_host, layout.server_port, source)
+        if not was_reached:
+            self._poll_soon()
+        return was_reached
 
 
 def _start_task(tasks: set[asyncio.Task[None]], work: Coroutine[Any, Any, None]) -> None:

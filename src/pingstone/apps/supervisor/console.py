@@ -17,15 +17,19 @@ from contextlib import contextmanager, suppress
 from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
 from queue import SimpleQueue
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from pingstone.responder.logs import logger
+
+if sys.platform != "win32":
+    import fcntl
+    import termios
 
 _STDIN, _STDOUT = 0, 1
 _CHUNK = 65_536
 _OUTPUT_POLL = 0.05
-_LARGEST_OUTPUT_FILE = 16 * 2**20
 _LAST_LINES, _LAST_BYTES = 20, 8192
+_writing_output = threading.Lock()
 
 
 @contextmanager
@@ -87,6 +91,34 @@ class GameInput:
         self._lines: SimpleQueue[bytes | None] = SimpleQueue()
         threading.Thread(target=self._write, name="game input", daemon=True).start()
 
+    @classmethod
+    def create(cls, path: Path) -> tuple[Self, int]:
+        """A new pipe, and the game's end of it. It has no name where it cannot be given one."""
+        if sys.platform != "win32":
+            with suppress(OSError):
+                path.unlink(missing_ok=True)
+                os.mkfifo(path, 0o600)
+                reading_end = os.open(path, os.O_RDWR)
+                return cls(os.open(path, os.O_WRONLY)), reading_end
+        reading_end, writing_end = os.pipe()
+        return cls(writing_end), reading_end
+
+    @classmethod
+    def reopen(cls, path: Path) -> Self | None:
+        """The pipe that an earlier supervisor made, if anything still has it open."""
+        if sys.platform != "win32":
+            with suppress(OSError):
+                descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+                os.set_blocking(descriptor, True)
+                return cls(descriptor)
+        return None
+
+    def has_unread_lines(self) -> bool:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                return any(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))
+        return False
+
     def send(self, line: bytes) -> None:
         self._lines.put(line + b"\n")
 
@@ -94,57 +126,58 @@ class GameInput:
         self._lines.put(None)
 
     def _write(self) -> None:
-        with suppress(OSError):  # The game has ended, which the service sees for itself.
-            for line in iter(self._lines.get, None):
+        for line in iter(self._lines.get, None):
+            with suppress(OSError):  # The game has ended, which the runner sees for itself.
                 _write_all(self._descriptor, line)
         os.close(self._descriptor)
 
 
-class GameOutput:
-    """Copies what the game appends to its output file to our own output."""
+class OutputCopier:
+    """Copies what is appended to a job's file to our output, after the server's name, if any."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._game_ended = threading.Event()
+    def __init__(self, path: Path, name: str) -> None:
+        self._prefix = f"[{name}] ".encode() if name else b""
+        self._unfinished = b""
+        self._is_closing = threading.Event()
         file = path.open("rb", buffering=0)
         file.seek(0, os.SEEK_END)
-        self._thread = threading.Thread(
-            target=self._copy, args=(file,), name="game output", daemon=True
-        )
+        self._thread = threading.Thread(target=self._copy, args=[file], name="output", daemon=True)
         self._thread.start()
-
-    def stop(self) -> None:
-        self._game_ended.set()
 
     async def close(self) -> None:
         """Wait until the rest is copied, unless whoever reads our output has stalled."""
-        self.stop()
-        await asyncio.to_thread(self._thread.join, 2)
-
-    def last_lines(self) -> list[str]:
-        try:
-            with self._path.open("rb") as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
-                text = file.read(_LAST_BYTES).decode(errors="replace")
-        except OSError:
-            return []
-        return [line for line in text.splitlines() if line.strip()][-_LAST_LINES:]
+        self._is_closing.set()
+        give_up_at = time.monotonic() + 2
+        while self._thread.is_alive() and time.monotonic() < give_up_at:
+            await asyncio.sleep(0.005)
 
     def _copy(self, file: BinaryIO) -> None:
-        with file:
-            while True:
-                is_last_round = self._game_ended.wait(_OUTPUT_POLL)
+        with file, suppress(OSError):
+            is_last_round = False
+            while not is_last_round:
+                is_last_round = self._is_closing.wait(_OUTPUT_POLL)
+                if os.fstat(file.fileno()).st_size < file.tell():
+                    file.seek(0)  # The keeper has emptied it.
                 while chunk := file.read(_CHUNK):
-                    with suppress(OSError):  # The game goes on without a reader.
-                        _write_all(_STDOUT, chunk)
-                if is_last_round:
-                    return
-                self._limit_size(file)
+                    self._show(chunk)
+            if self._unfinished:
+                self._show(b"\n")
 
-    def _limit_size(self, file: BinaryIO) -> None:
-        """Empty a large file once all of it is copied, and follow one that has been emptied."""
-        with suppress(OSError):
-            if os.fstat(file.fileno()).st_size == file.tell() > _LARGEST_OUTPUT_FILE:
-                os.truncate(self._path, 0)  # Windows refuses this while the game runs.
-            if os.fstat(file.fileno()).st_size < file.tell():
-                file.seek(0)
+    def _show(self, chunk: bytes) -> None:
+        if self._prefix:
+            # Only whole lines are shown, so that those of two servers never mix.
+            *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
+            self._unfinished = self._unfinished[:_CHUNK]
+            chunk = b"".join(self._prefix + line + b"\n" for line in lines)
+        with _writing_output, suppress(OSError):  # The game goes on without a reader.
+            _write_all(_STDOUT, chunk)
+
+
+def last_lines(path: Path) -> tuple[str, ...]:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
+            text = file.read(_LAST_BYTES).decode(errors="replace")
+    except OSError:
+        return ()
+    return tuple(line for line in text.splitlines() if line.strip())[-_LAST_LINES:]

@@ -1,26 +1,34 @@
-"""What the parts of a running supervisor share."""
+"""What the parts of one running server share."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.folder import StateFolder
 from pingstone.apps.supervisor.layout import Layout
 from pingstone.apps.supervisor.lifecycle import Lifecycle
-from pingstone.apps.supervisor.messages import Messages
-from pingstone.apps.supervisor.processes import Children
+from pingstone.results import Status
 
 
 @dataclass
 class Context:
-    """`Supervisor` makes one, and gives it to `Clients`, `Listeners` and `GameRunner`."""
+    """`Server` makes one, and gives it to its parts."""
 
-    config: Config
+    lifecycle: Lifecycle
     folder: StateFolder
     layout: Layout
     """It is replaced before each start and after each end."""
-    lifecycle: Lifecycle
-    messages: Messages
-    children: Children
+    last_status: Status | None
+    log: logging.Logger
+    """Its lines name the server."""
     act: Callable[[], None]
     """Carries out the life cycle's actions. Call it after reporting an event."""
+    adjust_ports: Callable[[], Awaitable[None]]
+    """Takes or frees our ports, as the phase calls for."""
+    has_game_port: Callable[[], bool]
+    """Whether a connection to the game's own port would reach us."""
+
+    @property
+    def config(self) -> Config:
+        return self.lifecycle.config

@@ -1,74 +1,83 @@
-"""The folder `.pingstone` inside the server's, which is the only place that we write to."""
+"""A server's `.pingstone` folder, which is the only place that we write to."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from pingstone.apps.supervisor.lifecycle import Mode, Phase
-from pingstone.apps.supervisor.locks import claim
+from pingstone.apps.supervisor.locks import claim, is_claimed
+from pingstone.apps.supervisor.memory import Memory
 from pingstone.errors import LocalError
 from pingstone.responder.logs import logger
 from pingstone.responder.mirror import dump_status, load_status
 from pingstone.results import Status
 
-
-class SavedState(msgspec.Struct, frozen=True):
-    """What a restarted supervisor needs to know, and `--send` watches."""
-
-    mode: Mode = Mode.AUTO
-    phase: Phase = Phase.ASLEEP
-    start_seconds: float | None = None
-    """How long the last start took."""
+_RETRY_SAVE_AFTER = 5.0
 
 
 class StateFolder:
     """Names our files, and reads and writes them. A failure to save costs only a warning."""
 
-    def __init__(self, directory: Path) -> None:
-        self.path = directory / ".pingstone"
+    def __init__(self, path: Path, log: logging.Logger = logger) -> None:
+        self.path = path.absolute()
         self.supervisor_lock = self.path / "supervisor.lock"
+        self.pause_lock = self.path / "pause.lock"
         self.game_input = self.path / "game.in"
-        self.game_output = self.path / "game.out"
-        self.hook_lock = self.path / "hook.lock"
-        self._state = self.path / "state.json"
+        self._memory = self.path / "state.json"
         self._status = self.path / "status.json"
         self._sent_lines = self.path / "sent"
+        self._log = log
+        self._claim: int | None = None
+        self._saved: Memory | None = None
+        self._failed_at: float | None = None
 
     def create(self) -> None:
         # Whoever can write here can type on the game's console, so the umask may only narrow this.
         for folder in (self.path, self._sent_lines):
-            folder.mkdir(0o755, exist_ok=True)
+            folder.mkdir(0o755, parents=True, exist_ok=True)
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Be this folder's only supervisor. Raises `LocalError` if that cannot be."""
+    def claim(self) -> None:
+        """Be this folder's only supervisor until `release`. Raises `LocalError` if we cannot."""
         try:
             self.create()
-            descriptor = claim(self.supervisor_lock)
+            self._claim = claim(self.supervisor_lock)
         except OSError as error:
             raise LocalError(f"cannot write to {self.path}: {error.strerror}") from None
-        if descriptor is None:
+        if self._claim is None:
             raise LocalError(f"another supervisor is already running in {self.path.parent}")
-        try:
-            yield
-        finally:
-            os.close(descriptor)
 
-    def load_state(self) -> SavedState:
+    def release(self) -> None:
+        if self._claim is not None:
+            os.close(self._claim)
+            self._claim = None
+
+    def is_paused(self) -> bool:
+        """Whether a `--while-down` is waiting or running."""
         try:
-            return msgspec.json.decode(self._state.read_bytes(), type=SavedState)
+            return is_claimed(self.pause_lock)
+        except OSError:
+            return True  # We may be out of descriptors, and must not guess that it has ended.
+
+    def load_memory(self) -> Memory:
+        try:
+            return msgspec.json.decode(self._memory.read_bytes(), type=Memory)
         except FileNotFoundError:
-            return SavedState()
+            return Memory()
         except (OSError, ValueError) as error:
-            logger.warning("ignoring %s: %s", self._state, error)
-            return SavedState()
+            self._log.warning("ignoring %s: %s", self._memory, error)
+            return Memory()
 
-    def save_state(self, state: SavedState) -> None:
-        self._save(self._state, msgspec.json.encode(state))
+    def save_memory(self, memory: Memory) -> None:
+        """Write it if it has changed. After a failure, a later call tries again."""
+        is_retry_due = self._failed_at and time.monotonic() > self._failed_at + _RETRY_SAVE_AFTER
+        if memory != self._saved or is_retry_due:
+            self._saved = msgspec.structs.replace(memory)
+            is_saved = self._save(self._memory, msgspec.json.encode(memory))
+            self._failed_at = None if is_saved else time.monotonic()
 
     def load_status(self) -> Status | None:
         try:
@@ -76,7 +85,7 @@ class StateFolder:
         except FileNotFoundError:
             return None
         except (OSError, ValueError) as error:
-            logger.warning("ignoring %s: %s", self._status, error)
+            self._log.warning("ignoring %s: %s", self._status, error)
             return None
 
     def save_status(self, status: Status) -> None:
@@ -88,6 +97,12 @@ class StateFolder:
         _replace(path, os.fsencode(line))
         return path
 
+    def has_sent_lines(self) -> bool:
+        with suppress(OSError):
+            # `Path.iterdir` costs several times as much, and this is most of what sleep costs.
+            return any(name.endswith(".line") for name in os.listdir(self._sent_lines))  # noqa: PTH208
+        return False
+
     def take_sent_lines(self) -> Iterator[bytes]:
         """The lines that were left for us, oldest first. Each is deleted after its turn."""
         try:
@@ -96,15 +111,20 @@ class StateFolder:
                 taken = path.with_suffix(".taken")
                 path.replace(taken)
                 yield taken.read_bytes()
+                if self._failed_at:
+                    return  # The sender must not go on to trust a state that is out of date.
                 taken.unlink()
         except OSError:
             return  # The sender sees that its line is still there, and says so.
 
-    def _save(self, path: Path, data: bytes) -> None:
+    def _save(self, path: Path, data: bytes) -> bool:
         try:
             _replace(path, data)
         except OSError as error:
-            logger.warning("cannot save %s: %s", path, error.strerror)
+            if not self._failed_at:
+                self._log.warning("cannot save %s: %s", path, error.strerror)
+            return False
+        return True
 
 
 def is_pending(sent_line: Path) -> bool:

@@ -1,31 +1,34 @@
-"""When the game starts and stops, and what becomes of each player who joins.
+"""When one server's game starts and stops, and what becomes of each player who joins.
 
-This is a state machine without I/O. The service reports what happens by calling a method, and
-then carries out whatever `take_actions` returns. The phases follow each other in a ring:
+This is a state machine without I/O. The server reports what happens by calling a method, saves
+`memory`, and then carries out whatever `take_actions` returned. The phases form a ring:
 
     ASLEEP      There is no game. A join, or the operator, ends this phase.
     PREPARING   The start hook runs.
-    STARTING    The game's process exists, but has not yet given a status with `players`.
+    STARTING    The game was started, but has not yet given a status with `players`.
     RUNNING     Players are admitted. The idle time, or the operator, ends this phase.
-    STOPPING    The game was asked to stop, and we wait for its process to end.
+    STOPPING    The game was asked to stop, and we wait for it and its script to end.
     FINISHING   The game has ended, and the stop hook runs. ASLEEP is next.
 
-There are four short cuts. A game that dies goes straight to FINISHING, and so does a start that is
-called off during its hook. A game that we find running enters at STARTING, or at STOPPING if an
-earlier supervisor had asked it to stop. A shutdown takes a STARTING game to STOPPING, and goes
-round the rest of the ring to EXITED.
+There are short cuts. A game that dies goes straight to FINISHING, and so does a start that is
+called off during its hook. If that hook fails, ASLEEP is next. A game that someone else started, or
+that its script started again, enters at STARTING. A shutdown takes a STARTING game to STOPPING, and
+goes round the rest of the ring to EXITED. A new supervisor resumes where the last one was killed.
 
-Three rules always hold, and the property tests check them:
+These rules always hold, and the property tests check them:
 
 1. There are never two games. Only PREPARING starts one, and the only way back to PREPARING is
-   through `game_ended`, which is about the process. A closed port or a silence proves nothing.
+   through `game_ended`.
 2. The game is never stopped with a player on, unless the operator demands it. Any other stop is the
-   direct answer to a status that counts nobody, while no player is connected through us.
+   direct answer to a status, when `Occupancy` finds nobody.
 3. No held player is forgotten. Each is admitted or turned away, unless they leave first.
+4. No game starts until its start hook has succeeded, and the last game's stop hook too. Only the
+   operator can waive the second.
+5. No game starts, and no failed hook is run again, while the server is kept down or paused.
 """
 
-from collections.abc import Callable, Hashable
-from enum import StrEnum, auto
+from collections import Counter
+from collections.abc import Callable, Hashable, Set
 from math import inf
 
 from pingstone.apps.supervisor.actions import (
@@ -40,70 +43,52 @@ from pingstone.apps.supervisor.actions import (
     StartGame,
     TurnAway,
 )
+from pingstone.apps.supervisor.config import Config
+from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Trouble
+from pingstone.apps.supervisor.occupancy import Occupancy
 
-# After a failure the next start waits this long, and twice as long after each further one.
-_FIRST_BACK_OFF, _LONGEST_BACK_OFF = 2.0, 300.0
+# After a failure the next start waits, and twice as long after each further one, up to this.
+_LONGEST_BACK_OFF = 300.0
 # A game that ran for this long before it died was no part of a series of failures.
 _STABLE_RUN = 300.0
 # A held player sees no text of ours, so they are told about a longer back-off instead.
 _LONGEST_HELD_BACK_OFF = 30.0
-_REPEAT_STOP_AFTER = 10.0
-_FIRST_DELAY_REPORT = 30.0
-
-
-class Phase(StrEnum):
-    """Where the game is in its cycle. The top of this file describes each phase."""
-
-    ASLEEP = auto()
-    PREPARING = auto()
-    STARTING = auto()
-    RUNNING = auto()
-    STOPPING = auto()
-    FINISHING = auto()
-    EXITED = auto()
-
-
-class Mode(StrEnum):
-    """The operator's standing order. The values are the words that they type."""
-
-    AUTO = "auto"
-    KEEP_UP = "keep-up"
-    KEEP_DOWN = "keep-down"
+# For the same reason they are told about a game that has been stopping for this long.
+_LONGEST_HELD_STOP = 120.0
 
 
 class Lifecycle:
     """The state machine. A player is any hashable object that stands for one connection."""
 
-    def __init__(
-        self,
-        clock: Callable[[], float],
-        *,
-        idle: float,
-        max_held: int,
-        kill_after: float | None = None,
-        mode: Mode = Mode.AUTO,
-    ) -> None:
+    def __init__(self, clock: Callable[[], float], config: Config, memory: Memory) -> None:
         self._clock = clock
-        self._idle = idle
-        self._max_held = max_held
-        self._kill_after = kill_after
-        self._actions: list[Action] = []
-
-        self.mode = mode
+        self.config = config
+        self.memory = memory
+        self.occupancy = Occupancy(clock, config.pace.login)
         self.shutting_down = False
-        self.was_ready = False
-        """Whether the current game has ever given a status with `players`."""
-        self._can_stop = True
-        self._held: list[Hashable] = []
-        self._connected: set[Hashable] = set()
+        self.is_retiring = False
+        """Whether to exit as soon as nobody is on, because the server has left the file."""
+        self.has_room = True
+        self.must_make_way = False
+        self.wanted_since = inf
+        self.game_has_bound_ports = False
+
+        self._actions: list[Action] = []
+        self._held: dict[Hashable, str] = {}
+        """The held players in the order of their coming, each with the address that they have."""
         self._woken_by: str | None = None
         """Not None while a start is owed to someone."""
-        self._empty_since: float | None = None
+        self._can_stop = self._is_ours = True
         self._stop_sent_at = -inf
-        self._kill_at = inf
+        self._kill_at = self._saving_since = inf
         self._back_off = 0.0
         self._no_start_before = -inf
-        self._enter(Phase.ASLEEP)
+        self._phase_began = clock()
+        self._report_delay_after = config.pace.patience
+
+    @property
+    def phase(self) -> Phase:
+        return self.memory.phase
 
     @property
     def seconds_in_phase(self) -> float:
@@ -120,41 +105,81 @@ class Lifecycle:
     @property
     def is_waking(self) -> bool:
         """Whether a start is under way, or will come without any further join."""
-        is_wanted = self._woken_by is not None or self.is_holding or self.mode is Mode.KEEP_UP
+        is_kept_up = self.memory.mode is Mode.KEEP_UP and self.has_room
+        is_wanted = self._woken_by is not None or self.is_holding or is_kept_up
         return is_wanted or self.phase in (Phase.PREPARING, Phase.STARTING)
+
+    @property
+    def trouble(self) -> Trouble | None:
+        """Why the server must not be shown as merely asleep."""
+        if self._clock() - self._saving_since >= self.config.pace.patience:
+            return Trouble.SLOW_STOP
+        return self.memory.trouble
 
     @property
     def reason_to_refuse(self) -> Reason | None:
         """Why anyone who joined now would be turned away."""
         if self.shutting_down:
             return Reason.SHUTTING_DOWN
-        if self.mode is Mode.KEEP_DOWN:
+        if self.memory.mode is Mode.KEEP_DOWN:
             return Reason.KEPT_DOWN
-        has_no_game = self.phase in (Phase.ASLEEP, Phase.FINISHING)
-        if has_no_game and self.back_off_left > _LONGEST_HELD_BACK_OFF:
-            return Reason.BACKING_OFF
+        if self.memory.is_paused:
+            return Reason.PAUSED
+        if self._clock() - self._saving_since >= _LONGEST_HELD_STOP:
+            return Reason.HUNG
+        if self.phase in (Phase.ASLEEP, Phase.FINISHING):
+            if self.config.is_always_on:
+                return Reason.AWAY
+            if self.back_off_left > _LONGEST_HELD_BACK_OFF:
+                return Reason.BACKING_OFF
         return None
 
     def take_actions(self) -> list[Action]:
         """What is to be done now, in order. Call it after each event, and as time passes."""
-        self._start_if_due()
-        self._watch_for_delay()
+        if self.phase is Phase.ASLEEP:
+            self._leave_sleep_if_due()
+        elif self.phase not in (Phase.RUNNING, Phase.EXITED):
+            self._watch_for_delay()
         actions, self._actions = self._actions, []
         return actions
 
+    # What `capacity` asks.
+
+    @property
+    def takes_room(self) -> bool:
+        return self.phase is Phase.PREPARING or self.phase in WITH_GAME
+
+    @property
+    def needs_room(self) -> bool:
+        """Whether nothing but room is lacking for a start."""
+        is_wanted = self._woken_by is not None or self._held or self.memory.mode is Mode.KEEP_UP
+        is_held_back = self.back_off_left or self.memory.trouble is Trouble.STOP_HOOK_FAILED
+        is_barred = is_held_back or self.reason_to_refuse or self.is_retiring
+        return self.phase is Phase.ASLEEP and bool(is_wanted) and not is_barred
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.phase is Phase.STOPPING and self.reason_to_refuse is not Reason.HUNG
+
+    @property
+    def could_make_way(self) -> bool:
+        if self._held or not self._can_stop or self.memory.mode is Mode.KEEP_UP:
+            return False
+        if self.phase is Phase.RUNNING:
+            return self.occupancy.may_be_empty
+        return self.phase in (Phase.PREPARING, Phase.STARTING)
+
+    def room_refused(self) -> None:
+        self._turn_held_away(Reason.NO_ROOM)
+
     # What players do.
 
-    def player_joined(self, player: Hashable, name: str) -> None:
-        """Someone who may wake the server has joined, and waits to be admitted."""
-        reason = self.reason_to_refuse
-        if reason is not None:
-            self._actions.append(TurnAway(player, reason))
-        elif self.phase is Phase.RUNNING:
-            self._empty_since = None
+    def player_joined(self, player: Hashable, name: str, caller: str = "") -> None:
+        """Someone who may wake the server waits to be admitted. `caller` is their address."""
+        if self.phase is Phase.RUNNING and self.reason_to_refuse is None:
             self._admit(player)
         else:
-            self.wake_requested(name)
-            self._hold(player)
+            self._hold(player, name, caller)
 
     def stranger_joined(self, player: Hashable) -> bool:
         """Someone who may not wake the server has joined. May they go on to the game?
@@ -164,115 +189,176 @@ class Lifecycle:
         """
         may_pass = self.phase is Phase.RUNNING and self.reason_to_refuse is None
         if may_pass:
-            self._connected.add(player)
+            self.occupancy.relayed.add(player)
         return may_pass
 
     def wake_requested(self, name: str = "") -> None:
         """Someone wants to play, whether or not they can be held."""
-        start_is_needed = self.phase in (Phase.ASLEEP, Phase.STOPPING, Phase.FINISHING)
-        if start_is_needed and self._woken_by is None and self.reason_to_refuse is None:
-            self._woken_by = name
+        if self.reason_to_refuse is None:
+            self._owe_start(name)
 
-    def player_not_delivered(self, player: Hashable) -> None:
+    def player_not_delivered(self, player: Hashable, caller: str = "") -> None:
         """The game's port refused an admitted player, who is held again."""
-        self._connected.discard(player)
-        self._empty_since = None
-        reason = self.reason_to_refuse
-        if reason is None:
-            self.wake_requested()
-            self._hold(player)
-        else:
-            self._actions.append(TurnAway(player, reason))
+        self.player_left(player)
+        self._hold(player, "", caller)
 
     def player_left(self, player: Hashable, *, stranger: bool = False) -> None:
-        if player in self._held:
-            self._held.remove(player)
-        elif player in self._connected:
-            self._connected.remove(player)
+        self._held.pop(player, None)
+        if player in self.occupancy.relayed:
+            self.occupancy.relayed.remove(player)
             if not stranger:
-                self._empty_since = None
+                self.occupancy.player_came_or_went()
 
     # What the game and the hooks do.
 
-    def game_found(self, *, can_stop: bool, was_stopping: bool = False) -> None:
-        """A game that we did not start is running on this world."""
-        assert self.phase in (Phase.ASLEEP, Phase.STARTING)
-        self._can_stop = can_stop
-        self._woken_by = None
-        self._enter(Phase.STOPPING if was_stopping and can_stop else Phase.STARTING)
+    def resume(self) -> None:
+        """Go on from the remembered phase. If that has a game, call `game_found` in its place."""
+        if self.phase is Phase.PREPARING:
+            self._actions.append(RunStartHook(""))
+        elif self.phase is Phase.FINISHING:
+            self._actions.append(RunStopHook(self.memory.has_failed))
+        else:
+            self._enter(Phase.ASLEEP)
 
-    def status_received(self, online: int | None) -> None:
+    def game_found(self, *, can_stop: bool, is_ours: bool) -> None:
+        """There is a game that this supervisor did not start. An earlier one's `is_ours`."""
+        self._can_stop, self._is_ours = can_stop, is_ours
+        self._woken_by = None
+        if self.phase is Phase.STOPPING and can_stop:
+            # We may have been killed just before asking, so its next status has it asked again.
+            self.game_has_bound_ports = self.memory.was_ready
+            self._begin_stop()
+        elif self.phase is not Phase.STARTING:
+            self._enter(Phase.STARTING)
+        if self.shutting_down:
+            self.shut_down(even_if_not_ours=False)
+
+    def game_relaunched(self) -> None:
+        """The game has ended, and its script or its own `/restart` has started another."""
+        self.game_has_bound_ports = False
+        self._stop_sent_at = -inf
+        self._saving_since = inf
+        if self.phase is Phase.RUNNING:
+            self._enter(Phase.STARTING)
+
+    def status_received(self, online: int | None, connections: Set[Hashable] = frozenset()) -> None:
         """The game gave a status with `players`. `online` is None if its count is unusable."""
-        if self.phase is Phase.STOPPING:
-            self._repeat_stop(online)
-        elif self.phase in (Phase.STARTING, Phase.RUNNING):
-            self.was_ready = True
-            if self.phase is Phase.STARTING:
-                self._enter(Phase.RUNNING)
-            while self._held:
-                self._empty_since = None
-                self._admit(self._held.pop(0))
-            self._stop_if_idle(online)
+        if self.phase not in WITH_GAME:
+            return
+        self.memory.was_ready = self.game_has_bound_ports = True
+        self.memory.trouble = None
+        if self.phase is Phase.STARTING:
+            self._enter(Phase.RUNNING)
+        if self.phase is Phase.RUNNING:
+            for player in list(self._held):
+                self._admit(player)
+        self.occupancy.counted(online, connections)
+        if self.phase is Phase.RUNNING:
+            self._stop_if_unwanted()
+        else:
+            self._repeat_stop()
 
     def status_failed(self) -> None:
         """The game gave no usable status. It may be lagging under a crowd, so that is not idle."""
-        self._empty_since = None
+        self.occupancy.counted(None)
 
-    def game_ended(self) -> None:
-        """The game's process has ended, or could not be started."""
-        assert self.phase in (Phase.STARTING, Phase.RUNNING, Phase.STOPPING)
-        failed = self.phase is not Phase.STOPPING
-        was_stable = self.phase is Phase.RUNNING and self.seconds_in_phase >= _STABLE_RUN
-        if was_stable or not failed:
+    def stop_not_delivered(self) -> None:
+        """The game is still starting, and cannot be asked safely. Its next status is the time."""
+        self._stop_sent_at = -inf
+        self._saving_since = inf
+
+    def stop_ignored(self) -> None:
+        """The command that should stop the game has long ended, and the game still answers."""
+        if self.phase is Phase.STOPPING:
+            self.memory.has_failed = True
+            self._enter(Phase.EXITED if self.shutting_down else Phase.RUNNING)
+
+    def only_script_left(self) -> None:
+        """The game itself has ended. Its script may take any time, as for a backup."""
+        self._saving_since = inf
+
+    def game_ended(self, *, is_clean: bool = True, was_watched: bool = True) -> None:
+        """The game and its script have ended, or could not be started.
+
+        It `is_clean` unless there is a sign that it did not finish saving. It `was_watched` unless
+        it ended while no supervisor lived, which says nothing about whether it can start.
+        """
+        assert self.phase in WITH_GAME
+        memory = self.memory
+        was_asked = self.phase is Phase.STOPPING
+        if memory.was_ready:
+            memory.is_unsaved = not is_clean
+        if was_asked or (self.phase is Phase.RUNNING and self.seconds_in_phase >= _STABLE_RUN):
             self._back_off = 0.0
-        if failed:
-            self._back_off = min(max(2 * self._back_off, _FIRST_BACK_OFF), _LONGEST_BACK_OFF)
-            self._no_start_before = self._clock() + self._back_off
+        if self.config.is_always_on:
+            self._turn_held_away(Reason.AWAY)
+        elif was_watched and not was_asked:
+            self._delay_next_start()
+            if not memory.was_ready:
+                memory.trouble = Trouble.START_FAILED
             # Whoever is held by a game that was ready came while it was closing, as after a /stop
             # in the game. That is a join like any other, so it waits for the next start.
-            if not self.was_ready or self._back_off > _LONGEST_HELD_BACK_OFF:
+            if not memory.was_ready or self._back_off > _LONGEST_HELD_BACK_OFF:
                 self._turn_held_away(Reason.GAME_FAILED)
-        self._finish(failed)
+        self._finish(failed=not (was_asked and is_clean))
 
-    def hook_ended(self) -> None:
+    def hook_ended(self, *, succeeded: bool = True) -> None:
         assert self.phase in (Phase.PREPARING, Phase.FINISHING)
-        if self.phase is Phase.FINISHING:
-            self._enter(Phase.EXITED if self.shutting_down else Phase.ASLEEP)
-        elif self.shutting_down or self.mode is Mode.KEEP_DOWN:
-            self._finish(failed=False)
-        else:
-            self._enter(Phase.STARTING)
-            self._actions.append(StartGame())
+        is_start_hook = self.phase is Phase.PREPARING
+        if succeeded and is_start_hook:
+            if self.reason_to_refuse or self.is_retiring or not self.has_room:
+                self._finish(failed=False)
+            else:
+                self._enter(Phase.STARTING)
+                self._actions.append(StartGame())
+            return
+        if not succeeded:
+            # No stop hook follows a failed start hook: it might copy half a world over a whole one.
+            trouble = Trouble.START_HOOK_FAILED if is_start_hook else Trouble.STOP_HOOK_FAILED
+            self.memory.trouble = trouble
+            self._delay_next_start()
+            self._turn_held_away(Reason.GAME_FAILED if is_start_hook else Reason.STOP_HOOK_FAILED)
+        elif self.memory.trouble is Trouble.STOP_HOOK_FAILED:
+            self.memory.trouble = None
+        self._enter(Phase.EXITED if self.shutting_down else Phase.ASLEEP)
 
     # What the operator does.
 
     def operator_woke(self) -> None:
-        """Start the game now, in spite of a back-off or an order to keep it down."""
-        if self.mode is Mode.KEEP_DOWN:
-            self.mode = Mode.AUTO
+        """Start the game now, in spite of a back-off, a failed stop hook or `keep-down`."""
+        if self.memory.mode is Mode.KEEP_DOWN:
+            self.memory.mode = Mode.AUTO
+        if self.memory.trouble is Trouble.STOP_HOOK_FAILED:
+            self.memory.trouble = None
         self._no_start_before = -inf
-        self._empty_since = None
-        self.wake_requested()
+        self.occupancy.restart_idle_time()
+        self._owe_start("")
 
     def operator_set_mode(self, mode: Mode) -> None:
-        self.mode = mode
-        self._empty_since = None
+        self.memory.mode = mode
+        self.occupancy.restart_idle_time()
         if mode is Mode.KEEP_DOWN:
             self._turn_held_away(Reason.KEPT_DOWN)
+
+    def operator_paused(self, is_paused: bool) -> None:
+        """A pause is like `keep-down`, but leaves the mode as it is, and no word can end it."""
+        if is_paused and not self.memory.is_paused:
+            self._turn_held_away(Reason.PAUSED)
+        self.memory.is_paused = is_paused
 
     def operator_stopped_game(self) -> None:
         """The operator typed the stop command, so the game's end will be no failure."""
         if self.phase in (Phase.STARTING, Phase.RUNNING) and self._can_stop:
             self._stop("the operator said so")
 
-    def shut_down(self) -> None:
+    def shut_down(self, *, even_if_not_ours: bool = False) -> None:
         """Stop the game, whoever is on, and then reach EXITED."""
         self.shutting_down = True
         self._turn_held_away(Reason.SHUTTING_DOWN)
         if self.phase is Phase.ASLEEP:
             self._enter(Phase.EXITED)
         elif self.phase in (Phase.STARTING, Phase.RUNNING):
-            if self._can_stop:
+            if self._can_stop and (self._is_ours or even_if_not_ours):
                 self._stop("pingstone is shutting down")
             else:
                 self._enter(Phase.EXITED)
@@ -280,18 +366,38 @@ class Lifecycle:
     # The steps that the events share.
 
     def _enter(self, phase: Phase) -> None:
-        self.phase = phase
+        self.memory.phase = phase
+        self.memory.step += 1
         self._phase_began = self._clock()
-        self._report_delay_after = _FIRST_DELAY_REPORT
+        self._report_delay_after = self.config.pace.patience
+        self._kill_at = self._saving_since = inf
+        self.occupancy.restart_idle_time()
 
-    def _hold(self, player: Hashable) -> None:
-        if len(self._held) < self._max_held:
-            self._held.append(player)
-        else:
-            self._actions.append(TurnAway(player, Reason.TOO_MANY_HELD))
+    def _owe_start(self, name: str) -> None:
+        start_is_needed = self.phase in (Phase.ASLEEP, Phase.STOPPING, Phase.FINISHING)
+        if start_is_needed and self._woken_by is None:
+            self._woken_by = name
+            self.wanted_since = self._clock()
+
+    def _hold(self, player: Hashable, name: str, caller: str) -> None:
+        reason = self.reason_to_refuse
+        if reason:
+            self._actions.append(TurnAway(player, reason))
+            return
+        self._owe_start(name)
+        self._held[player] = caller
+        if len(self._held) > self.config.max_held:
+            # The address with the most places loses its newest, so that a flood shuts nobody out.
+            places = Counter(self._held.values())
+            loser = max(reversed(self._held), key=lambda each: places[self._held[each]])
+            del self._held[loser]
+            self._actions.append(TurnAway(loser, Reason.TOO_MANY_HELD))
 
     def _admit(self, player: Hashable) -> None:
-        self._connected.add(player)
+        self._held.pop(player, None)
+        self._woken_by = None
+        self.occupancy.relayed.add(player)
+        self.occupancy.player_came_or_went()
         self._actions.append(Admit(player))
 
     def _turn_held_away(self, reason: Reason) -> None:
@@ -299,57 +405,81 @@ class Lifecycle:
         self._held.clear()
         self._woken_by = None
 
-    def _start_if_due(self) -> None:
-        if self.phase is Phase.ASLEEP and self.is_waking and not self.back_off_left:
+    def _delay_next_start(self) -> None:
+        first = self.config.pace.first_back_off
+        self._back_off = min(max(2 * self._back_off, first), _LONGEST_BACK_OFF)
+        self._no_start_before = self._clock() + self._back_off
+
+    def _leave_sleep_if_due(self) -> None:
+        if self.is_retiring:
+            self.shut_down()
+        elif self.memory.trouble is Trouble.STOP_HOOK_FAILED:
+            if not (self.back_off_left or self.reason_to_refuse):
+                self._finish(self.memory.has_failed)
+        elif self.has_room and self.needs_room:
             self._enter(Phase.PREPARING)
             self._actions.append(RunStartHook(self._woken_by or ""))
             self._woken_by = None
 
-    def _stop_if_idle(self, online: int | None) -> None:
-        if online != 0:
-            self._empty_since = None
+    def _stop_if_unwanted(self) -> None:
+        if self.is_retiring and not self._can_stop:
+            self.shut_down()
             return
-        if self._connected or not self._can_stop:
-            return
-        now = self._clock()
-        if self._empty_since is None:
-            self._empty_since = now
-        if self.mode is Mode.KEEP_DOWN:
-            self._stop("it is to be kept down")
-        elif self.mode is Mode.AUTO and now - self._empty_since >= self._idle:
-            self._stop(f"nobody has played for {self._idle:g} s")
+        why = self._why_unwanted()
+        if why and self._can_stop and not self.occupancy.wait_for_logins():
+            self._stop(why)
+
+    def _why_unwanted(self) -> str | None:
+        seconds_empty, memory = self.occupancy.seconds_empty, self.memory
+        if seconds_empty is None:
+            return None
+        if memory.mode is Mode.KEEP_DOWN or memory.is_paused:
+            return "it is to be kept down"
+        if self.is_retiring:
+            return "its table was removed or replaced"
+        if self.must_make_way:
+            return "another server needs its place"
+        if memory.mode is Mode.AUTO and seconds_empty >= self.config.idle:
+            return f"nobody has played for {self.config.idle:g} s"
+        return None
 
     def _stop(self, why: str) -> None:
         self._enter(Phase.STOPPING)
-        self._kill_at = inf if self._kill_after is None else self._clock() + self._kill_after
+        self._begin_stop()
         self._send_stop(why)
 
-    def _repeat_stop(self, online: int | None) -> None:
+    def _begin_stop(self) -> None:
+        self._kill_at = self._clock() + (self.config.kill_after or inf)
+        self._saving_since = self._clock()
+
+    def _repeat_stop(self) -> None:
         """A stopping game closes its port first, so one that answers may have lost the command."""
-        is_empty = online == 0 and not self._connected
-        is_due = self._clock() - self._stop_sent_at >= _REPEAT_STOP_AFTER
-        if is_due and (is_empty or self.shutting_down):
+        is_empty = self.occupancy.seconds_empty is not None
+        is_due = self._clock() - self._stop_sent_at >= self.config.pace.repeat_stop
+        if is_due and (self.shutting_down or (is_empty and not self.occupancy.wait_for_logins())):
             self._send_stop("it still answers")
 
     def _send_stop(self, why: str) -> None:
         self._stop_sent_at = self._clock()
+        self._saving_since = min(self._saving_since, self._stop_sent_at)
         self._actions.append(AskGameToStop(why))
 
     def _finish(self, failed: bool) -> None:
-        self.was_ready = False
-        self._can_stop = True
-        self._empty_since = None
-        self._kill_at = inf
+        self.memory.was_ready = self.game_has_bound_ports = False
+        self.memory.has_failed = failed
+        self._can_stop = self._is_ours = True
+        self._stop_sent_at = -inf
+        self.occupancy.counted(None)
         self._enter(Phase.FINISHING)
         self._actions.append(RunStopHook(failed))
 
     def _watch_for_delay(self) -> None:
-        if self.phase in (Phase.ASLEEP, Phase.RUNNING, Phase.EXITED):
-            return
         seconds = self.seconds_in_phase
         if seconds >= self._report_delay_after:
             self._report_delay_after = 2 * seconds
             self._actions.append(ReportDelay(seconds))
-        if self.phase is Phase.STOPPING and self._clock() >= self._kill_at:
+        if self.reason_to_refuse is Reason.HUNG:
+            self._turn_held_away(Reason.HUNG)
+        if self._clock() >= self._kill_at:
             self._kill_at = inf
             self._actions.append(KillGame())

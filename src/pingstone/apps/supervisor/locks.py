@@ -8,13 +8,14 @@ opened or inherited it, and drops the claim when the last of them ends.
 
 import os
 import sys
+import time
 from pathlib import Path
 
 if sys.platform == "win32":
     import _winapi
     import msvcrt
 
-    _FILE_APPEND_DATA, _FILE_READ_ATTRIBUTES, _SYNCHRONIZE = 0x4, 0x80, 0x100000
+    _FILE_READ_ATTRIBUTES = 0x80
     _FILE_SHARE_READ, _OPEN_ALWAYS = 0x1, 4
     _ERROR_SHARING_VIOLATION = 32
 
@@ -27,9 +28,8 @@ if sys.platform == "win32":
                 return None
             raise OSError(error.errno, error.strerror, str(path)) from None
 
-    def claim(path: Path) -> int | None:
-        """A descriptor that appends to the file and claims it, or None if it is claimed."""
-        access = _FILE_APPEND_DATA | _FILE_READ_ATTRIBUTES | _SYNCHRONIZE
+    def _try_to_claim(path: Path) -> int | None:
+        access = _winapi.GENERIC_WRITE | _FILE_READ_ATTRIBUTES
         handle = _open_unshared(path, access, _OPEN_ALWAYS)
         return None if handle is None else msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
 
@@ -52,8 +52,7 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-    def claim(path: Path) -> int | None:
-        """A descriptor that appends to the file and claims it, or None if it is claimed."""
+    def _try_to_claim(path: Path) -> int | None:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -80,6 +79,15 @@ else:
         except (BlockingIOError, PermissionError):
             return True
         return False
+
+
+def claim(path: Path) -> int | None:
+    """A descriptor that writes to the file and claims it, or None if it is claimed."""
+    for pause in (0.001, 0.01, 0.0):
+        if (descriptor := _try_to_claim(path)) is not None:
+            return descriptor
+        time.sleep(pause)  # Another process's `is_claimed` is in the way for a moment.
+    return None
 
 
 def is_world_open(world: Path) -> bool:

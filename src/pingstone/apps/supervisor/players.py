@@ -2,19 +2,18 @@
 
 import asyncio
 from contextlib import suppress
+from math import inf
 from time import monotonic
 
+from pingstone.apps.supervisor.config import Pace
 from pingstone.protocol.framing import MalformedError
 from pingstone.protocol.keep_alive import FIRST_PROTOCOL, LoginKeepAlive
 from pingstone.responder.joins import DetachedConnection
 from pingstone.responder.replies import encode_disconnect
 from pingstone.text import Text
 
-# The game gives up after 30 s without a byte. A client that cannot be sent any is told to come
-# back before that.
-REQUEST_INTERVAL, LONGEST_SILENCE = 5.0, 25.0
-# A real client answers at once. One that is this far behind only takes up a place.
-_MOST_UNANSWERED = 12
+# A real client answers at once. One that is this many seconds behind only takes up a place.
+_LONGEST_LAG = 60.0
 _TIME_TO_READ_A_REFUSAL = 1.0
 
 
@@ -23,10 +22,16 @@ class CannotHoldError(Exception):
 
 
 class HeldPlayer(asyncio.Protocol):
-    """One joining player. `Clients` waits for the service to `admit` or `turn_away` them."""
+    """One joining player. `Clients` has them wait, until it calls `admit` or `turn_away`."""
 
-    def __init__(self, connection: DetachedConnection) -> None:
+    def __init__(self, connection: DetachedConnection, pace: Pace) -> None:
         self.connection = connection
+        self._pace = pace
+        self.busy = False
+        """Whether they may wake the server. When places run out, the others lose theirs first."""
+        self.source: str | None = None
+        """The address from which the game is to see them come."""
+        self.was_held = False
         self.input_ended = connection.input_ended
         self._transport = connection.transport
         self._transport.set_protocol(self)
@@ -36,7 +41,7 @@ class HeldPlayer(asyncio.Protocol):
         self._keep_alive = LoginKeepAlive()
         self._last_sent_at = monotonic()
         self._next_request_at = self._last_sent_at
-        self._is_admitted = False
+        self._admitted_from = inf
         self._refusal: str | Text | None = None
         self._changed = asyncio.Event()
         self.data_received(connection.unread)
@@ -46,8 +51,11 @@ class HeldPlayer(asyncio.Protocol):
         """Everything that the game would have read, had the player reached it directly."""
         return self.connection.opening + self._keep_alive.unread
 
-    def admit(self) -> None:
-        self._is_admitted = True
+    def abort(self) -> None:
+        self._transport.abort()
+
+    def admit(self, not_before: float) -> None:
+        self._admitted_from = not_before
         self._changed.set()
 
     def turn_away(self, message: str | Text) -> None:
@@ -60,12 +68,13 @@ class HeldPlayer(asyncio.Protocol):
         The result is False if it has left or been turned away. Raises `CannotHoldError`.
         """
         while self._refusal is None and not self._transport.is_closing():
-            if self._is_admitted and not self._keep_alive.unanswered:
-                self._is_admitted = False
+            if monotonic() >= self._admitted_from and not self._keep_alive.unanswered:
+                self._admitted_from = inf
                 self._transport.pause_reading()
                 return True
             if self.input_ended:
                 break
+            self.was_held = True
             self._transport.resume_reading()
             await self._wait_for_change(self._prevent_timeout())
         return False
@@ -86,17 +95,19 @@ class HeldPlayer(asyncio.Protocol):
     def _prevent_timeout(self) -> float:
         """Send a request if one is due. The result is the time at which to call this again."""
         now = monotonic()
-        give_up_at = self._last_sent_at + LONGEST_SILENCE
-        if now >= give_up_at or self._keep_alive.unanswered > _MOST_UNANSWERED:
+        give_up_at = self._last_sent_at + self._pace.longest_silence
+        if now >= give_up_at or self._keep_alive.unanswered * self._pace.keep_alive > _LONGEST_LAG:
             raise CannotHoldError
         # Once the player is admitted, we only wait for the answers that are still to come.
-        if self._is_admitted or not self._takes_requests:
+        if now >= self._admitted_from:
             return give_up_at
+        if not self._takes_requests:
+            return min(give_up_at, self._admitted_from)
         if now >= self._next_request_at:
             self._transport.write(self._keep_alive.request())
             self._last_sent_at = now
-            self._next_request_at = now + REQUEST_INTERVAL
-        return self._next_request_at
+            self._next_request_at = now + self._pace.keep_alive
+        return min(self._next_request_at, self._admitted_from)
 
     async def _wait_for_client_to_close(self) -> None:
         deadline = monotonic() + _TIME_TO_READ_A_REFUSAL

@@ -10,15 +10,17 @@ from typing import Any
 
 _CONNECT_TIMEOUT = 10.0
 # A connection through us keeps the server awake, so one that only a dead or hostile client holds
-# open must end. This is how long it may go on after the game has finished with it, and how long a
-# side may refuse to read. The game itself gives up on a client after 30 s.
-LINGER_TIMEOUT, STALL_TIMEOUT = 30.0, 120.0
+# open must end. This is how long it may go on after the game has finished with it.
+_LINGER_TIMEOUT = 30.0
 
 
 class Relay:
     """One client's connection to the game. The client's reading must be paused at first."""
 
-    def __init__(self, client: asyncio.Transport, first_bytes: bytes, input_ended: bool) -> None:
+    def __init__(
+        self, client: asyncio.Transport, first_bytes: bytes, input_ended: bool, stall_timeout: float
+    ) -> None:
+        self.stall_timeout = stall_timeout
         self._client, self._game = _Side(self), _Side(self)
         self._client.other, self._game.other = self._game, self._client
         self._client.transport = client
@@ -29,8 +31,8 @@ class Relay:
         self._closed = asyncio.Event()
         self._linger_timer: asyncio.TimerHandle | None = None
 
-    async def run(self, host: str, port: int) -> bool:
-        """Relay until both connections are closed.
+    async def run(self, host: str, port: int, source: str | None) -> bool:
+        """Connect from the address `source`, and relay until both connections are closed.
 
         The result is False if the game could not be reached. The client is then untouched.
         """
@@ -38,7 +40,8 @@ class Relay:
         try:
             with suppress(OSError):
                 async with asyncio.timeout(_CONNECT_TIMEOUT):
-                    await loop.create_connection(lambda: self._game, host, port)
+                    local = (source, 0) if source else None
+                    await loop.create_connection(lambda: self._game, host, port, local_addr=local)
             if self._is_connected:
                 await self._closed.wait()
         except asyncio.CancelledError:
@@ -86,7 +89,7 @@ class Relay:
 
     def _limit_lingering(self) -> None:
         if self._linger_timer is None:
-            self._linger_timer = asyncio.get_running_loop().call_later(LINGER_TIMEOUT, self.abort)
+            self._linger_timer = asyncio.get_running_loop().call_later(_LINGER_TIMEOUT, self.abort)
 
 
 class _Side(asyncio.Protocol):
@@ -122,7 +125,7 @@ class _Side(asyncio.Protocol):
         if self._is_source_open():
             self.other.transport.pause_reading()
         loop = asyncio.get_running_loop()
-        self._stall_timer = loop.call_later(STALL_TIMEOUT, self._relay.abort)
+        self._stall_timer = loop.call_later(self._relay.stall_timeout, self._relay.abort)
 
     def resume_writing(self) -> None:
         if self._stall_timer:

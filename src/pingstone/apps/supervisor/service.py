@@ -1,223 +1,310 @@
-"""The running supervisor: it tells the life cycle what happens, and does what that decides."""
+"""The running supervisor: its servers, the port that they share, and the edits to its file."""
 
 import asyncio
+import logging
 import os
+from collections.abc import AsyncIterator, Awaitable, Coroutine
 from contextlib import suppress
-from time import monotonic
-from typing import assert_never, cast
+from typing import Any
+
+from msgspec.structs import replace
 
 from pingstone.address import join_address
-from pingstone.apps.supervisor import actions, checks
-from pingstone.apps.supervisor.clients import Clients
-from pingstone.apps.supervisor.config import Config
-from pingstone.apps.supervisor.context import Context
-from pingstone.apps.supervisor.controls import CONTROL_WORDS, WAKE
-from pingstone.apps.supervisor.folder import SavedState, StateFolder
-from pingstone.apps.supervisor.hooks import run_hook, wait_for_earlier_hook
+from pingstone.apps.supervisor.capacity import share_room
+from pingstone.apps.supervisor.clients import Places
+from pingstone.apps.supervisor.config import Config, Setup
+from pingstone.apps.supervisor.config_file import LISTENING_KEYS, claims
+from pingstone.apps.supervisor.controls import EXIT
 from pingstone.apps.supervisor.layout import read_layout
-from pingstone.apps.supervisor.lifecycle import Lifecycle, Mode, Phase
-from pingstone.apps.supervisor.listeners import Listeners
-from pingstone.apps.supervisor.messages import Messages
-from pingstone.apps.supervisor.players import HeldPlayer
-from pingstone.apps.supervisor.processes import Children
-from pingstone.apps.supervisor.runner import GameRunner
-from pingstone.errors import LocalError
-from pingstone.responder.logs import logger
+from pingstone.apps.supervisor.listeners import Listener, Options
+from pingstone.apps.supervisor.memory import Phase, Trouble
+from pingstone.apps.supervisor.processes import reap_children
+from pingstone.apps.supervisor.routing import route
+from pingstone.apps.supervisor.server import Server
+from pingstone.responder.joins import Decision, Forward, JoinAttempt, Refuse
+from pingstone.responder.listing import Listing
+from pingstone.responder.logs import RateLimitedLog, logger
+from pingstone.responder.request import Request
+from pingstone.responder.state import who_joins
 from pingstone.text import one_line
 
-# How often to look at the clock, the ports and the lines from `--send`. The fast tick is for a
-# stopping game, whose port we take back as soon as it is free.
-SLOW_TICK, FAST_TICK = 0.5, 0.05
+_NO_SUCH_SERVER = "No server has this address."
+_UNKNOWN = Listing(f"§c{_NO_SUCH_SERVER}", players_max=0, condition="stopped")
+# We take a stopping game's port back as soon as it is free, so that no join is refused.
+_TICK_WHILE_STOPPING = 0.05
 
 
 class Supervisor:
-    """One `pingstone supervise`. Raises `ValueError` for a folder that cannot be supervised."""
+    """One `pingstone supervise`. `edits` gives each later setup, as its file is edited."""
 
-    def __init__(self, config: Config) -> None:
-        layout = read_layout(config)
-        folder = StateFolder(config.directory)
-        self._saved = folder.load_state()
-        lifecycle = Lifecycle(
-            monotonic,
-            idle=config.idle,
-            max_held=config.max_held,
-            kill_after=config.kill_after,
-            mode=self._saved.mode,
-        )
-        messages = Messages(config, lifecycle, layout.listing)
-        messages.last_status = folder.load_status()
-        messages.start_seconds = self._saved.start_seconds
-        self._config = config
-        self._lifecycle = lifecycle
-        self._context = Context(config, folder, layout, lifecycle, messages, Children(), self._act)
-        self._clients = Clients(self._context)
-        self._listeners = Listeners(self._context, self._clients)
-        self._runner = GameRunner(self._context, self._listeners)
+    def __init__(self, setup: Setup, edits: AsyncIterator[Setup] | None = None) -> None:
+        self._setup = setup
+        self._edits = edits
+        self._servers: list[Server] = []
+        self._routes: dict[str, Server] = {}
+        self.places = Places()
+        self.java_port = Listener(self._answer_ping, self._decide_join, logger)
         self._tasks = asyncio.TaskGroup()
         self._is_acting = False
+        self._early_lines: list[bytes] = []
+        self._is_shutting_down = self._stops_every_game = self._has_failed = False
+        self._has_edit_to_apply = False
         self._tick_now = asyncio.Event()
-        self._port_failure: str | None = None
+        self._log_unknown = RateLimitedLog(logging.INFO)
 
-    async def run(self) -> None:
-        """Supervise until `shut_down` has taken effect.
+    async def run(self) -> bool:
+        """Supervise until `shut_down` has taken effect. Did every game and hook then end well?
 
-        Raises `ValueError` or `OSError` at the outset, if the game could never start. Any other
-        end of this call leaves the game running, for the next supervisor to find.
+        Raises `ValueError` or `OSError` at the outset, if there could be nothing to supervise. Any
+        other end of this call leaves the games running, for the next supervisor to find.
         """
-        with self._context.folder.claimed():
-            try:
-                await self._open()
-                async with self._tasks:
-                    self._is_acting = True
-                    if self._runner.game:
-                        self._tasks.create_task(self._runner.watch())
-                    await self._tick_until_exit()
-            finally:
-                self._is_acting = False
-                await self._listeners.close()
-                await self._clients.close()
+        try:
+            await self._open()
+            async with self._tasks:
+                self._begin()
+                following = self.spawn(self._follow_edits())
+                await self._tick_until_exit()
+                following.cancel()
+        finally:
+            self._is_acting = False
+            await self.java_port.hold(None)
+            await asyncio.gather(*map(self._close, list(self._servers)))
+        return not self._has_failed
 
     def shut_down(self) -> None:
-        """Stop the game, and then let `run` return."""
-        if self._lifecycle.shutting_down:
-            waits_for_game = self._runner.game is not None
-            awaited = "the game to save its world" if waits_for_game else "your command to end"
-            logger.info("still waiting for %s", awaited)
-        self._lifecycle.shut_down()
-        self._act()
+        """Stop the games, and then let `run` return."""
+        self._is_shutting_down = True
+        if self._is_acting:
+            for server in self._servers:
+                server.shut_down(even_if_not_ours=self._stops_every_game)
 
     def obey(self, line: bytes) -> None:
-        """Act on a line from the operator, which is a control word or else for the game."""
-        lifecycle, game = self._lifecycle, self._runner.game
-        text = os.fsdecode(line).strip()
-        is_stop_command = text.removeprefix("/") == self._config.stop_command
-        if text == WAKE:
-            lifecycle.operator_woke()
-        elif text in CONTROL_WORDS:
-            lifecycle.operator_set_mode(Mode(text))
-            logger.info("the mode is now %s", text)
-            if lifecycle.mode is Mode.KEEP_DOWN and game:
-                if game.has_console:
-                    logger.info("the game will stop once nobody is on")
-                else:
-                    logger.warning("this game's console is out of our reach; stop it yourself")
-        elif game is None:
-            logger.info("the game is not running; type wake to start it")
-        elif not game.has_console:
-            logger.warning("this game's console is out of our reach")
-        elif is_stop_command and lifecycle.phase is not Phase.STOPPING:
-            lifecycle.operator_stopped_game()
+        """Act on a typed line. With a file, its first word names the server."""
+        if not self._is_acting:
+            self._early_lines.append(line)
+            return
+        name, _, rest = line.strip().partition(b" ")
+        names = {os.fsencode(each.config.name): each for each in self._servers}
+        server = names.get(name.removesuffix(b":")) if name else None
+        if os.fsdecode(line).strip() == EXIT:
+            self.obey_sent_line(self._servers[0], line)
+        elif server and os.fsdecode(rest).strip() == EXIT:
+            logger.warning("exit ends every server, so type it without a name")
+        elif server:
+            server.obey(rest)
+        elif len(self._servers) == 1:
+            self._servers[0].obey(line)
+        elif name:
+            known = ", ".join(each.config.name for each in self._servers)
+            logger.warning("begin the line with a server's name: %s", known)
+
+    # What the servers call.
+
+    def obey_sent_line(self, server: Server, line: bytes) -> None:
+        if os.fsdecode(line).strip() == EXIT:
+            self._stops_every_game = True
+            self.shut_down()
         else:
-            game.send(line)
-        self._act()
+            server.obey(line)
+
+    def act(self, server: Server | None = None) -> None:
+        """Carry out one server's actions, or all servers'."""
+        if not self._is_acting:
+            return
+        servers = [server] if server else self._servers
+        if self._setup.max_running is not None:
+            servers = self._servers  # One server's event can give another its room.
+            sleepers = [each.lifecycle for each in servers if not each.config.is_always_on]
+            share_room(sleepers, self._setup.max_running)
+        for each in servers:
+            each.carry_out_actions()
+        if server and server.lifecycle.phase is not Phase.RUNNING:
+            self._tick_now.set()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        return self._tasks.create_task(work)
+
+    async def adjust_java_port(self) -> None:
+        wanted = self._wanted_java_port()
+        if not self.java_port.matches(wanted):
+            await self.java_port.try_to_hold(wanted, may_be_taken=self._is_a_port_closing())
+
+    # The shared port.
+
+    def _wanted_java_port(self) -> Options | None:
+        servers = [each for each in self._servers if each.context.layout.edition == "java"]
+        if not servers:
+            return None
+        if any(each.game_needs_its_ports and not each.context.layout.relays for each in servers):
+            return None
+        ports = servers[0].context.layout.our_ports
+        is_shared = any(each.context.layout.shares_port for each in servers)
+        return {
+            "side_ports": False,
+            "host": ports.host,
+            "port": ports.port,
+            "bedrock_port": ports.port if is_shared else None,
+            "proxy_protocol": servers[0].config.require_proxy_protocol,
+        }
+
+    def _is_a_port_closing(self) -> bool:
+        stopping = (each for each in self._servers if each.lifecycle.phase is Phase.STOPPING)
+        return any(not each.context.layout.relays for each in stopping)
+
+    def _route(self, request: Request) -> Server | None:
+        if request.edition == "java":
+            return route(self._routes, request.virtual_host)
+        return next((each for each in self._servers if each.context.layout.shares_port), None)
+
+    def _answer_ping(self, request: Request) -> Listing | Forward:
+        server = self._route(request)
+        return server.clients.answer_ping(request) if server else _UNKNOWN
+
+    def _decide_join(self, attempt: JoinAttempt) -> Decision | Awaitable[Decision]:
+        request = attempt.request
+        if server := self._route(request):
+            return server.clients.decide_join(attempt)
+        who, host = who_joins(request), one_line(request.virtual_host[:100])
+        self._log_unknown("refused %s (%s): no server has the host %r", who, request.peer[0], host)
+        return Refuse(_NO_SUCH_SERVER)
+
+    # From the outset to the exit.
 
     async def _open(self) -> None:
-        """Check the set-up, look for a game that is already running, and open our ports."""
-        layout = self._context.layout
-        for warning in layout.warnings:
-            logger.warning("%s", one_line(warning))
-        if not self._runner.adopt(was_stopping=self._saved.phase is Phase.STOPPING):
-            checks.check_game_can_start(self._config, layout)
-        await self._listeners.adjust()
-        if layout.relays:
-            way = f"relaying to {join_address(layout.game_host, layout.server_port)}"
+        """Every game that runs already is found before any other may start."""
+        for config in self._setup.servers:
+            self._servers.append(Server(config, self))
+        await asyncio.gather(*(each.open() for each in self._servers))
+        self._update_routes()
+        for server in self._servers:
+            await self._check(server)
+        if not self._is_a_port_closing():
+            await self.java_port.hold(self._wanted_java_port())
+
+        first, java = self._servers[0], self.java_port.responder
+        layout = first.context.layout
+        port = java.port if java else layout.our_ports.port if layout.relays else layout.server_port
+        where = join_address(layout.our_ports.host or "*", port)
+        if first.config.file:
+            for server in self._servers:
+                server.log.info("%s", server.describe())
+            logger.info("listening on %s", where)
         else:
-            way = "handing over"
-        logger.info("listening on %s; %s while the game runs", self._listeners.describe(), way)
-        if self._lifecycle.mode is not Mode.AUTO:
-            logger.info("the mode is still %s; type auto to end that", self._lifecycle.mode)
+            logger.info("listening on %s; %s", where, first.describe())
+
+    async def _check(self, server: Server) -> None:
+        try:
+            await server.check()
+        except (OSError, ValueError) as error:
+            if server.config.file is None:
+                raise
+            # In a file, one server's trouble is its own.
+            server.log.error("%s", one_line(str(error)))
+            server.lifecycle.memory.trouble = server.lifecycle.trouble or Trouble.START_FAILED
+
+    def _begin(self) -> None:
+        self._is_acting = True
+        for server in self._servers:
+            server.begin()
+        if self._is_shutting_down:
+            self.shut_down()
+        while self._early_lines:
+            self.obey(self._early_lines.pop(0))
 
     async def _tick_until_exit(self) -> None:
-        while self._lifecycle.phase is not Phase.EXITED:
+        while not (self._is_shutting_down and all(each.has_ended for each in self._servers)):
             self._tick_now.clear()
-            self._context.children.reap()
-            if self._lifecycle.phase is Phase.ASLEEP:
-                self._notice_game_started_by_hand()
-            for line in self._context.folder.take_sent_lines():
-                self.obey(line)
-            self._act()
-            await self._adjust_ports()
-            tick = FAST_TICK if self._lifecycle.phase is Phase.STOPPING else SLOW_TICK
+            reap_children()
+            await self._add_and_remove_servers()
+            for server in self._servers:
+                server.tick()
+            self.act()
+            await self.adjust_java_port()
+            is_awaiting = self._is_shutting_down or self._is_a_port_closing()
+            tick = _TICK_WHILE_STOPPING if is_awaiting else self._setup.servers[0].pace.tick
             with suppress(TimeoutError):
                 async with asyncio.timeout(tick):
                     await self._tick_now.wait()
-        self._act()
 
-    def _notice_game_started_by_hand(self) -> None:
-        with suppress(OSError):  # A start looks again, and reports the failure.
-            if self._runner.adopt():
-                self._tasks.create_task(self._runner.watch())
+    async def _close(self, server: Server) -> None:
+        self._has_failed |= self._is_shutting_down and server.has_ended_badly
+        await server.clients.close()
+        await server.close()
 
-    async def _adjust_ports(self) -> None:
-        try:
-            await self._listeners.adjust()
-        except LocalError as error:
-            is_expected = self._lifecycle.phase is Phase.STOPPING
-            if not is_expected and error.message != self._port_failure:
-                self._port_failure = error.message
-                logger.error("%s; trying again until it is free", error)
-        else:
-            self._port_failure = None
+    # Edits.
 
-    def _act(self) -> None:
-        if not self._is_acting:
+    async def _follow_edits(self) -> None:
+        if self._edits:
+            async for setup in self._edits:
+                self._apply(setup)
+
+    def _apply(self, setup: Setup) -> None:
+        """A server keeps running through an edit, unless that makes it another game."""
+        self._setup = setup
+        configs = {_identity(each): each for each in setup.servers}
+        for server in self._servers:
+            config = configs.get(_identity(server.config))
+            server.lifecycle.is_retiring = config is None
+            server.lifecycle.has_room = True
+            if config is None:
+                server.log.info("its table was removed or replaced; it stops once nobody is on")
+                shared = {key: getattr(setup.servers[0], key) for key in LISTENING_KEYS}
+                config = replace(server.config, **shared)
+            if config != server.config:
+                server.reconfigure(config)
+        self._has_edit_to_apply = True
+        self._update_routes()
+        logger.info("applied the edit")
+        self._tick_now.set()
+
+    async def _add_and_remove_servers(self) -> None:
+        if not self._has_edit_to_apply or self._is_shutting_down:
             return
-        lifecycle = self._lifecycle
-        for action in lifecycle.take_actions():
-            self._carry_out(action)
-        state = SavedState(lifecycle.mode, lifecycle.phase, self._context.messages.start_seconds)
-        if state != self._saved:
-            if state.phase is Phase.ASLEEP and self._saved.phase is Phase.FINISHING:
-                logger.info("asleep")
-            self._saved = state
-            self._context.folder.save_state(state)
-            self._tick_now.set()
+        for server in [each for each in self._servers if each.has_ended]:
+            self._servers.remove(server)
+            await server.close()  # Whoever is relayed to a game that it left running plays on.
+            server.log.info("removed")
+        present = {_identity(each.config) for each in self._servers}
+        missing = [each for each in self._setup.servers if _identity(each) not in present]
+        for config in missing:
+            await self._add(config)
+        self._update_routes()
+        self._has_edit_to_apply = any(each.lifecycle.is_retiring for each in self._servers)
 
-    def _carry_out(self, action: actions.Action) -> None:
-        game = self._runner.game
-        match action:
-            case actions.RunStartHook(woken_by):
-                self._start_hook("--on-start", self._config.on_start, PINGSTONE_WOKEN_BY=woken_by)
-            case actions.StartGame():
-                self._tasks.create_task(self._runner.start_and_watch())
-            case actions.AskGameToStop(why):
-                logger.info("stopping the game: %s", why)
-                if game:  # If not, it was about to be started, and now will not be.
-                    game.send(os.fsencode(self._config.stop_command))
-            case actions.KillGame():
-                if game and game.kill():
-                    logger.error("killed the game, as --kill-after demands")
-                elif game:
-                    logger.warning("--kill-after does not apply to a game that we did not start")
-            case actions.RunStopHook(failed):
-                outcome = "failed" if failed else "stopped"
-                self._start_hook("--on-stop", self._config.on_stop, PINGSTONE_OUTCOME=outcome)
-            case actions.Admit(player):
-                cast(HeldPlayer, player).admit()
-            case actions.TurnAway(player, why_not):
-                cast(HeldPlayer, player).turn_away(self._context.messages.refusal(why_not))
-            case actions.ReportDelay(seconds):
-                logger.warning("after %.0f s, %s", seconds, self._describe_delay())
-            case _:
-                assert_never(action)
+    async def _add(self, config: Config) -> None:
+        try:
+            if self._predecessor_of(config):
+                return
+            server = Server(config, self)
+        except (OSError, ValueError) as error:
+            logger.error("[%s] cannot be added: %s", config.name, one_line(str(error)))
+            return
+        await server.open()
+        await self._check(server)
+        self._servers.append(server)
+        server.begin()
+        server.log.info("added; %s", server.describe())
+        if self._is_shutting_down:
+            server.shut_down(even_if_not_ours=self._stops_every_game)
 
-    def _start_hook(self, flag: str, command: str | None, **variables: str) -> None:
-        async def run() -> None:
-            await wait_for_earlier_hook(self._context.folder)
-            if command:
-                await run_hook(flag, command, variables, self._context)
-            self._lifecycle.hook_ended()
-            self._act()
+    def _predecessor_of(self, config: Config) -> Server | None:
+        """The retiring server that still has this one's name, folder or port."""
+        needs = {claim for key, claim in claims(config, read_layout(config)) if key != "hosts"}
+        for server in self._servers:
+            has = {claim for _, claim in claims(server.config, server.context.layout)}
+            if server.lifecycle.is_retiring and (server.config.name == config.name or needs & has):
+                return server
+        return None
 
-        self._tasks.create_task(run())
+    def _update_routes(self) -> None:
+        """Until a server can be added, its players go to the game that it is to replace."""
+        present = {_identity(each.config): each for each in self._servers}
+        self._routes = {}
+        for config in self._setup.servers:
+            with suppress(ValueError):
+                if server := present.get(_identity(config)) or self._predecessor_of(config):
+                    self._routes |= dict.fromkeys(config.hosts, server)
 
-    def _describe_delay(self) -> str:
-        phase, failure = self._lifecycle.phase, self._runner.poll_failure
-        if phase is Phase.STARTING:
-            return f"the game is not ready yet: {failure}"
-        if phase is Phase.STOPPING:
-            return (
-                f"the game has not stopped yet; it may be saving, not know the command "
-                f"{self._config.stop_command!r}, or be in a script that restarts it or waits"
-            )
-        return "an --on-start or --on-stop command has not ended yet, and the game waits for it"
+
+def _identity(config: Config) -> object:
+    return config.name, config.directory, config.address, config.is_always_on
