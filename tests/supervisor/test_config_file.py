@@ -4,6 +4,7 @@ import pytest
 
 from pingstone.apps.supervisor.config_file import follow, read_setup
 from tests.support.commands import run
+from tests.support.manual import ROOT, Page
 from tests.support.supervised import ServersFile
 
 COMMANDLESS = {"command": None, "directory": None}
@@ -79,3 +80,13 @@ def test_a_file_as_windows_saves_it_and_flags_as_defaults(file):
     file.path.write_bytes(file.path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_setup(file.path, {"idle": 7}) == clean
     assert [each.idle for each in clean.servers] == [5, 7]
+
+
+def test_the_manuals_file_and_the_one_to_deploy(file):
+    file.path.write_text(Page("docs/supervise.md").blocks("toml")[0].text)
+    assert [each.is_always_on for each in read_setup(file.path, {}).servers] == [False, False, True]
+    servers = read_setup(ROOT / "deploy/servers/servers.toml", {}).servers
+    compose = (ROOT / "deploy/compose.servers.yml").read_text()
+    for each in servers:
+        assert f'SERVER_PORT: "{each.address.split(":")[1]}"' in compose
+        assert f"container_name: {each.start.split()[-1]}" in compose

@@ -242,9 +242,10 @@ def test_the_pause_lasts_as_long_as_its_command_whoever_is_killed(hand_over, com
     hand_over.status_when("running")
 
 
+@pytest.mark.interop
 @pytest.mark.parametrize("moment", ["running", "saving", "hook", "kept down"])
 def test_what_the_last_release_left_is_taken_over_whole(hand_over, command, tmp_path, moment):
-    old_program = [*release.python(tmp_path, release.LATEST), "-m", "pingstone"]
+    old_program = [*release.python(tmp_path.parent, release.LATEST), "-m", "pingstone"]
     hook = "--on-stop", f"{NOTE_OUTCOME}; while [ -e hold-hook ]; do sleep 0.05; done"
     script = hand_over.script("GAME; echo copied >> events.log")
     hand_over.set_game(flood=10)

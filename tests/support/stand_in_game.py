@@ -27,6 +27,8 @@ endings = queue.SimpleQueue()
 def note(event, file="events.log"):
     with Path(file).open("a", encoding="utf-8") as log:
         log.write(event + "\n")
+    if file == "events.log" and settings.get("timeline"):
+        note(f"{Path.cwd().name} {event}", settings["timeline"])
 
 
 def wait_while(name):

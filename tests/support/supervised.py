@@ -132,6 +132,7 @@ class ServerFolder:
     def disconnect_players(self):
         for player in self._players:
             player.close()
+        self._players.clear()
 
     def kill_game(self):
         os.kill(int(self.events("started")[-1].split()[1]), getattr(signal, "SIGKILL", 9))

@@ -35,7 +35,7 @@ class _SplitsAtDashes(click.Command):
 
 
 @click.command(cls=_SplitsAtDashes)
-@click.argument("directory", type=Path, required=False)
+@click.argument("directory", type=Path, default=".")
 @option(
     "--config",
     "file",
@@ -123,7 +123,7 @@ class _SplitsAtDashes(click.Command):
 def supervise(
     context: click.Context,
     /,
-    directory: Path | None,
+    directory: Path,
     file: Path | None,
     send: str | None,
     while_down: str | None,
@@ -138,7 +138,7 @@ def supervise(
     """
     command = context.meta[_GAME_COMMAND]
     requests = (send is not None) + (while_down is not None)
-    if file and (directory or command):
+    if file and (directory != Path() or command):
         raise click.UsageError("with --config, the folder and the command go in the file")
     if requests + bool(command) > 1 or not (requests or command or file):
         raise click.UsageError(
@@ -146,7 +146,7 @@ def supervise(
         )
     if server and not (file and requests):
         raise click.UsageError("--server goes with --config, and --send or --while-down")
-    single = config.Config(directory=directory or Path(), command=command, **given)
+    single = config.Config(directory=directory, command=command, **given)
     try:
         if send is not None:
             is_exit = send.strip() == controls.EXIT

@@ -57,8 +57,8 @@ class LocalGame:
         self._has_answered = self._was_typed_to = self._was_signalled = False
         self._command: list[str] | None = None
         """The command line of the last process that was certain."""
-        self._has_had_game = False
-        """Whether another process was certain before this one."""
+        self._is_relaunched = False
+        """Whether `look` has yet to report that a new process has taken the game's place."""
         self._launches: Counter[processes.Signature | None] = Counter()
         self._is_known_by_port_alone = False
         self._was_killed = False
@@ -71,10 +71,7 @@ class LocalGame:
         return is_world_open(self._context.layout.world) or self._is_port_taken()
 
     async def find(self) -> bool:
-        memory = self._context.lifecycle.memory
         self.is_ours = self._job.is_in_use
-        if memory.was_ready:
-            self._command = list(memory.game_command)
         if await asyncio.to_thread(self._survey_first) is not Sighting.GONE:
             return True
         # Another user's game, or one in a container, shows only by its answer.
@@ -101,8 +98,7 @@ class LocalGame:
         self._limit_output_without_keeper()
         async with self._looking:
             if self._is_certain and self._process and is_alive(self._process):
-                self._script.game_is_there()
-                return Sighting.PRESENT
+                return self._judge_with_game()
             return await asyncio.to_thread(self._survey)
 
     async def polled(self, error: Error | None) -> Set[Hashable]:
@@ -180,25 +176,22 @@ class LocalGame:
 
     def _survey_first(self) -> Sighting:
         self._identify()
-        if self._process is None and self._command is not None:
+        if self._process:
+            return Sighting.PRESENT
+        memory = self._context.lifecycle.memory
+        if memory.was_ready:
+            self._command = list(memory.game_command)
             self._script.game_was_missed()
-        return self._judge_without_game() if self._process is None else Sighting.PRESENT
+        return self._judge_without_game()
 
     def _survey(self) -> Sighting:
-        before = self._process
         self._identify()
-        game = self._process
-        if game is None:
-            return self._judge_without_game()
+        return self._judge_without_game() if self._process is None else self._judge_with_game()
+
+    def _judge_with_game(self) -> Sighting:
         self._script.game_is_there()
-        if game == before:
-            return Sighting.PRESENT
-        kind = signature(command_line(game))
-        self._launches[kind] += 1
-        is_unwanted = self._context.lifecycle.phase is Phase.STOPPING and self._has_had_game
-        if is_unwanted or self._launches[kind] >= _MOST_LAUNCHES:
-            self._script.end_launchers_of(game)
-        return Sighting.RELAUNCHED if self._has_had_game else Sighting.PRESENT
+        is_relaunched, self._is_relaunched = self._is_relaunched, False
+        return Sighting.RELAUNCHED if is_relaunched else Sighting.PRESENT
 
     def _judge_without_game(self) -> Sighting:
         if is_world_open(self._context.layout.world):
@@ -216,7 +209,6 @@ class LocalGame:
         script.refresh(everyone)
         if self._is_certain and self._process and is_alive(self._process):
             return
-        self._has_had_game = self._command is not None
         folder = self._context.config.working_directory
         in_folder = (each for each in everyone if processes.works_in(each, folder))
         suspects = [each for each in script.members.union(in_folder) if is_alive(each)]
@@ -224,13 +216,22 @@ class LocalGame:
             each for each in suspects if processes.listens_on(each, layout.server_port)
         ) or processes.oldest(filter(processes.has_world_open, suspects))
         game = holder or processes.oldest(filter(self._looks_like_game, suspects))
-        if game != self._process:
-            self._has_answered = self._was_typed_to = self._was_signalled = False
+        if game and game != self._process:
+            self._note_launch(game)
         if game is None or self._process not in (None, game):
             script.thaw()
         self._process, self._is_certain = game, holder is not None
         if holder:
             self._take_note_of(holder)
+
+    def _note_launch(self, game: Process) -> None:
+        self._has_answered = self._was_typed_to = self._was_signalled = False
+        self._is_relaunched = self._command is not None
+        kind = signature(command_line(game))
+        self._launches[kind] += 1
+        is_unwanted = self._is_relaunched and self._context.lifecycle.phase is Phase.STOPPING
+        if is_unwanted or self._launches[kind] >= _MOST_LAUNCHES:
+            self._script.end_launchers_of(game)
 
     def _looks_like_game(self, process: Process) -> bool:
         found = signature(command_line(process))
@@ -267,8 +268,10 @@ class LocalGame:
             threading.Thread(target=wait, daemon=True).start()
 
     def _note_answer(self) -> Set[Hashable]:
-        if not self._has_answered:
+        if not (self._has_answered and (self._process is None or is_alive(self._process))):
             self._identify()
+            if self._is_relaunched:
+                return frozenset()  # The answer may have been the last game's.
             self._launches.clear()
             if self._process and self._is_certain:
                 self._follow_exit_of(self._process)
