@@ -51,7 +51,10 @@ def run(directory):
         compare_stalls(relays)
         send("stop")
         wait_for("sleeping")
+        assert pingstone.status(f"127.0.0.1:{OURS}").icon
+        heading("Asleep again after all that (targets: under 45 MB, and under 0.3% of a core)")
         measure_sleep(ours.pid)
+    measure_twenty(directory, icon)
 
 
 def wait_for(condition):
@@ -77,7 +80,7 @@ def player(port, name):
 
 
 def compare_round_trips(relays):
-    heading("A round trip of 32 bytes through the relay (target: at most 0.3 ms more than haproxy)")
+    heading("A round trip of 32 bytes through the relay (target: no more than through haproxy)")
     ports = {name: port for name, (port, _) in relays.items()} | {"no relay": GAME}
     times = {name: [] for name in ports}
     with ExitStack() as stack:
@@ -98,7 +101,7 @@ def compare_round_trips(relays):
 
 
 def compare_play(relays):
-    heading(f"{PLAYERS} players at 100 KB/s each (target: under 25% of a core)")
+    heading(f"{PLAYERS} players at 100 KB/s each (target: at most 1.3 times haproxy's CPU)")
     results = {name: [] for name in relays}
     for _ in range(ROUNDS):
         for name, (port, pid) in relays.items():
@@ -154,9 +157,28 @@ def compare_stalls(relays):
         row(name, f"{growth[1]:+.2f} MB", f"after {STALL_SECONDS} s; {growth[0]:+.2f} after 1 s")
 
 
+def measure_twenty(directory, icon):
+    """Half are games of our own, and half are games that something else runs, which we poll."""
+    tables = []
+    for number in range(20):
+        name, port = f"world{number}", GAME + number
+        (directory / name).mkdir()
+        (directory / name / "server.properties").write_text(f"server-port={port}\n")
+        (directory / name / icon.name).write_bytes(icon.read_bytes())
+        external = f'address = "127.0.0.1:{port}"\nstart = "true"\nstop = "true"'
+        kind = external if number % 2 else 'command = ["true"]'
+        tables.append(f'[servers.{name}]\nhosts = ["{name}"]\ndirectory = "{name}"\n{kind}\n')
+    file = directory / "servers.toml"
+    file.write_text(f"port = {OURS}\nmax_running = 2\n" + "".join(tables))
+    with running([PINGSTONE, "supervise", "--config", file], OURS) as ours:
+        for number in range(20):
+            status = pingstone.status(f"127.0.0.1:{OURS}", virtual_host=f"world{number}")
+            assert status.icon and status.condition == "sleeping"
+        heading("Twenty sleeping servers (targets: at most 60 MB, and 0.5% of a core)")
+        measure_sleep(ours.pid)
+
+
 def measure_sleep(pid):
-    heading("Asleep again after all that (targets: under 45 MB, and under 0.5% of a core)")
-    assert pingstone.status(f"127.0.0.1:{OURS}").icon
     cpu = cpu_seconds(pid)
     time.sleep(ASLEEP_SECONDS)
     row("resident memory", f"{resident_mb(pid):.1f} MB")

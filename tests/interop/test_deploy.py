@@ -30,8 +30,10 @@ def command_lines():
         yield shlex.split(re.search(r"^ExecStart=\S+ (.*)", text, re.MULTILINE)[1]), text
     for path in sorted(DEPLOY.glob("compose*.yml")):
         for service in yaml.safe_load(path.read_text())["services"].values():
+            if "command" not in service:
+                continue  # It runs someone else's image.
             yield service["command"], str(service)
-            _, program, *arguments = service["healthcheck"]["test"]
+            _, program, *arguments = service.get("healthcheck", {"test": ["NONE", ""]})["test"]
             if program == "pingstone":
                 yield arguments, ""
 
@@ -44,6 +46,7 @@ def test_a_command_line_is_understood(line, surroundings, tmp_path):
     name, *arguments = line
     (tmp_path / "servers.txt").touch()
     here = {"": tmp_path, ".txt": tmp_path / "servers.txt", ".db": tmp_path / "db"}
+    here[".toml"] = tmp_path / "servers.toml"
     arguments = [str(here[Path(each).suffix]) if each[0] == "/" else each for each in arguments]
     command = cli.pingstone.get_command(None, name)
     assert command.make_context(name, arguments).args == []

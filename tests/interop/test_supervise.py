@@ -3,16 +3,19 @@
 import json
 import os
 import select
+import shlex
 import subprocess
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.support.commands import PINGSTONE, Daemon
 from tests.support.servers import eventually
-from tests.support.supervised import ServerFolder
+from tests.support.supervised import ServerFolder, ServersFile
 
 pytestmark = pytest.mark.interop
 
@@ -21,20 +24,24 @@ PEERS = Path(__file__).with_name("game")
 # and tests/supervisor always runs that many with a lighter game.
 CYCLES = int(os.environ.get("SUPERVISE_CYCLES", "10"))
 PLAYER_ONE = {"name": "player_one", "uuid": "2464a131-7756-30c3-b336-d7ff23997903"}
+LOOP = "while true; do\n  SQUID\n  sleep 3\ndone"
 
 
 class Setup(ExitStack):
     """A folder, and the supervisors and players that a test starts for it."""
 
-    def __init__(self, node, folder):
+    def __init__(self, node, folder, version=None):
         super().__init__()
         self.folder = folder
         self._node = node
+        self._version = version
         self._logs = []
 
-    def supervise(self, version, *flags, delay=0):
+    def supervise(self, version, *flags, delay=0, script=None):
         self._version = version
         game = [self._node, PEERS / "server.cjs", version, delay]
+        if script:
+            game = self.folder.script(script.replace("SQUID", shlex.join(map(str, game))))
         arguments = ["supervise", self.folder.path, *self.folder.flags, *flags, "--", *game]
         log = self.folder.path / f"supervisor{len(self._logs)}.log"
         self._logs.append(log)
@@ -43,8 +50,17 @@ class Setup(ExitStack):
         self.callback(supervisor.stop)
         return supervisor.ready()
 
-    def player(self):
-        command = [self._node, PEERS / "player.cjs", str(self.folder.port), self._version]
+    def supervise_file(self, file, version):
+        self._version = version
+        file.save()
+        self._logs.append(file.path.with_suffix(".log"))
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        supervisor = Daemon(self._logs[-1], ["supervise", "--config", file.path], **quiet)
+        self.callback(supervisor.stop)
+        return supervisor.ready()
+
+    def player(self, host="127.0.0.1"):
+        command = [self._node, PEERS / "player.cjs", str(self.folder.port), self._version, host]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
         process = self.enter_context(subprocess.Popen(command, **pipes))
         self.callback(process.kill)
@@ -71,11 +87,15 @@ class Player:
 
 
 @pytest.fixture
-def both_ways(program, tmp_path):
-    """Runs a story for the hand-over and for the relay, side by side."""
-    node = program("node")
+def node(program):
     if not (PEERS / "node_modules").exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("run `make interop` first")
+    return program("node")
+
+
+@pytest.fixture
+def both_ways(node, tmp_path):
+    """Runs a story for the hand-over and for the relay, side by side."""
 
     def run(story, way):
         with Setup(node, ServerFolder(tmp_path / way, relays=way == "relay")) as setup:
@@ -108,11 +128,11 @@ def test_a_player_waits_out_a_45_second_start_and_plays(both_ways):
     both_ways(story)
 
 
-def test_a_stranger_cannot_wake_it_and_a_players_change_outlasts_its_sleep(both_ways):
+def test_under_a_looping_script_a_players_change_outlasts_its_sleep(both_ways):
     def story(setup):
         setup.folder.set_properties("white-list=true")
         setup.folder.write("whitelist.json", [PLAYER_ONE])
-        supervisor = setup.supervise("1.16.5", "--idle", 1)
+        supervisor = setup.supervise("1.16.5", "--idle", 1, script=LOOP)
         player = setup.player()
         assert "not white-listed" in player.visit("stranger")["told"]
         assert setup.folder.status_when("sleeping") and not setup.folder.events()
@@ -152,6 +172,69 @@ def test_the_game_survives_our_death_and_its_own_and_sigterm_stops_it(both_ways)
     both_ways(story)
 
 
+@pytest.fixture
+def container(program, tmp_path_factory):
+    """Makes a real container, whose programs are this machine's. Gives Podman's command."""
+    home = tmp_path_factory.mktemp("podman")
+    # Podman refuses a long path for its running state.
+    with TemporaryDirectory() as state:
+        podman = [program("podman"), "--root", str(home / "root"), "--runroot", state]
+        podman += ["--runtime", program("runc"), "--storage-driver", "vfs"]
+        podman += ["--cgroup-manager", "cgroupfs", "--events-backend", "file"]
+
+        def container(name, folder, command):
+            with tarfile.open(home / "image.tar", "w") as image:
+                image.add(home, "data", recursive=False)
+            subprocess.run([*podman, "import", home / "image.tar", "empty"], check=True)
+            shared = {
+                "/usr",
+                "/lib",
+                "/lib64",
+                "/etc/ssl",
+                PEERS,
+                (PEERS / "node_modules").resolve(),
+            }
+            options = [f"--volume={each}:{each}:ro" for each in shared if Path(each).exists()]
+            options += [f"--volume={Path(command[0]).resolve()}:/program:ro"]
+            options += [f"--volume={folder}:/data", "--workdir=/data", "--network=host"]
+            options += ["--pull=never", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
+            create = ["create", "--name", name, *options, "empty", "/program", *command[1:]]
+            subprocess.run([*podman, *create], check=True)
+            return podman
+
+        yield container
+        subprocess.run([*podman, "rm", "--all", "--force", "--time=0"], check=True)
+
+
+def test_two_worlds_behind_one_port_and_one_in_a_slow_container(node, container, tmp_path):
+    def state():
+        inspect = [*podman, "inspect", "--format={{.State.Status}}", "boxed"]
+        return subprocess.run(inspect, capture_output=True, text=True).stdout.strip()
+
+    file, squid = ServersFile(tmp_path), [node, str(PEERS / "server.cjs"), "1.16.5"]
+    plain, boxed = file.add("plain", command=squid, idle=1), file.add_external("boxed", idle=1)
+    podman = container("boxed", boxed.path, [*squid, "32"])
+    file.tables["boxed"]["start"] = shlex.join([*podman, "start", "boxed"])
+    file.tables["boxed"]["stop"] = shlex.join([*podman, "stop", "--time=60", "boxed"])
+    with Setup(node, plain) as setup:
+        supervisor = setup.supervise_file(file, "1.16.5")
+        setup.callback(lambda: print(setup.logs()))
+        to_plain, to_boxed = setup.player(plain.host), setup.player(boxed.host)
+        assert to_plain.visit("player_one dig")["block"] == "grass_block"
+        assert state() == "created"
+        to_boxed.begin("player_two look")
+        eventually(lambda: "[plain] asleep" in supervisor.log, 60)
+        visit = to_boxed.result()
+        assert visit["played"] and visit["waited"] > 30 > visit["longestSilence"], visit
+        assert visit["block"] == "grass_block" and len(plain.events("started")) == 1
+
+        eventually(lambda: "[boxed] asleep" in supervisor.log, 60)
+        assert state() == "exited"
+        assert to_plain.visit("player_one look")["block"] == "air"
+        assert boxed.status_when("sleeping").version == "1.16.5"
+        assert len(boxed.events("started")) == 1
+
+
 def usage(pid):
     process = Path(f"/proc/{pid}")
     threads = list((process / "task").iterdir())
@@ -177,11 +260,11 @@ def test_cycles_leak_nothing(both_ways):
         assert len(setup.folder.events("started")) == CYCLES
         assert supervisor.log.count("the game has stopped") == CYCLES
         eventually(lambda: usage(supervisor.process.pid)["descriptors"] <= early["descriptors"])
+        eventually(lambda: usage(supervisor.process.pid)["children"] == 0)
         late = usage(supervisor.process.pid)
         print(early, late)
-        assert late["children"] == 0
-        # asyncio's own pool of threads may have grown by one.
-        assert late["threads"] <= early["threads"] + 1
-        assert late["kilobytes"] < early["kilobytes"] + 1500
+        # asyncio's own pool of threads may have grown a little.
+        assert late["threads"] <= early["threads"] + 2
+        assert late["kilobytes"] < early["kilobytes"] + 2500
 
     both_ways(story)

@@ -1,15 +1,17 @@
-"""`supervise` on a real terminal, as process 1, and with a reader of its output that stalls."""
+"""`supervise` on a real terminal, as process 1, on a small disk, and killed at random."""
 
 import os
+import random
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from tests.support.commands import PINGSTONE, Daemon
 from tests.support.servers import eventually
-from tests.support.supervised import GAME, ServerFolder
+from tests.support.supervised import GAME, ServerFolder, ServersFile, kill, type_line
 
 pytestmark = pytest.mark.interop
 
@@ -92,3 +94,68 @@ def test_a_stalled_reader_of_our_output_holds_up_nothing(folder, supervise):
         folder.wait_for("saved")
         folder.join().expect_play()
         assert supervisor.stop() == 0
+
+
+def test_a_small_disk_does_not_fill_while_our_output_is_not_read(folder, supervise, program):
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    disk = folder.path / ".pingstone"
+    disk.mkdir()
+    mount = 'mount -t tmpfs -o size=8m none "$0" && exec "$@"'
+    small_disk = [program("unshare"), *as_root, "--mount", "sh", "-c", mount, disk]
+    folder.set_game(flood=30)
+    supervisor = supervise(before=small_disk, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    with supervisor.process.stdout:
+        folder.join().expect_play()
+        seen_by_it, free = f"/proc/{supervisor.process.pid}/root{disk}", []
+        eventually(lambda: free.append(os.statvfs(seen_by_it).f_bavail) or folder.events("flooded"))
+        assert min(free) > 0 and supervisor.stop() == 0
+
+
+def test_killing_us_at_random_never_gives_two_games_or_too_many(tmp_path):
+    chance, file = random.Random(24), ServersFile(tmp_path, max_running=2)
+    timeline, hook = tmp_path / "timeline.log", "echo $(basename $PWD) hook >> ../timeline.log"
+    file.add("plain", idle=0.2, on_start=hook, on_stop=hook)
+    looping = file.add("looping", idle=0.2)
+    file.tables["looping"]["command"] = looping.script("while true; do GAME; sleep 3; done")
+    trapping = file.add("trapping", idle=0.2)
+    file.tables["trapping"]["command"] = trapping.script("GAME & wait")
+    file.add_external("external", idle=0.2)
+    for each in file.folders:
+        each.set_game(lock=False, timeline=str(timeline))  # So only we can keep games apart.
+    file.save()
+
+    def start():
+        arguments = ["supervise", "--config", file.path]
+        return Daemon(tmp_path / "log", arguments, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+
+    for _ in range(int(os.environ.get("SUPERVISE_KILLS", "200"))):
+        supervisor = start()
+        with supervisor.process.stdin:
+            try:
+                if chance.random() < 0.9:
+                    supervisor.ready()
+                    for folder in chance.sample(file.folders, chance.randint(0, 3)):
+                        folder.join(protocol=47)
+                    type_line(supervisor, chance.choice([b"", b"plain restart", b"looping stop"]))
+                time.sleep(chance.expovariate(3))
+            finally:
+                kill(supervisor)
+        assert "Traceback" not in supervisor.log, supervisor.log
+        for folder in file.folders:
+            folder.disconnect_players()
+    last = start().ready()
+    with last.process.stdin:
+        type_line(last, b"exit")
+        last.process.wait(60)
+
+    running, starts = set(), 0
+    for name, event, *_ in map(str.split, timeline.read_text().splitlines()):
+        assert event not in ("started", "hook") or name not in running, timeline
+        if event == "started":
+            running.add(name)
+            starts += 1
+        elif event == "saved":
+            running.remove(name)
+        assert len(running) <= 2, timeline
+    print(starts, "starts")
+    assert not running and all(folder.events("saved") for folder in file.folders)

@@ -1,15 +1,15 @@
-// node player.cjs PORT VERSION: for each line "NAME [dig|look|stay]" on its input, it joins once,
+// node player.cjs PORT VERSION HOST: for each line "NAME [dig|look|stay]" on its input, it joins once,
 // and prints what happened as a line of JSON. `dig` and `look` are for 1.16.5.
 const readline = require('readline')
 const { createClient } = require('minecraft-protocol')
 const { Vec3 } = require('vec3')
 
-const [port, version] = process.argv.slice(2)
+const [port, version, fakeHost] = process.argv.slice(2)
 const GROUND = new Vec3(3, 4, 3)
 
 function visit (username, errand) {
   return new Promise(resolve => {
-    const client = createClient({ host: '127.0.0.1', port: +port, version, username, auth: 'offline' })
+    const client = createClient({ host: '127.0.0.1', port: +port, fakeHost, version, username, auth: 'offline' })
     const began = Date.now()
     const result = { played: false, longestSilence: 0 }
     let lastByte = began
