@@ -14,7 +14,6 @@ from hashlib import sha256
 from html import escape
 
 import psycopg
-from psycopg.rows import namedtuple_row
 
 import pingstone
 
@@ -147,11 +146,11 @@ def page(db: psycopg.Connection) -> str:
     lines = ['<!doctype html><meta charset="utf-8"><title>Servers</title>']
     lines += ['<body style="background:#17171a;color:#ddd;font:16px sans-serif">']
     lines += ['<table cellpadding="8"><tr align="left"><th><th>Server<th>Uptime<th>Owner<th>Twin']
-    for row in db.cursor(row_factory=namedtuple_row).execute("SELECT * FROM listing"):
-        source = f"data:image/png;base64,{b64encode(row.png or b'').decode()}"
-        icon = f'<img alt="" width="64" src="{source}">' if row.png else ""
-        lines += [f"<tr><td>{icon}<td><b>{escape(row.address)}</b><br>{row.motd_html or ''}"]
-        lines += [f"<td>{escape(text or '')}" for text in (row.uptime, row.owner, row.duplicate_of)]
+    for address, png, motd_html, owner, duplicate_of, uptime in db.execute("SELECT * FROM listing"):
+        source = f"data:image/png;base64,{b64encode(png or b'').decode()}"
+        icon = f'<img alt="" width="64" src="{source}">' if png else ""
+        lines += [f"<tr><td>{icon}<td><b>{escape(address)}</b><br>{motd_html or ''}"]
+        lines += [f"<td>{escape(text or '')}" for text in (uptime, owner, duplicate_of)]
     return "\n".join([*lines, "</table>"])
 
 

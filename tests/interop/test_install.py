@@ -200,4 +200,5 @@ def test_beside_the_pins_of_another_program(program, tmp_path, daemon):
     address = installed.start("serve", *flags).address
     report = installed.run("check", address, "--json", "--card", "card.png")
     assert json.loads(report)["motd"] == MOTD
-    assert Image.open(tmp_path / "card.png").size == (610, 72)
+    with Image.open(tmp_path / "card.png") as card:
+        assert card.size == (610, 72)
