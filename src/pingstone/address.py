@@ -121,6 +121,14 @@ def parse_address(text: str) -> Address:
         raise AddressError(problem, "address") from None
 
 
+def parse_service_address(text: str) -> Address:
+    """Read the address of a name server or a canary, for which `https://` would mean more."""
+    address = parse_address(text)
+    if "://" in text:
+        raise AddressError(f"{text[:80]!r} is a link; give HOST:PORT", "address")
+    return address
+
+
 def is_ip(host: str) -> bool:
     """Whether a host that `parse_address` or a resolver gave is an IP address."""
     return ":" in host or _IPV4.fullmatch(host) is not None

@@ -57,6 +57,13 @@ def test_a_wrapping_takes_nothing_from_an_id_or_a_property():
     assert parse_address("<tcp://(a)@mc.test/?b=c/.>").properties == "b=c%2F.&_id=%28a%29"
 
 
+def test_a_link_is_no_name_server_or_canary_since_its_protocol_would_be_ignored():
+    with pytest.raises(ValueError, match="dns must be"):
+        pingstone.check("127.0.0.1:1", dns="https://127.0.0.1")
+    with pytest.raises(ValueError, match="is a link"):
+        pingstone.watch(canary="https://127.0.0.1")
+
+
 def test_bedrocks_link_to_join():
     link = "minecraft://connect/?serverUrl=mc.test&serverPort=19133"
     assert str(parse_address(link)) == "mc.test:19133"

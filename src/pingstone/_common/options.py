@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from pingstone.address import Address, parse_address
+from pingstone.address import Address, parse_address, parse_service_address
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -133,7 +133,7 @@ def takes_options(accepted: type) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 def parse_name_server(text: str) -> Address:
     with suppress(ValueError):
-        address = parse_address(text)
+        address = parse_service_address(text)
         if address.is_ip:
             return address
     raise ValueError(f"dns must be IP or IP:PORT, not {text!r}")

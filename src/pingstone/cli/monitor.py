@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pingstone.address import parse_address
+from pingstone.address import parse_service_address
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, switch
@@ -126,6 +126,6 @@ def _check_usage(config: MonitorConfig) -> None:
         )
     for address in config.canaries:
         try:
-            parse_address(address)
+            parse_service_address(address)
         except ValueError as error:
             raise click.UsageError(f"--canary: {error}") from None

@@ -16,7 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pingstone._common.options import Options
-from pingstone.address import parse_address
+from pingstone.address import parse_service_address
 from pingstone.engine.blame.trouble import Trouble
 from pingstone.engine.core import Engine
 from pingstone.engine.events import Event
@@ -61,7 +61,7 @@ class WatchSettings(msgspec.Struct, frozen=True, kw_only=True):
         if not self.start_grace >= 0:
             raise ValueError("start_grace must be 0 or more seconds")
         for address in self.canaries:
-            parse_address(address)
+            parse_service_address(address)
 
 
 class _Row(Watched, kw_only=True):
