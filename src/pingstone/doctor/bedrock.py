@@ -20,8 +20,11 @@ _TRANSPORTS = {"raknet": "RakNet", "nethernet": "NetherNet"}
 
 
 def examine_bedrock(run: DoctorRun, address: Address) -> Conversation[None]:
+    def ask(route: Route) -> Conversation[Status | Error]:
+        return run.probe("Bedrock", partial(bedrock_status, route), describe_bedrock)
+
     endpoints = yield from find_endpoints(run, address, BEDROCK_PORT)
-    outcomes = yield from ask_each(run, endpoints, partial(_ask, run))
+    outcomes = yield from ask_each(run, endpoints, ask)
     answers = [(endpoint, each) for endpoint, each in outcomes if isinstance(each, Status)]
     failures = [(endpoint, each) for endpoint, each in outcomes if isinstance(each, Error)]
     report_failures(run, [endpoint for endpoint, _ in answers], failures)
@@ -40,10 +43,6 @@ def judge_bedrock(run: DoctorRun, status: Status) -> None:
 
 def describe_bedrock(status: Status) -> str:
     return f"{summary(status)}, over {_TRANSPORTS[status.via]} on port {status.port}"
-
-
-def _ask(run: DoctorRun, route: Route) -> Conversation[Status | Error]:
-    return run.probe("Bedrock", partial(bedrock_status, route), describe_bedrock)
 
 
 def _reply_fault(status: Status) -> Finding | None:

@@ -53,7 +53,9 @@ def ask_each(
     outcomes: list[tuple[Endpoint, T]] = []
     while waiting and len(outcomes) < MOST_ENDPOINTS:
         batch = waiting[: min(THROTTLE_CONNECTIONS, MOST_ENDPOINTS - len(outcomes))]
-        if outcomes and not (yield from _has_room_for(run, len(batch))):
+        if outcomes and not (yield from run.has_time(_PROBES_RESERVED)):
+            break
+        if outcomes and not (yield from run.stay_under_throttle(len(batch))):
             break
         answers = yield from side_by_side(ask(endpoint.route) for endpoint in batch)
         outcomes += zip(batch, answers, strict=True)
@@ -71,12 +73,6 @@ def failure_to_explain(failures: Sequence[tuple[Endpoint, Error]]) -> tuple[Endp
     return next(pair for pair in failures if pair[1] is telling)
 
 
-def _has_room_for(run: DoctorRun, connections: int) -> Conversation[bool]:
-    if not (yield from run.has_time(_PROBES_RESERVED)):
-        return False
-    return (yield from run.stay_under_throttle(connections))
-
-
 def report_failures(
     run: DoctorRun, working: Sequence[Endpoint], failures: Sequence[tuple[Endpoint, Error]]
 ) -> None:
@@ -85,10 +81,12 @@ def report_failures(
     all_targets = working_targets | {endpoint.target for endpoint, _ in failures}
     reported = set()
     for endpoint, failure in failures:
+        ip = endpoint.ip
         if is_localhost(endpoint.name) and endpoint.target in working_targets:
             continue  # The name stands for 127.0.0.1 and ::1, and a server may have only one.
-        if working and _lacks_ipv6(endpoint, failure):
-            finding = _no_route(endpoint)
+        if working and failure.kind == "unreachable" and ":" in ip and is_public(ip):
+            message = f"There is no route to {ip}. This machine probably has no IPv6."
+            finding = info("address-untested", message, "Try again from a network with IPv6.")
         elif endpoint.target in working_targets:
             finding = _dead_address(endpoint, failure)
         elif len(all_targets) > 1 and endpoint.target not in reported:
@@ -96,19 +94,7 @@ def report_failures(
             finding = _dead_target(endpoint, failure)
         else:
             continue
-        run.add(with_network_advice(finding, endpoint.name, endpoint.ip, failure))
-
-
-def _lacks_ipv6(endpoint: Endpoint, failure: Error) -> bool:
-    return ":" in endpoint.ip and failure.kind == "unreachable" and is_public(endpoint.ip)
-
-
-def _no_route(endpoint: Endpoint) -> Finding:
-    return info(
-        "address-untested",
-        f"There is no route to {endpoint.ip}. This machine probably has no IPv6.",
-        "Run the doctor from a network with IPv6 to try that address.",
-    )
+        run.add(with_network_advice(finding, endpoint.name, ip, failure))
 
 
 def _dead_address(endpoint: Endpoint, failure: Error) -> Finding:

@@ -10,11 +10,16 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from pingstone.address import JAVA_PORT, Address, is_ip, is_public, join_address
-from pingstone.conversations.route import Route, is_localhost, look_up_srv, resolve
+from pingstone.conversations.route import (
+    LookUpFailedError,
+    Route,
+    is_localhost,
+    look_up_srv,
+    resolve,
+)
 from pingstone.conversations.steps import NOW, Conversation
-from pingstone.doctor import name_findings as say
 from pingstone.doctor.endpoints import Endpoint
-from pingstone.doctor.findings import error, warning
+from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.doctor.networks import private_address
 from pingstone.doctor.run import DoctorRun, Progress, side_by_side
 from pingstone.errors import DNSError, Error, ForbiddenError
@@ -113,18 +118,24 @@ def _follow_srv(
         if not allowed and not (yield from _plain_ips(run, address, None)):
             return []
         if len(allowed) < len(tried):
-            run.add(say.target_not_public(record))
+            message = f"An SRV record at {record} points at a name that has no public address."
+            fix = "Correct that record's target, or give the target an A record."
+            run.add(error("srv-target-invalid", message, fix))
     groups = []
     for (name, port), ips in allowed.items():
         if isinstance(ips, Error):
-            run.add(say.unresolved_target(record, name, ips))
+            message = f"The SRV record {record} points at {name}, but {ips.cause}."
+            fix = f"Correct the SRV record's target, or add an A record for {name}."
+            run.add(error("srv-target-invalid", message, fix))
             continue
         if is_ip(name):
-            run.add(say.target_is_ip(record, name))
+            message = f"The SRV record {record} points at {name}, an IP address. It must be a name."
+            fix = f"Add an A record for {name}, and make that record's name the SRV target."
+            run.add(error("srv-target-invalid", message, fix))
         routes = (Route(address, (ip,), port, run.options) for ip in ips)
         groups.append([Endpoint(route, name, is_srv_target=True) for route in routes])
     if len(allowed) > 1:
-        run.add(say.several_records(record, len(tried), len(targets)))
+        run.add(_several_records(record, len(tried), len(targets)))
     # Each target's first address comes before any target's second, in case time runs out.
     return [endpoint for endpoint in chain(*zip_longest(*groups)) if endpoint]
 
@@ -139,10 +150,10 @@ def _plain_ips(
     if isinstance(ips, ForbiddenError):
         raise ips
     if isinstance(ips, Error):
-        run.add(say.unresolved_name(address.host, ips, srv_failure, run.options.public_only))
+        run.add(_unresolved_name(address.host, ips, srv_failure, run.options.public_only))
         return ()
     if srv_failure:
-        run.add(say.srv_failed(address.host, srv_failure))
+        run.add(_srv_failed(address.host, srv_failure))
     return ips
 
 
@@ -169,3 +180,44 @@ def _allowed(run: DoctorRun, ips: Sequence[str]) -> Sequence[str]:
 
 def _forbidden() -> ForbiddenError:
     return ForbiddenError("That does not lead to a public address", "connect")
+
+
+def _unresolved_name(
+    host: str, failure: Error, srv_failure: str | None, public_only: bool
+) -> Finding:
+    if isinstance(failure, LookUpFailedError):
+        reason = failure.cause
+    elif srv_failure:
+        reason = "its SRV look-up failed"  # The name may well exist as an SRV record alone.
+    else:
+        lack = "leads to no public address" if public_only else "has no A or AAAA record"
+        return error(
+            "dns-missing",
+            f"{host} {lack}.",
+            "Check the spelling, the A record, and the target of any SRV record. A new record can "
+            "take a while to spread.",
+        )
+    return error(
+        "dns-failed",
+        f"The name does not resolve: {reason}.",
+        "The domain may have lapsed, its name servers be down, or its DNSSEC be broken.",
+    )
+
+
+def _srv_failed(host: str, reason: str) -> Finding:
+    return warning(
+        "srv-failed",
+        f"The look-up of the SRV record _minecraft._tcp.{host} failed ({reason}). The game waits "
+        "for it, then uses the plain name.",
+        "The domain's name servers or this machine's resolver may be at fault.",
+    )
+
+
+def _several_records(record: str, tried: int, count: int) -> Finding:
+    untried = f" Only {tried} were tried." if tried < count else ""
+    return info(
+        "srv-several",
+        f"{record} has several SRV records. The game takes whichever comes first, ignoring "
+        f"priority and weight.{untried}",
+        "Make sure that every one of them works, or keep just one.",
+    )

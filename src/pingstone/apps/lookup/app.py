@@ -110,29 +110,25 @@ def build_app(config: Config, checker: Checker, cache: AnswerCache, renderer: Re
     app.state.cache = cache
     app.state.renderer = renderer
     app.state.refusals = refusals
-    return _Entrance(app, config.rate_limit, on_error)
+    return _behind_entrance(app, config.rate_limit, on_error)
 
 
-class _Entrance:
-    """What comes before any route: the rate limit of each caller, and CORS's preflight."""
+def _behind_entrance(app: ASGIApp, rate_limit: int, on_error: OnError) -> ASGIApp:
+    """Add what comes before any route: the rate limit of each caller, and CORS's preflight."""
+    requests = MinuteCounter()
 
-    def __init__(self, app: ASGIApp, rate_limit: int, on_error: OnError) -> None:
-        self._app = app
-        self._rate_limit = rate_limit
-        self._on_error = on_error
-        self._requests = MinuteCounter()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def entrance(scope: Scope, receive: Receive, send: Send) -> None:
+        # Behind a trusted proxy the address comes from a header, so its length is not a given.
+        scope["caller"] = caller_of(scope["client"][0][:_LONGEST_IP] if scope["client"] else "")
+        is_counted = rate_limit and not scope["path"].startswith(_UNCOUNTED_PATHS)
         # A refused preflight would hide the 429 and its Retry-After from the page that asks.
         if scope["method"] == "OPTIONS":
             await _PREFLIGHT(scope, receive, send)
-            return
-        # Behind a trusted proxy the address comes from a header, so its length is not a given.
-        scope["caller"] = caller_of(scope["client"][0][:_LONGEST_IP] if scope["client"] else "")
-        is_counted = self._rate_limit and not scope["path"].startswith(_UNCOUNTED_PATHS)
-        if is_counted and (wait := self._requests.admit(scope["caller"], self._rate_limit)):
-            reason = f"you are over the limit of {self._rate_limit} requests a minute"
+        elif is_counted and (wait := requests.admit(scope["caller"], rate_limit)):
+            reason = f"you are over the limit of {rate_limit} requests a minute"
             error = HTTPException(429, reason, {"Retry-After": str(wait)})
-            await self._on_error(Request(scope), error)(scope, receive, send)
+            await on_error(Request(scope), error)(scope, receive, send)
         else:
-            await self._app(scope, receive, send)
+            await app(scope, receive, send)
+
+    return entrance

@@ -22,18 +22,14 @@ class _Collector:
 
     def collect(self) -> Iterator[Metric]:
         cache = self._cache
-        lookups = CounterMetricFamily(
-            "pingstone_api_lookups", "Look-ups, by where the answer came from.", labels=["source"]
-        )
-        for source, count in cache.sources.items():
-            lookups.add_metric([source], count)
-        yield lookups
-        refusals = CounterMetricFamily(
-            "pingstone_api_refusals", "Refused requests, by HTTP status.", labels=["status"]
-        )
-        for status, count in self._refusals.items():
-            refusals.add_metric([str(status)], count)
-        yield refusals
+        for name, description, label, counts in (
+            ("lookups", "Look-ups, by where the answer came from.", "source", cache.sources),
+            ("refusals", "Refused requests, by HTTP status.", "status", self._refusals),
+        ):
+            counter = CounterMetricFamily(f"pingstone_api_{name}", description, labels=[label])
+            for key, count in counts.items():
+                counter.add_metric([str(key)], count)
+            yield counter
         for name, description, value in (
             ("checks_in_flight", "Checks that are running.", cache.in_flight),
             ("checks_limit", "The most checks that may run at once.", cache.max_in_flight),

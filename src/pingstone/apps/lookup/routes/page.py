@@ -156,9 +156,7 @@ async def _data_uri(request: Request, answer: Answer, view: View) -> str:
 
 def _links(base: str, question: Question, wants_doctor: bool) -> dict[str, str]:
     """The addresses that the page offers. Those of the page itself are relative."""
-    options: dict[str, str] = {}
-    if question.edition != "auto":
-        options["edition"] = question.edition
+    options: dict[str, str] = {} if question.edition == "auto" else {"edition": question.edition}
     if question.query:
         options["query"] = "true"
     path = quote(question.address, safe=":") + (f"?{urlencode(options)}" if options else "")

@@ -37,9 +37,8 @@ async def check(request: Request) -> Response:
 
 
 async def doctor(request: Request) -> Response:
-    edition = _read_edition(request)
-    address = read_address(request.path_params["address"], edition)
-    question = Question(address, edition, kind="doctor")
+    asked = read_question(request, request.path_params["address"])
+    question = Question(asked.address, asked.edition, kind="doctor")
     return await renderer_of(request).respond(request, question, _DIAGNOSIS)
 
 
@@ -55,18 +54,13 @@ async def badge(request: Request) -> Response:
 
 def read_question(request: Request, typed: str) -> Question:
     """The check that an address and the parameters `edition` and `query` ask for."""
-    edition = _read_edition(request)
+    edition: EditionChoice = read_choice(request, "edition", EDITIONS, "auto")
     return Question(read_address(typed, edition), edition, read_switch(request, "query", False))
 
 
 async def _respond(request: Request, view: View) -> Response:
     question = read_question(request, request.path_params["address"])
     return await renderer_of(request).respond(request, question, view)
-
-
-def _read_edition(request: Request) -> EditionChoice:
-    edition: EditionChoice = read_choice(request, "edition", EDITIONS, "auto")
-    return edition
 
 
 def _read_name(request: Request) -> str | None:
