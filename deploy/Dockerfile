@@ -27,5 +27,9 @@ COPY --from=eclipse-temurin:25-jre /opt/java/openjdk /opt/java/openjdk
 ENV JAVA_HOME=/opt/java/openjdk PATH=/opt/java/openjdk/bin:$PATH
 CMD ["supervise", "/data", "--", "java", "-jar", "server.jar", "nogui"]
 
+# For deploy/compose.servers.yml, where pingstone starts and stops other containers.
+FROM base AS with-docker
+COPY --from=docker:cli /usr/local/bin/docker /usr/local/bin/docker
+
 # The last stage is the one that is built by default.
 FROM base AS pingstone

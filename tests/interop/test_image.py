@@ -1,7 +1,7 @@
 """Builds the Dockerfile with Podman, and runs the programs from it as the compose files do.
 
-No registry is needed. The two base images are stand-ins under their real names, in a store of the
-test's own: one has this machine's Python, and the other's `java` is the stand-in game. Each
+No registry is needed. The base images are stand-ins under their real names, in a store of the
+test's own: one has this machine's Python, and another's `java` is the stand-in game. Each
 container has only its own loopback, so the tests reach it with `podman exec`.
 """
 
@@ -29,10 +29,10 @@ pytestmark = pytest.mark.interop
 
 DOCKERFILE = ROOT / "deploy/Dockerfile"
 PYTHON_IMAGE = re.search(r"^FROM (\S+)", DOCKERFILE.read_text(), re.MULTILINE)[1]
-JAVA_IMAGE = re.search(r"--from=(\S+:\S+)", DOCKERFILE.read_text())[1]
+JAVA_IMAGE, DOCKER_IMAGE = re.findall(r"--from=(\S+:\S+)", DOCKERFILE.read_text())
 SERVICES = {
     name: service
-    for path in (ROOT / "deploy").glob("compose*.yml")
+    for path in (ROOT / "deploy/compose.yml", ROOT / "deploy/compose.supervise.yml")
     for name, service in yaml.safe_load(path.read_text())["services"].items()
 }
 USER = 10001
@@ -81,6 +81,11 @@ def write_java_root(root):
     java.chmod(0o755)
 
 
+def write_docker_root(root):
+    (root / "usr/local/bin").mkdir(parents=True)
+    (root / "usr/local/bin/docker").touch()
+
+
 class Podman:
     def __init__(self, folder):
         self.folder = folder
@@ -106,7 +111,7 @@ class Podman:
         archive.unlink()
 
     def build(self, tag, *flags):
-        offline = "--pull-never", "--network", "none", "--layers=false"
+        offline = "--pull-never", "--network", "none", "--layers"
         self("build", *offline, *LIMITS, "--file", DOCKERFILE, "--tag", tag, *flags, ROOT)
 
     @contextmanager
@@ -139,11 +144,13 @@ def podman(program, tmp_path_factory):
     try:
         podman.import_image(f"docker.io/library/{PYTHON_IMAGE}", write_python_root)
         podman.import_image(f"docker.io/library/{JAVA_IMAGE}", write_java_root)
+        podman.import_image(f"docker.io/library/{DOCKER_IMAGE}", write_docker_root)
         podman.build("pingstone")
         podman.build("pingstone-java", "--target", "with-java")
+        podman.build("pingstone-docker", "--target", "with-docker")
         yield podman
     finally:
-        shutil.rmtree(podman.folder, ignore_errors=True)  # The store takes a gigabyte.
+        shutil.rmtree(podman.folder, ignore_errors=True)  # The store takes gigabytes.
 
 
 def get(inside, url):
