@@ -23,9 +23,9 @@ def test_links_work_between_the_files_too(page):
 
 
 def test_a_name_without_a_description_fails_the_build(monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr(pingstone.check, "__doc__", None)
+    monkeypatch.setattr(pingstone.card, "__doc__", None)
     assert build(tmp_path, tmp_path / "site") == 1
-    assert "pingstone.check" in capsys.readouterr().err.split()
+    assert "pingstone.card" in capsys.readouterr().err.split()
 
 
 @pytest.mark.interop
@@ -42,6 +42,10 @@ def test_each_kind_of_broken_link_fails_the_build(tmp_path, capsys):
     assert warnings.count("WARNING") == 5, warnings
     for name in ("no-page", "no-heading", "no-file", "no-picture", "not-here"):
         assert name in warnings
+
+
+def test_every_function_and_class_has_its_arguments_result_errors_and_example():
+    assert gaps.gaps() == []
 
 
 def test_what_a_docstring_lacks_is_found():

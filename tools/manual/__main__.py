@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 
 def build(root: Path, output: Path) -> int:
     """Make the site from the pages under `root`, and give an exit status."""
-    if names := [name for name in undescribed() if name not in PENDING]:
+    if names := list(undescribed()):
         print("These have no description:", *names, sep="\n  ", file=sys.stderr)
         return 1
     source = output.with_name(f"{output.name}-source")
@@ -29,8 +29,6 @@ def build(root: Path, output: Path) -> int:
     folders = ["--conf-dir", Path(__file__).parent, "--doctree-dir", source / ".doctrees"]
     return build_main(["--quiet", "--fail-on-warning", *map(str, [*folders, source, output])])
 
-
-PENDING = Path(__file__).with_name("pending.txt").read_text().split()
 
 if __name__ == "__main__":
     site = ROOT / "build/manual"

@@ -22,12 +22,10 @@ def read_flags_from_variables(command: click.Command) -> None:
 
 
 def _give_variable(option: click.Option) -> None:
-    # A flag with two spellings has a variable for each.
-    names = [_variable_name(flag) for flag in option.opts if flag.startswith("--")]
-    given = [name for name in names if _is_given(name)]
-    option.envvar = given[0] if given else None
+    name = _variable_name(max(option.opts, key=len))
+    option.envvar = name if _is_given(name) else None
     # With this, the message for a bad value names the variable that it came from.
-    option.show_envvar = bool(given)
+    option.show_envvar = _is_given(name)
 
 
 def _variable_name(flag: str) -> str:
