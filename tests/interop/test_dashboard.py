@@ -467,7 +467,7 @@ def test_a_refresh_leaves_the_view_alone(network, page):
 def test_back_undoes_a_search_and_a_sort(network, page):
     page.goto(network.url)
     page.get_by_role("searchbox").fill("lobby")
-    expect(page.locator("#matches")).to_have_text("2 servers of 8 match.")
+    expect(page.locator("#matches")).to_have_text("2 servers of 8 match. Show all")
     page.get_by_label("Sort by").select_option("name")
     expect(page.locator(".name")).to_have_text(["lobby 2", "Lobby 10"])
     page.go_back()
@@ -526,12 +526,12 @@ def test_the_list_shows_groups_addresses_and_problems(network, page):
     expect(row(page, "lobby 2").locator(".problem")).to_contain_text("soon")
     expect(row(page, "Planned").locator(".condition")).to_have_text("Maintenance")
     expect(page.locator(".tally .pill")).to_have_text(
-        ["1 in maintenance", "1 sleeping", "2 offline"]
+        ["2 offline", "1 in maintenance", "1 sleeping"]
     )
     page.get_by_text("The list has 3 problems").click()
     expect(page.locator("#list-problems b")).to_have_text(["Line 4:", "Line 9:", "Line 10:"])
     page.get_by_role("link", name="Planned").click()
-    expect(page.locator("#remarks")).to_contain_text("In planned maintenance until 1 Jan 2999")
+    expect(page.locator("#now")).to_contain_text("planned maintenance until 1 Jan 2999")
 
 
 def test_an_emptied_list_is_said_and_the_last_good_one_stays(live, page):
@@ -607,7 +607,7 @@ def test_the_demo_from_its_first_second_by_keyboard(daemon, page):
     expect(page.locator(".demo")).to_contain_text("Demo")
     page.get_by_role("searchbox").fill("creative")
     expect(page.locator(".servers > li")).to_have_count(1)
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Creative plots")
     expect(page.locator(".outages tbody tr")).to_have_count(4)

@@ -14,6 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from pingstone.apps.monitor.board import WORDS
 from tests.support import servers
 from tests.support.ports import unused_port
 from tests.support.servers import eventually
@@ -73,7 +74,7 @@ class Prometheus:
 
 def filled_in(query, chosen):
     values = VARIABLES | {f"${name}": value for name, value in chosen.items()}
-    return re.sub(r"\$\w+", lambda variable: values[variable[0]], query)
+    return re.sub(r"\$[a-z_]+", lambda variable: values[variable[0]], query)
 
 
 @pytest.fixture
@@ -82,8 +83,12 @@ def network(start):
         return start(servers.java(players={"online": online, "max": 100}, **more)).address
 
     return [
-        {"name": "Lobby", "group": "Hubs", "address": with_players(3)},
-        {"name": "Arena", "group": "Hubs", "address": with_players(40)},
+        {"name": "Proxy", "group": "Hubs", "address": with_players(60)},
+        {"name": "Lobby", "group": "Hubs", "address": with_players(3), "behind": "Proxy"},
+        {"name": "Arena", "group": "Games", "address": with_players(40), "behind": "Proxy"},
+        {"name": "Gate", "address": start(servers.hangs_up).address},
+        {"name": "Yard", "address": with_players(2), "behind": "Gate"},
+        {"name": "Shed", "address": start(servers.hangs_up).address, "behind": "Gate"},
         {"name": "Island", "address": with_players(5)},
         {"name": "Boaster", "address": with_players(2_000_000_000)},
         {"name": "Cabin", "address": with_players(0, pingstone={"condition": "sleeping"})},
@@ -112,27 +117,48 @@ def prometheus(network, program, spawn, tmp_path):
 
 def test_every_panel_tells_the_truth(prometheus):
     eventually(prometheus.settle, 90)
-    states = {"Lobby": 1, "Arena": 1, "Island": 1, "Boaster": 1, "Cabin": 2, "Mine": 5, "Works": 6}
+    running = ("Proxy", "Lobby", "Arena", "Yard", "Island", "Boaster")
+    offline = ("Gate", "Shed", "Mine")
     expected = {
-        "Players": {"": 48},
-        "Online": {"": 5},
-        "Not online": {"": 1},
+        "Players": {"": 67},
+        "Online": {"": 7},
+        "Not online": {"": 3},
         "Monitor's troubles": {"": 0},
-        "Players by server": {"Lobby": 3, "Arena": 40, "Island": 5, "Cabin": 0},
-        "Players by group": {"Hubs": 43, "Other": 5},
-        "Condition": states,
-        "Uptime": {"Lobby": 1, "Arena": 1, "Island": 1, "Boaster": 1, "Mine": 0},
+        "Players by server": {"Proxy": 60, "Lobby": 3, "Arena": 40, "Yard": 2}
+        | {"Island": 5, "Cabin": 0},
+        "Players by group": {"Hubs": 60, "Games": 40, "Other": 7},
+        "Condition": dict.fromkeys(running, 1)
+        | dict.fromkeys(offline, 5)
+        | {"Cabin": 2, "Works": 6},
+        "Uptime": dict.fromkeys(running, 1) | dict.fromkeys(offline, 0),
     }
     shown = {title: prometheus.panel(title) for title in PANELS}
     assert {title: shown.pop(title) for title in expected} == expected
-    assert shown.pop("Latency").keys() == states.keys() - {"Mine", "Works"}
+    assert shown.pop("Latency").keys() == set(running)
     assert shown.pop("Failed checks by cause")["closed"] > 0
     assert shown.pop("Monitor's troubles by kind")["network"] == 0
     assert shown.keys() == {"Monitor's lag"} and shown["Monitor's lag"]["lag"] >= 0
 
-    assert prometheus.choices("group") == ["Hubs"]
-    assert prometheus.choices("server", group="Hubs") == ["Arena", "Lobby", "Mine"]
-    assert prometheus.panel("Players", group="Hubs", server="(Lobby|Mine)") == {"": 3}
+    assert prometheus.choices("group") == ["Games", "Hubs"]
+    assert prometheus.choices("server", group="Hubs") == ["Lobby", "Mine", "Proxy"]
+    assert prometheus.panel("Players", server="(Lobby|Arena|Mine)") == {"": 43}
+
+    def summaries():
+        alerts = prometheus.get("alerts")["alerts"]
+        return sorted(
+            each["annotations"]["summary"] for each in alerts if each["labels"]["job"] == "twin"
+        )
+
+    # Shed is down with its proxy, and Works is in its window.
+    eventually(lambda: summaries() == ["Gate is down", "Mine is down"], 60)
+
+
+def test_the_board_has_the_pages_words():
+    (mapping,) = PANELS["Condition"]["fieldConfig"]["defaults"]["mappings"]
+    (target,) = PANELS["Condition"]["targets"]
+    numbers = re.findall(r'(\d) \* pingstone_server_condition{condition="(\w+)"}', target["expr"])
+    shown = {status: mapping["options"][number]["text"] for number, status in numbers}
+    assert shown | {"unknown": "unknown"} == WORDS
 
 
 def test_the_rules_keep_to_maintenance_windows_and_tell_of_troubles(program, tmp_path):
@@ -140,7 +166,12 @@ def test_the_rules_keep_to_maintenance_windows_and_tell_of_troubles(program, tmp
         [program("promtool"), "check", "config", DEPLOY / "prometheus-monitor.yml"], check=True
     )
     series = {
-        'minecraft_status_healthy{server_host="mine", server_version="26.2"}': 0,
+        'minecraft_status_healthy{server_host="mine", server_port="7", server_version="26.2"}': 0,
+        'minecraft_status_players_online_count{server_host="hub", server_version="26.2"}': 9,
+        'minecraft_status_players_max_count{server_host="hub", server_version="26.2"}': 9,
+        'pingstone_server_info{server_host="hub", name="Hub", behind="Far"}': 1,
+        'pingstone_server_info{server_host="far", name="Far"}': 1,
+        'pingstone_server_condition{server_host="far", condition="elsewhere"}': 1,
         'minecraft_status_healthy{server_host="works", server_version="26.2"}': 0,
         'pingstone_server_in_maintenance_window{server_host="works"}': 1,
         'pingstone_monitor_trouble{kind="network"}': 1,
@@ -157,10 +188,27 @@ def test_the_rules_keep_to_maintenance_windows_and_tell_of_troubles(program, tmp
         "eval_time": "4m",
         "exp_samples": [{"labels": labels, "value": 1} for labels in firing],
     }
+    summaries = [
+        {
+            "alertname": alert,
+            "eval_time": "20m",
+            "exp_alerts": [{"exp_labels": labels, "exp_annotations": {"summary": summary}}],
+        }
+        for alert, labels, summary in (
+            ("MinecraftServerDown", {"server_host": "mine", "server_port": "7"}, "mine:7 is down"),
+            ("MinecraftServerFull", {"server_host": "hub", "name": "Hub"}, "Hub is full"),
+            (
+                "MinecraftServerAnswersOnlyElsewhere",
+                {"server_host": "far", "name": "Far"},
+                "Far answers from elsewhere, but the monitor cannot reach it",
+            ),
+        )
+    ]
     test = {
         "interval": "1m",
-        "input_series": [{"series": name, "values": f"{n}+0x5"} for name, n in series.items()],
+        "input_series": [{"series": name, "values": f"{n}+0x20"} for name, n in series.items()],
         "promql_expr_test": [query],
+        "alert_rule_test": summaries,
     }
     rules = [str(DEPLOY / "alerts.yml")]
     (tmp_path / "test.yml").write_text(json.dumps({"rule_files": rules, "tests": [test]}))

@@ -21,7 +21,7 @@ from tests.support.servers import eventually
 pytestmark = pytest.mark.interop
 
 PEERS = Path(__file__).with_name("lookup")
-NGINX_CONF = Path(__file__).parents[2] / "deploy/nginx.conf"
+NGINX_CONF = Path(__file__).parents[2] / "deploy/nginx-api.conf"
 CLIENTS = (
     *("node-mcstatus", "python-mcstatus", "mcstatusio"),
     *("mcsrvstatus", "mcsrvstatus-version-2", "pymcsrvstatus"),

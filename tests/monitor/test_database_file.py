@@ -54,7 +54,7 @@ def test_a_database_of_format_1_opens_whole(old):
     with closing(Bench(old)) as bench:
         bench.now = START + 180
         entry = bench.read()
-        assert (entry.id, entry.name, entry.condition) == ("c3b9ab0ef319", "A", "down")
+        assert (entry.id, entry.name, entry.memory.state) == ("c3b9ab0ef319", "A", "down")
         assert entry.report["error"]["kind"] == "timeout"
         assert (entry.memory.version, entry.record_players, entry.first_seen) == ("26.2", 9, START)
         counts = [point.players_online for point in bench.read("history", "hour")]
@@ -63,7 +63,7 @@ def test_a_database_of_format_1_opens_whole(old):
         for range_name in ("day", "month", "all"):
             (point,) = bench.read("history", range_name)
             assert (point.uptime, point.players_peak) == (pytest.approx(0.6, abs=1e-4), 9)
-        assert bench.read("icon").startswith(b"\x89PNG")
+        assert bench.icon().startswith(b"\x89PNG")
         bench.see(down("timeout"), up())
         assert bench.read("outage_count") == 2
 
@@ -86,7 +86,7 @@ def test_a_database_of_format_2_opens_whole(path):
         )
         causes = [[cause["kind"] for cause in each["causes"]] for each in bench.read("outages")]
         assert causes == [["timeout"], ["refused", "timeout"]]
-        assert bench.read("icon").startswith(b"\x89PNG")
+        assert bench.icon().startswith(b"\x89PNG")
         assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
         bench.see(down("timeout"), up())
         assert bench.read("outage_count") == 2
@@ -104,7 +104,7 @@ def test_a_database_of_format_3_opens_whole(path):
             30,
             "26.2",
         )
-        assert "green" in entry.memory.motd and bench.read("icon").startswith(b"\x89PNG")
+        assert "green" in entry.memory.motd and bench.icon().startswith(b"\x89PNG")
         assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
         bench.see(down("timeout"))
         outages = [
@@ -188,7 +188,7 @@ def heal(bench):
 
 def days_kept_and_going_on(bench):
     bench.see(up(8))
-    assert (bench.read().players, bench.writer.trouble) == (8, None)
+    assert (bench.read().report["players_online"], bench.writer.trouble) == (8, None)
     return len(bench.read("history", "all")) - 1
 
 
@@ -231,8 +231,8 @@ def test_without_its_folder_the_monitor_says_so_and_loses_nothing(bench, path, m
     bench.writer.heal()
     bench.see(up(1))
     assert "deleted" in bench.writer.trouble and str(path.parent) not in bench.writer.trouble
-    with pytest.raises(DatabaseError), HistoryReader.open(path, 0) as reader:
-        reader.totals()
+    with pytest.raises(DatabaseError), HistoryReader.open(path) as reader:
+        reader.ids()
     path.parent.mkdir()
     monkeypatch.setattr(bench.writer._live, "_retry_at", 0)
     heal(bench)

@@ -15,7 +15,6 @@ from click.testing import CliRunner
 
 from pingstone import Server
 from pingstone.apps.monitor.storage import files
-from pingstone.apps.monitor.storage.export import export
 from pingstone.apps.monitor.storage.schema import DAY
 from pingstone.cli import pingstone
 from pingstone.server import ListedServer
@@ -60,20 +59,9 @@ def test_csv_is_safe_in_a_spreadsheet_and_agrees_with_json(bench):
     assert run("export", "--range", "hour").count("\n") == 1
 
 
-def test_a_server_that_left_the_list_is_exported_but_not_published(bench):
+def test_a_server_that_left_the_list_is_exported(bench):
     bench.writer.set_list(bench.targets[:2])
     assert "192.0.2.7" in run("export")
-    assert b"".join(export(bench.path, public=True)).count(b"\n") == 2
-
-
-@pytest.mark.parametrize("format", ["csv", "jsonl"])
-def test_a_public_export_has_no_address_and_no_hidden_row(bench, format):
-    text = b"".join(export(bench.path, "week", format, public=True)).decode().lower()
-    assert "server 2" in text
-    for secret in ("secret", "staff", "192.0.2", *(target.id for target in bench.targets)):
-        assert secret not in text
-    hidden = [bench.targets[1].id]
-    assert not list(export(bench.path, format="jsonl", server_ids=hidden, public=True))
 
 
 def test_the_monitors_variable_names_the_database(bench, monkeypatch):

@@ -6,10 +6,9 @@ import pytest
 
 from pingstone import Server, Text
 from pingstone.apps.monitor.storage.outbox import Message
-from pingstone.apps.monitor.storage.reader import Group, Summary, Timespan
+from pingstone.apps.monitor.storage.reader import Summary, Timespan
 from pingstone.apps.monitor.storage.schema import DAY, HOUR, MINUTE
 from pingstone.apps.monitor.storage.sums import Sums
-from pingstone.server import ListedServer
 from tests.support import wire
 from tests.support.history import START, Bench, down, sql, up, with_icon
 
@@ -60,7 +59,7 @@ def test_an_outage_that_spans_a_restart_is_one_and_the_gap_is_unknown(bench):
     bench.see(up(), down(), down())
     bench.now += 600
     bench.restart()
-    assert (bench.read().state, bench.read().players) == ("unknown", None)
+    assert bench.targets[0].latest is None
     assert [outage["end"] for outage in bench.read("outages")] == [None]
     bench.see(down("timeout"), up())
     (outage,) = bench.read("outages")
@@ -105,7 +104,7 @@ def test_a_change_of_colour_alone_is_noticed(bench):
 def test_each_icon_is_stored_once(bench):
     bench.see((with_icon(), with_icon()), with_icon(), down())
     assert sql(bench.path, "SELECT png FROM icons") == [(wire.image(),)]
-    assert bench.read("icon") == wire.image()
+    assert bench.icon() == wire.image()
 
 
 def test_alerts_and_notes_outlive_a_restart(bench):
@@ -161,52 +160,6 @@ def test_busy_hours_are_in_the_zone_asked_for(bench):
     assert bench.read("busy_hours")[4][12] == 20
     in_auckland = bench.read("busy_hours", timezone(timedelta(hours=13)))
     assert (in_auckland[5][1], in_auckland[4][12]) == (20, None)
-
-
-NETWORK = (
-    ListedServer("secret.test", "Lobby 10", group="Hubs"),
-    ListedServer("staff.test", "Staff", hidden=True, group="Private"),
-    Server("192.0.2.7"),
-    ListedServer("192.0.2.8", "lobby 2 at 192.0.2.8", group="Hubs"),
-    Server("open.test"),
-)
-
-
-def titles(reader, search="", sort="list", **options):
-    entries, matches = reader.page(search, sort, 50, 0, **options)
-    assert matches == len(entries)
-    return [entry.title for entry in entries]
-
-
-def test_search_sort_and_groups(new_bench):
-    bench = new_bench(servers=NETWORK)
-    bench.see((up(3), up(40), down(), up(5, motd="Maple"), up(0, "sleeping")))
-    with bench.reader() as reader:
-        assert titles(reader, "LOBBY", "name") == ["lobby 2 at 192.0.2.8", "Lobby 10"]
-        assert titles(reader, "secret") + titles(reader, "maple") == titles(reader, group="Hubs")
-        assert titles(reader, sort="players", grouped=True)[1:3] == ["Lobby 10", "Staff"]
-        assert titles(reader, sort="uptime")[-2:] == ["192.0.2.7", "open.test"]
-        assert reader.page("", "list", 2, 4)[1] == 5
-        assert reader.groups()[::2] == [Group("Hubs", 2, 2, 0, 8, 0), Group(None, 2, 1, 1, 0, 1)]
-        assert reader.totals() == ({"up": 4, "down": 1}, 48)
-
-
-def test_a_public_reader_tells_nothing_of_what_is_not_shown(new_bench):
-    bench = new_bench(servers=NETWORK)
-    bench.see((up(3, motd="join secret.test"), up(40), down(), up(5), up(0)))
-    private_ids = [target.id for target in bench.targets]
-    with bench.reader(public=True) as reader:
-        assert titles(reader) == ["Lobby 10", "Server 2", "lobby 2 at •••", "open.test"]
-        for guess in ("secret", "192", "staff", "private"):
-            assert titles(reader, guess) == []
-        assert titles(reader, sort="name")[-1] == "Server 2"
-        assert reader.totals()[1] == 8 and [g.name for g in reader.groups()] == ["Hubs", None]
-        assert reader.entry(private_ids[1]) is None and private_ids[1] not in reader.identities()
-        assert not {entry.id for entry in reader.entries()} & set(private_ids)
-        shown = reader.entry(private_ids[0]).id
-    bench.restart()
-    with bench.reader(public=True) as reader:
-        assert reader.entry(shown).title == "Lobby 10"
 
 
 def fill(bench, days):

@@ -45,8 +45,8 @@ def run(*sources, status=0, db="pingstone.db"):
 
 def read(what=None, *arguments, place=0):
     with closing(files.open_for_reading(Path("pingstone.db"))) as database:
-        reader = HistoryReader(database, 0, time.time(), unlisted=True)
-        entry = reader.entry(list(reader.identities())[place])
+        reader = HistoryReader(database, time.time())
+        entry = reader.entry(reader.ids()[place])
         return getattr(reader, what)(entry, *arguments) if what else entry
 
 
@@ -172,7 +172,7 @@ def test_a_running_monitor_keeps_its_own_checks_and_its_list():
         assert [point.players_online for point in hours] == [30, 7, 0, 7]
         assert hours[2].down_seconds <= HOUR and bench.read("outage_count") == 1
         with bench.reader() as reader:
-            assert len(list(reader.entries())) == 1
+            assert sum(not reader.was_listed(key) for key in reader.ids()) == 1
 
 
 @pytest.mark.parametrize(

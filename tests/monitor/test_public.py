@@ -1,4 +1,4 @@
-"""`--public`: every route is crawled for what must stay private."""
+"""The public site, by `--public` and by `--public-port`: every route is crawled for secrets."""
 
 import json
 import re
@@ -8,29 +8,29 @@ from urllib.parse import quote
 
 import pytest
 
-from pingstone import Text
 from pingstone.apps.monitor.config import MonitorConfig
-from pingstone.apps.monitor.masking import mask_addresses, mask_ips
 from pingstone.apps.monitor.site import api, pages
 from pingstone.apps.monitor.site.app import build_app
-from pingstone.apps.monitor.site.disclosure import PublicDisclosure
+from pingstone.apps.monitor.site.disclosure import public_trouble
 from pingstone.apps.monitor.storage.sums import Sums
 from pingstone.apps.monitor.uptime import Cause, Outage
 from pingstone.engine.blame.trouble import TROUBLE_KINDS, Trouble
 from tests.support import names, servers, wire
+from tests.support.board import ALWAYS
+from tests.support.servers import eventually
 from tests.support.site import Site, samples
 
 HIDDEN_PLAYERS = 7777
 WORDS = [
-    *("127.0.0.1", "backend.test", "missing.test", "vault.test", "203.0.113.9", "2001:db8"),
-    *("play.example.org", "Notch_99", "rawcause", "Staffroom", "Backstage", "hushhush"),
-    *("notanaddress", "badvalue", "7,777"),
+    *("127.0.0.1", "backend.test", "missing.test", "vault.test", "open.test", "203.0.113.9"),
+    *("Notch_99", "Herobrine", "slogan", "rawcause", "Staffroom", "Backstage", "hushhush"),
+    *("notanaddress", "badvalue", "7,777", "nosuchproxy", "vhost.test", "staffnote", "2999"),
 ]
+ROUTES = (*pages.ROUTES, *api.ROUTES, "/api/servers/{id}/badge.svg")
 
 
 @pytest.fixture(scope="module")
-def crawled(tmp_path_factory):
-    """The same list and database, crawled first as the operator and then as the public."""
+def network(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*scripts, **options):
@@ -40,59 +40,72 @@ def crawled(tmp_path_factory):
         gradient = "".join(f"§{index % 9}{c}" for index, c in enumerate("203.0.113.9"))
         chatty = start(
             servers.java(
-                description=f"Join play.example.org, {gradient} or [2001:db8::7]. Hi Notch_99!",
-                version={"name": "via 203.0.113.9 backend.test, Notch_99 1.21.4", "protocol": 5},
+                description=f"Join {gradient}. Herobrine has left",
+                version={"name": "slogan 1.21.4", "protocol": 5},
                 players={"online": 1, "max": 9, "sample": [{"name": "Notch_99", "id": wire.UUID}]},
             )
         )
         secret = start(
             servers.java(description="hushhush", players={"online": HIDDEN_PLAYERS, "max": 9999})
         )
-        plain, dead = start(servers.java()), start()
+        plain, dead = start(servers.java(description="New mods.Enjoy!")), start()
         hosts = ("backend.test", "vault.test", "open.test")
         resolver = start(udp=names.zone({f"{host} A": ["127.0.0.1"] for host in hosts}))
 
         site = stack.enter_context(Site(tmp_path_factory.mktemp("public")))
         site.write_list(
+            {"name": "Lobby", "address": f"backend.test:{chatty.port}", "group": "Main"}
+            | {"behind": "Staffroom", "virtual_host": "vhost.test"},
             {"name": "Staffroom", "address": f"vault.test:{secret.port}", "hidden": "yes"}
-            | {"group": "Backstage"},
-            {"name": "Lobby", "address": f"backend.test:{chatty.port}", "group": "Main"},
+            | {"group": "Backstage", "note": "staffnote", "maintenance": ALWAYS},
             {"name": "Dead", "address": dead.address, "group": "Main", "timeout": "badvalue"},
-            {"name": "Lost 203.0.113.9", "address": "missing.test", "group": "Rack 203.0.113.9"},
-            {"address": plain.address},
+            {"name": "Lost", "address": "missing.test", "behind": "nosuchproxy"},
+            {"name": "Open", "address": plain.address, "join": "play.example.org"},
             {"address": f"open.test:{plain.port}"},
             {"name": "Bad", "address": "notanaddress x y"},
         )
         began = time.time() - 5000
         causes = [Cause(began, "timeout", "rawcause 1"), Cause(began + 9, "dns", "rawcause 2")]
-        site.add_past(dead.address, outages=[Outage(began, began + 60, "dns", "rawcause", causes)])
+        outages = [Outage(began, began + 60, "dns", "rawcause", causes)]
+        site.add_past(dead.address, outages=outages)
         old = Sums(began - 400 * 86_400, 60, counts=1, players_sum=HIDDEN_PLAYERS)
-        site.add_past(f"vault.test:{secret.port}", [old])
+        site.add_past(f"vault.test:{secret.port}", [old], outages=outages)
 
-        flags = ("--dns", resolver.address, "--probe", "--probe-private")
-        site.start(*flags)
-        private_ids = {server["name"]: server["id"] for server in site.servers()}
-        probes = [f"backend.test:{chatty.port}", dead.address, "missing.test"]
-        private = crawl(site, private_ids.values(), probes)
-        site.start(*flags, "--public")
-        site.public = crawl(site, private_ids.values(), probes)
-        site.private, site.private_ids = private, private_ids
-        site.secret_ports = [chatty.port, secret.port, dead.port]
+        site.flags = ("--dns", resolver.address, "--probe", "--probe-private")
+        site.start(*site.flags)
+        site.private_ids = {server["name"]: server["id"] for server in site.servers()}
+        site.probes = [f"backend.test:{chatty.port}", dead.address, "missing.test"]
+        site.private_pages = crawl(site.running, site)
+        site.secret_ports = [chatty.port, secret.port, dead.port, plain.port]
         yield site
 
 
-def crawl(site, known_ids, probes):
+@pytest.fixture(
+    scope="module", params=[["--public"], ["--public-port", 0]], ids=["alone", "beside"]
+)
+def public(network, request):
+    network.start(*network.flags, *request.param)
+    return network.public
+
+
+def listed(client):
+    return client.json("/api/servers")["servers"]
+
+
+def crawl(client, network):
     """Every route, with each id and with the parameters that change what it holds."""
-    ids = {*known_ids, *(server["id"] for server in site.servers())}
-    paths = ["/health", "/metrics", "/nowhere", *(f"/probe?target={target}" for target in probes)]
-    for route in {**pages.ROUTES, **api.ROUTES}:
-        queries = ["", "?range=all&format=jsonl&sort=players"]
+    ids = {*network.private_ids.values(), *(server["id"] for server in listed(client))}
+    paths = ["/health", "/metrics", "/nowhere", "/static/", "/static/../templates/list.html"]
+    paths += [f"/probe?target={target}" for target in network.probes]
+    for route in ROUTES:
+        queries = ["", "?range=all&format=jsonl&sort=players", "?range=x&sort=x"]
         if route.endswith(("/compare", "api/export")):
             queries.append(f"?range=hour&show=total,{','.join(ids)}")
         paths += {route.replace("{id}", key) + query for key in ids for query in queries}
     responses = {}
     for path in paths:
-        status, body, headers = site.running.get(path)
+        # Some pages repeat the host name that they were asked for.
+        status, body, headers = client.get(path, Host="localhost")
         assert status < 500, path
         del headers["Content-Length"]  # By chance, a page's size may equal a secret port.
         responses[path] = f"{headers}\n{body.decode(errors='replace')}"
@@ -110,95 +123,143 @@ def leaks(responses, secret):
 
 
 def test_the_crawl_knows_every_route():
-    own = {route.path for route in build_app(MonitorConfig(probe=True), None).routes}
-    assert own == {"/", "/health", "/metrics", "/probe", "/static"}
+    app = build_app(MonitorConfig(probe=True), None, public=False)
+    assert {route.path for route in app.routes} == {"/", "/health", "/metrics", "/probe", "/static"}
 
 
-def test_no_route_leaks(crawled):
-    secrets = [re.escape(word) for word in WORDS]
-    # A number counts only as a whole word, since ids and times are full of chance digits.
-    secrets += [rf"(?<![\w.]){number}\b" for number in (*crawled.secret_ports, HIDDEN_PLAYERS)]
+def test_no_route_header_or_error_leaks(network, public):
+    # A word counts only as a whole, since ids and times are full of chance digits.
+    secrets = [rf"(?<![0-9a-f.]){re.escape(word)}(?![0-9a-f])" for word in WORDS]
+    secrets += [rf"(?<![\w.]){number}\b" for number in (*network.secret_ports, HIDDEN_PLAYERS)]
     # A usual id is a hash of the address, from which an IPv4 address is quickly found again.
-    secrets += [crawled.private_ids[name] for name in ("Lobby", "Dead")]
+    secrets += [network.private_ids[name] for name in ("Lobby", "Dead", "Staffroom")]
+    crawled = crawl(public, network)
     # A page's links repeat the ids that its own URL was given.
-    unasked = {path: text for path, text in crawled.public.items() if "show=" not in path}
+    unasked = {path: text for path, text in crawled.items() if "show=" not in path}
     for secret in secrets:
-        assert leaks(crawled.private, secret), f"the crawl could not have found {secret}"
-        is_id = secret in crawled.private_ids.values()
-        assert leaks(unasked if is_id else crawled.public, secret) == [], secret
+        assert leaks(network.private_pages, secret), f"the crawl could not have found {secret}"
+        is_id = secret in network.private_ids.values()
+        assert leaks(unasked if is_id else crawled, secret) == [], secret
 
 
-def test_what_is_public_is_still_shown(crawled):
-    listed = crawled.servers()
-    assert [server["name"] for server in listed] == ["Lobby", "Dead", "Lost •••", "Server 4", None]
-    assert listed[4]["address"].startswith("open.test:")
-    assert listed[0]["motd"] == "Join •••, ••• or [•••]. Hi •••!"
-    assert listed[1]["error"]["message"] == "It is not accepting connections."
+def test_what_was_chosen_is_shown(public):
+    lobby, dead, _, joinable, unnamed = listed(public)
+    assert (lobby["name"], lobby["motd"], lobby["version"]) == ("Lobby", None, None)
+    assert (joinable["motd"], joinable["join"]) == ("New mods.Enjoy!", "play.example.org")
+    assert dead["error"]["message"] == "It refused connections."
+    assert re.fullmatch(r"Server \d", unnamed["name"]) and unnamed["address"] is None
+    assert public.json("/api/servers?search=enjoy")["total"] == 1
 
 
-# No word is digits alone, because the one public address has a port that may hold any digits.
 @pytest.mark.parametrize("word", [*WORDS, "127.", ".0.0", "backend", ".113", "113."])
-def test_a_search_confirms_no_secret(crawled, word):
-    assert crawled.running.json(f"/api/servers?search={quote(word)}")["total"] == 0
+def test_a_search_confirms_no_secret(public, word):
+    assert public.json(f"/api/servers?search={quote(word)}")["total"] == 0
 
 
-def test_a_hidden_row_is_in_no_count(crawled):
-    running = crawled.running
-    assert running.json("/api/servers")["total"] == 5
-    assert running.json("/api/servers?group=Backstage")["total"] == 0
-    assert "3 of 5 online" in running.text("/") and "7 players right now" in running.text("/")
-    assert samples(running.text("/metrics"), "pingstone_monitor_servers") == [({}, 5)]
-    assert running.json("/health")["list_problems"] == 0
-    assert len(running.json("/api/compare?range=all")["times"]) <= 2
+def test_a_hidden_row_is_in_no_count(public):
+    assert public.json("/api/servers")["total"] == 5
+    assert public.json("/api/servers?group=Backstage")["total"] == 0
+    assert "3 of 5 servers online" in public.text("/") and "7 players right now" in public.text("/")
+    assert samples(public.text("/metrics"), "pingstone_monitor_servers") == [({}, 5)]
+    assert public.json("/health")["list_problems"] == 0
+    for query in ("range=all", "range=all&show="):
+        assert public.json(f"/api/compare?{query}")["times"][0] > time.time() - 3 * 86_400
 
 
 @pytest.mark.parametrize("name", ["Staffroom", "Lobby"])
-def test_the_hash_of_a_guessed_address_is_answered_like_any_unknown_id(crawled, name):
-    guessed, unknown = crawled.private_ids[name], "0" * 12
-    for route in {**pages.ROUTES, **api.ROUTES}:
+def test_the_hash_of_a_guessed_address_is_answered_like_any_unknown_id(network, public, name):
+    guessed, unknown = network.private_ids[name], "0" * 12
+    for route in ROUTES:
         if "{id}" in route:
-            answers = [crawled.running.get(route.format(id=key))[:2] for key in (guessed, unknown)]
+            answers = [public.get(route.format(id=key))[:2] for key in (guessed, unknown)]
             assert answers[0] == answers[1]
-    assert crawled.running.json(f"/api/compare?show={guessed}")["servers"] == []
+    assert public.json(f"/api/compare?show={guessed}")["servers"] == []
 
 
-def test_a_hidden_row_leaves_no_gap_in_the_colours(crawled):
-    private = json.loads(crawled.private["/api/compare"].splitlines()[-1])["servers"]
-    public = crawled.running.json("/api/compare")["servers"]
-    assert [each["color"] for each in public] == [each["color"] for each in private][:-1]
+def test_a_hidden_row_leaves_no_gap_in_the_colours(network, public):
+    private = json.loads(network.private_pages["/api/compare"].splitlines()[-1])["servers"]
+    shown = public.json("/api/compare")["servers"]
+    assert [each["color"] for each in shown] == [each["color"] for each in private][:-1]
 
 
-def test_public_metrics_keep_each_server_apart(crawled):
-    metrics = crawled.running.text("/metrics")
+def test_public_metrics_keep_each_server_apart(public):
+    metrics = public.text("/metrics")
     info = {labels["name"]: labels for labels, _ in samples(metrics, "pingstone_server_info")}
-    assert info["Lobby"]["server_host"] == crawled.id_of("Lobby")
-    healthy = samples(metrics, "minecraft_status_healthy")
-    assert (len(healthy), healthy[0][0]["server_version"]) == (5, "1.21.4")
+    assert info["Lobby"]["server_host"] == listed(public)[0]["id"]
+    versions = [each["server_version"] for each, _ in samples(metrics, "minecraft_status_healthy")]
+    assert [bool(version) for version in versions] == [False, False, False, True, False]
 
 
 @pytest.mark.parametrize("kind", TROUBLE_KINDS)
 def test_a_trouble_is_told_without_its_details(kind):
-    shown = PublicDisclosure().trouble(Trouble(kind, "rawcause 203.0.113.9", 5))
+    shown = public_trouble(Trouble(kind, "rawcause 203.0.113.9", 5))
     assert (shown.kind, shown.since) == (kind, 5) and "rawcause" not in repr(shown)
 
 
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path) as site:
+        yield site
+
+
+def titles(client):
+    return [server["name"] for server in listed(client)]
+
+
+def test_both_sites_share_one_process_and_only_the_private_one_probes(site, start):
+    server = start(servers.java())
+    site.write_list({"name": "Lobby", "address": server.address})
+    private = site.start("--public-port", 0, "--probe", "--probe-private", interval=3600)
+    assert (titles(private), titles(site.public), server.connections) == (["Lobby"], ["Lobby"], 1)
+    assert site.public.get(f"/probe?target={server.address}")[0] == 404
+    assert private.get(f"/probe?target={server.address}")[0] == 200
+    # A link that a player sends in works for the staff too.
+    assert server.address in private.text(f"/servers/{listed(site.public)[0]['id']}")
+
+
+def test_an_unnamed_rows_number_does_not_shift(site, start):
+    first, hidden, second, third = ({"address": start().address} for _ in range(4))
+    site.write_list(first, hidden | {"hidden": "yes"}, second)
+    assert titles(site.start("--public")) == ["Server 1", "Server 2"]
+    site.write_list(third, second)
+    eventually(lambda: titles(site.public) == ["Server 3", "Server 2"])
+    assert titles(site.start("--public")) == ["Server 3", "Server 2"]
+
+
 @pytest.mark.parametrize(
-    ("text", "masked"),
+    ("header", "open_row", "secret_row"),
     [
-        ("at 10.0.0.1:25565!", "at •••!"),
-        ("１０．０．０．１", "•••"),
-        ("fe80::1 or 2001:db8:0:0:0:0:0:1", "••• or •••"),
-        ("§amc.§bexample.§corg", "•••"),
-        ("сервер.рф", "•••"),
-        ("node-1:25566", "•••"),
-        ("ec2-203-0-113-5", "ec•••"),
-        ("Paper 1.21.4, 1.8.x-1.21.x", None),
-        ("Opens at 18:30:00 :: wait...what", None),
+        ("address,name,hidden", "Open,\n", "Staff,"),
+        ("address,name,hidden", "Open,\n", "Staff"),
+        ("address,name,hidden", "Open,\n", "Staff, room,true\n"),
+        ("address,name,group,hidden", "Open,,\n", "Staff,true\n"),
+        ("address,name,hiden", "Open,\n", "Staff,true\n"),
+        ("address,name,Private", "Open,no\n", "Staff,yes\n"),
     ],
 )
-def test_masking(text, masked):
-    assert mask_addresses(Text(text)).plain() == (masked or text)
+def test_a_row_that_may_be_meant_to_be_hidden_is_not_published(
+    site, start, header, open_row, secret_row
+):
+    site.list.write_text(f"{header}\n{start().address},{open_row}{start().address},{secret_row}")
+    private = site.start("--public-port", 0)
+    assert (titles(private), titles(site.public)) == (["Open", "Staff"], ["Open"])
+    for said in (private.log, private.text("/")):
+        assert re.search("Staff is not published, because |; the row is hidden", said)
 
 
-def test_an_operators_name_may_be_a_domain():
-    assert mask_ips("Example.org at 10.0.0.1") == "Example.org at •••"
+def test_without_a_public_site_a_doubtful_row_is_no_problem(site, start):
+    site.list.write_text(f"address,name,premium\n{start().address},Shop,yes\n")
+    assert site.start().json("/health")["list_problems"] == 0
+
+
+def test_the_private_site_answers_only_to_local_and_allowed_names(site, start):
+    site.write_list({"name": "Lobby", "address": start().address})
+    private = site.start("--public-port", 0, "--allow-host", "https://Staff.Example.org/")
+    for host in ("localhost:1", "LOCALHOST.", "a.localhost", "[::1]:2", "staff.example.org:443"):
+        assert private.get("/", Host=host)[0] == 200
+    for host in ("other.test", "localhost.other.test", "127.0.0.1.other.test:80", "xlocalhost"):
+        for path in ("/", "/metrics", "/api/export", "/nowhere"):
+            status, body, _ = private.get(path, Host=host, **{"X-Forwarded-Host": "localhost"})
+            assert status == 421 and b"--allow-host" in body
+        assert site.public.get("/", Host=host)[0] == 200
+    assert site.start().get("/", Host="staff.example.org")[0] == 421

@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pingstone import Listing, Text
+from pingstone import Listing, Report, Text
 from pingstone.apps.monitor.site.metrics import probe_metrics
-from pingstone.apps.monitor.site.series import SeriesName, ServerSeries, series_name
 from pingstone.apps.monitor.storage.sums import Sums
 from pingstone.apps.monitor.uptime import Outage
 from pingstone.apps.web.contrast import readable
@@ -221,10 +220,9 @@ def test_metrics_tell_conditions_names_and_groups(site):
 
 @pytest.mark.parametrize("text", ['a"b', "back\\slash\\", "two\nlines\\n", 'Ü} 1\nup{a="'])
 def test_a_label_reads_back_as_it_was(text):
-    server = ServerSeries(SeriesName(text, "1", "java", text), online=True)
-    metrics = probe_metrics(server, None, 0).decode()
+    metrics = probe_metrics(Report(address=text, online=True), "java", 0, public=False)
     [(labels, value)] = samples(metrics, "minecraft_status_healthy")
-    assert (labels["server_host"], labels["server_version"], value) == (text, text, 1)
+    assert (labels["server_host"], value) == (text, 1)
 
 
 def test_a_probe_follows_the_condition(site):
@@ -251,8 +249,9 @@ def test_the_lists_problems_are_counted(site):
     ],
 )
 def test_series_keep_the_labels_of_the_first_release(address, edition, labels):
-    name = series_name(address, edition, "")
-    assert (name.host, name.port, name.edition) == labels
+    metrics = probe_metrics(Report(address=address, online=True), edition, 0, public=False)
+    [(found, _)] = samples(metrics, "minecraft_status_healthy")
+    assert (found["server_host"], found["server_port"], found["server_edition"]) == labels
 
 
 def test_a_motd_keeps_its_styles_and_stays_text():

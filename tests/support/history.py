@@ -74,9 +74,13 @@ class Bench:
         self.writer.record(checks)
 
     @contextmanager
-    def reader(self, **options):
+    def reader(self):
         with closing(files.open_for_reading(self.path)) as database:
-            yield HistoryReader(database, self.watching_since, self.now, **options)
+            yield HistoryReader(database, self.now)
+
+    def icon(self):
+        with self.reader() as reader:
+            return reader.icon(self.read().memory.icon)
 
     def read(self, what=None, *arguments):
         """Call one of the reader's methods for the first server, or give that server's entry."""

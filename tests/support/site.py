@@ -1,7 +1,10 @@
 """A monitor for the site's tests: its list, a past for its database, and its running process."""
 
 import csv
+import re
 from contextlib import closing
+from copy import copy
+from itertools import chain
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -11,8 +14,6 @@ from pingstone.report import Report
 from pingstone.server import Server
 from tests.support.commands import Daemon
 from tests.support.servers import eventually
-
-COLUMNS = ("name", "address", "group", "color", "hidden", "muted", "maintenance", "timeout")
 
 
 class Site:
@@ -25,7 +26,7 @@ class Site:
 
     def write_list(self, *rows):
         with self.list.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, COLUMNS)
+            writer = csv.DictWriter(file, {"address": None} | dict.fromkeys(chain(*rows)))
             writer.writeheader()
             writer.writerows(rows)
 
@@ -48,6 +49,15 @@ class Site:
         if wait_for_checks:
             eventually(lambda: all(server["state"] != "unknown" for server in self.servers()))
         return self.running
+
+    @property
+    def public(self):
+        """Like `running`, but its requests go to the public site."""
+        client = copy(self.running)
+        port = eventually(lambda: re.search(r":(\d+)/ \(the public site\)", client.log))[1]
+        client.port, client.address = int(port), f"127.0.0.1:{port}"
+        client.url = f"http://{client.address}"
+        return client
 
     def servers(self, query="per_page=500"):
         return self.running.json(f"/api/servers?{query}")["servers"]

@@ -12,7 +12,9 @@ from pingstone.testing import FakeServer
 
 @click.command()
 @flags.json
-@flags.switch("--monitor", help="Show the dashboard, on a few such responders.")
+@flags.switch(
+    "--monitor", help="Show the monitor's private and public sites, on a made-up network."
+)
 @flags.dashboard_port
 def demo(json: bool, monitor: bool, port: int) -> None:
     """Start a responder on loopback, and check it."""

@@ -13,7 +13,7 @@ from pingstone.apps.monitor import service
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.cli import output
 from pingstone.cli.demo_past import Story, write_past
-from pingstone.cli.demo_servers import DOWN, GROUPS, LISTINGS, SLEEPING
+from pingstone.cli.demo_servers import COLUMNS, DOWN, LISTINGS, SLEEPING
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
 from pingstone.responder import Responder
@@ -28,15 +28,15 @@ def run_demo(port: int) -> None:
         story = Story(began=time())
         async with AsyncExitStack() as stack:
             servers = []
-            for group, names in GROUPS.items():
-                for name in names:
-                    server_port = await _start_server(name, story, stack)
-                    servers.append(ListedServer(f"{_HOST}:{server_port}", name, group=group))
+            for name, columns in COLUMNS.items():
+                server_port = await _start_server(name, story, stack)
+                servers.append(ListedServer(f"{_HOST}:{server_port}", name, **columns))
             path = Path(stack.enter_context(TemporaryDirectory())) / "demo.db"
             await asyncio.to_thread(write_past, path, servers, story, _INTERVAL)
             config = MonitorConfig(
                 db=path,
                 port=port,
+                public_port=_free_port(),
                 interval=_INTERVAL,
                 title="Demo network",
                 options=Options(query=True),
@@ -48,6 +48,12 @@ def run_demo(port: int) -> None:
         run_until_stopped(main)
     except Error as error:
         output.fail(error)
+
+
+def _free_port() -> int:
+    """The private site links to the public one, so it must know that port before both start."""
+    with socket.create_server((_HOST, 0)) as sock:
+        return int(sock.getsockname()[1])
 
 
 async def _start_server(name: str, story: Story, stack: AsyncExitStack) -> int:

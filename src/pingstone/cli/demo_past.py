@@ -11,7 +11,7 @@ from pingstone.apps.monitor.storage.sums import Sums
 from pingstone.apps.monitor.storage.writer import HistoryWriter
 from pingstone.apps.monitor.target import Check, Target
 from pingstone.apps.monitor.uptime import Outage
-from pingstone.cli.demo_servers import DOWN, FLAKY, LISTINGS, SLEEPING
+from pingstone.cli.demo_servers import BACK_ENDS, DOWN, FLAKY, LISTINGS, PROXY, SLEEPING
 from pingstone.report import Failure, Report
 from pingstone.results import Condition
 from pingstone.server import Server
@@ -23,8 +23,9 @@ _WAVES = ((0.22, DAY), (0.07, 7 * DAY), (0.05, 140 * DAY), (0.03, 47 * MINUTE), 
 # All the waves crest together on a Saturday evening, here the first one of Unix time.
 _CREST = 2 * DAY + 19 * HOUR
 # Each outage: how long before the demo it began, and how long it lasted.
-_OUTAGES: dict[str, list[tuple[float, float]]] = {
+_OUTAGES: dict[str, Sequence[tuple[float, float]]] = {
     FLAKY: [(41 * DAY, 9 * HOUR), (12 * DAY, 3 * HOUR), (7 * HOUR, 25 * MINUTE), (2400, 300)],
+    **dict.fromkeys((PROXY, *BACK_ENDS), ((4 * DAY, 12 * MINUTE),)),
     DOWN: [(23 * MINUTE, math.inf)],
 }
 
@@ -37,6 +38,8 @@ class Story:
 
     def players(self, name: str, at: float, width: float = 0) -> int:
         """The mean over `width` seconds, which evens out the waves that are quicker than that."""
+        if name == PROXY:
+            return sum(self.players(back_end, at, width) for back_end in BACK_ENDS)
         limit = LISTINGS[name].players_max
         # Each server lags by its own amount, so that their lines differ.
         since_crest = at - _CREST - limit * 23

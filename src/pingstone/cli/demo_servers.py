@@ -2,6 +2,7 @@
 
 import random
 from io import BytesIO
+from typing import Any
 
 from PIL import Image
 
@@ -35,13 +36,30 @@ def _gradient(text: str, start: _Color, end: _Color) -> Text:
     return result
 
 
-FLAKY, SLEEPING, DOWN = "Creative plots", "Old world", "Test lab"
-GROUPS = {
-    "Survival": ("Maple Hollow", "Frostpeak", SLEEPING),
-    "Games and building": ("Ember Deep", FLAKY, DOWN),
+PROXY, FLAKY, SLEEPING, DOWN = "Maple network", "Creative plots", "Old world", "Test lab"
+BACK_ENDS = ("Maple Hollow", "Frostpeak", "Ember Deep")
+
+# The columns of each server's row in the list.
+COLUMNS: dict[str, dict[str, Any]] = {
+    PROXY: {"group": "Network", "join": "play.example.org", "note": "Season two opens on Friday!"},
+    **{name: {"group": "Network", "behind": PROXY} for name in BACK_ENDS},
+    FLAKY: {
+        "group": "Side projects",
+        "join": "plots.example.org",
+        "maintenance": "Sun 04:00-04:30",
+    },
+    SLEEPING: {"group": "Side projects", "join": "old.example.org"},
+    DOWN: {"group": "Side projects", "hidden": True},
 }
 
 LISTINGS = {
+    PROXY: Listing(
+        _gradient(PROXY, (120, 230, 120), (255, 190, 60))
+        + " §8| §7demo\n§fSurvival§7, §fhardcore §7and §fminigames",
+        players_max=500,
+        version="Velocity 1.21-26.2",
+        icon=_block((214, 96, 40), (102, 76, 51)),
+    ),
     "Maple Hollow": Listing(
         _gradient("Maple Hollow", (255, 190, 60), (255, 85, 85))
         + " §8| §7a pingstone demo\n§aSeason two §7is open §8· §bno resets",

@@ -53,12 +53,22 @@ def badge_message(
     return words, color
 
 
-def badge(label: str, condition: Condition | None, players_online: int | None = None) -> str:
-    """A whole SVG document. The label may be any text: it is cleaned, shortened and escaped."""
+def badge(
+    label: str,
+    condition: Condition | None,
+    players_online: int | None = None,
+    *,
+    message: str | None = None,
+) -> str:
+    """A whole SVG document. The label may be any text: it is cleaned, shortened and escaped.
+
+    `message` takes the place of the condition's own words.
+    """
     label = " ".join(one_line(Text(label).plain()).translate(_NOT_IN_XML).split())
     if len(label) > _LONGEST_LABEL:
         label = label[: _LONGEST_LABEL - 1].rstrip() + "…"
-    message, color = badge_message(condition, players_online)
+    usual_message, color = badge_message(condition, players_online)
+    message = message or usual_message
     label_width, message_width = _browser_width(label), _browser_width(message)
     left = label_width + 2 * _MARGIN
     right = message_width + 2 * _MARGIN
@@ -70,7 +80,7 @@ def badge(label: str, condition: Condition | None, players_online: int | None = 
         label_color=_LABEL_COLOR,
         label_middle=left / 2,
         label_width=label_width,
-        message=message,
+        message=escape(message),
         color=color,
         message_middle=left + right / 2,
         message_width=message_width,

@@ -2,9 +2,9 @@
 
     list file -> watcher -> checking/ -> storage/ -> site/: pages and API
                                |-> alerts/
-                               '-> site/: metrics and /health
+                               '-> board/ -> site/, and the live message in Discord
 
-`service.py` joins the parts, and `target.py` has the values that they share. The pages and the API
-read only what has been committed. Metrics and alerts come from memory, so they go on when the disk
-is full.
+`service.py` joins the parts, and `target.py` has the values that they share. History is read from
+what has been committed. How the servers are now comes from memory, so that the pages, the metrics
+and the alerts go on when the disk is full.
 """

@@ -3,14 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, closing
+from ipaddress import ip_address
 from pathlib import Path
-from socket import SOCK_STREAM
+from socket import SOCK_STREAM, socket
+
+from starlette.types import ASGIApp
 
 from pingstone._common.file_changes import edits
 from pingstone.apps.monitor.checking.recorder import Recorder
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site.app import build_app
-from pingstone.apps.web.serving import serve
+from pingstone.apps.web.hosts import only_known_hosts
+from pingstone.apps.web.serving import default_connection_limit, serve
 from pingstone.responder.binding import bind
 from pingstone.server import Server
 
@@ -23,12 +27,37 @@ async def run(
 ) -> None:
     """Check and serve until `stop` is set. `servers` takes the place of `config.list_file`."""
     async with AsyncExitStack() as stack:
-        listener = stack.enter_context(bind(config.host, config.port, SOCK_STREAM))
+        # Each site's socket, and whether it is public.
+        sites = {stack.enter_context(bind(config.host, config.port, SOCK_STREAM)): config.public}
+        if config.public_port is not None:
+            sites[
+                stack.enter_context(bind(config.public_host, config.public_port, SOCK_STREAM))
+            ] = True
         recorder = None
         if config.list_file is not None or servers is not None:
             recorder = _start_recorder(config, servers, stop, stack)
-        app = build_app(config, recorder)
-        await serve(app, listener, stop, trusted_proxies=_TRUSTED_PROXIES)
+        # Each site has its own share of connections, so visitors cannot crowd the staff out.
+        limit = default_connection_limit() // len(sites)
+        async with asyncio.TaskGroup() as tasks:
+            for listener, is_public in sites.items():
+                app: ASGIApp = build_app(config, recorder, public=is_public)
+                if not is_public and (config.allowed_hosts or _is_on_loopback(listener)):
+                    app = only_known_hosts(app, config.allowed_hosts)
+                remark = " (the public site)" if is_public else ""
+                tasks.create_task(
+                    serve(
+                        app,
+                        listener,
+                        stop,
+                        connection_limit=limit,
+                        trusted_proxies=_TRUSTED_PROXIES,
+                        remark=remark,
+                    )
+                )
+
+
+def _is_on_loopback(listener: socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
 
 
 def _start_recorder(

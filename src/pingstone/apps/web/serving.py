@@ -56,11 +56,12 @@ async def serve(
     connection_limit: int | None = None,
     client_limits: ClientLimits | None = None,
     trusted_proxies: Sequence[str] = (),
+    remark: str = "",
 ) -> None:
     """Serve `app` on a listening socket until `stop` is set. The caller closes the socket.
 
     `X-Forwarded-For` and `X-Forwarded-Proto` count only from `trusted_proxies`, which are IP
-    addresses or networks.
+    addresses or networks. `remark` follows the site's address in the log.
     """
     limit = connection_limit or default_connection_limit()
     site = LimitedSite(app, limit, client_limits or ClientLimits())
@@ -85,7 +86,7 @@ async def serve(
     def new_connection() -> Connection:
         return Connection(server, site.connections)
 
-    logger.info("listening on http://%s/", join_address(*listener.getsockname()[:2]))
+    logger.info("listening on http://%s/%s", join_address(*listener.getsockname()[:2]), remark)
     async with asyncio.TaskGroup() as tasks:
         # Given no sockets, uvicorn only keeps the Date header current and ends requests at a stop.
         running = tasks.create_task(server.serve(sockets=[]))

@@ -1,10 +1,9 @@
-"""The monitor's web site: pages, JSON routes, metrics and `/probe`.
+"""The monitor's web sites: pages, JSON routes, metrics and `/probe`.
 
-    database, recorder  ->  snapshot  ->  pages, api, metrics, health
-                               |
-                           disclosure
+    recorder  ->  board       ->  snapshot  ->  pages, api, metrics, health
+    database  ->  disclosure  ->
 
-No route sees the database or the recorder. Each gets a `Snapshot` or the `MonitorView`, which pass
-all that they hand out through a `Disclosure`. With `--public`, that is the one that withholds
-secrets, so a new route or template cannot leak what it was never given.
+The private site and the public one have the same routes. No route sees the database or the
+recorder. Each gets a `Snapshot` or the `MonitorView`, which for the public site hand out only what
+is public, so a new route or template cannot leak what it was never given.
 """

@@ -6,21 +6,21 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from pingstone.apps.monitor.board import WORDS, Row
 from pingstone.apps.monitor.site import parameters
 from pingstone.apps.monitor.site.comparison import compared
 from pingstone.apps.monitor.site.parameters import Paging
-from pingstone.apps.monitor.site.snapshot import Snapshot
+from pingstone.apps.monitor.site.snapshot import ShownEntry, Snapshot
 from pingstone.apps.monitor.storage.export import MEDIA_TYPES
-from pingstone.apps.monitor.storage.reader import Entry
-from pingstone.results import Condition
 from pingstone.text import safe_json
 
 _PER_PAGE = 100
+_STATES = {True: "up", False: "down", None: "unknown"}
 
 
 def servers(request: Request, snapshot: Snapshot) -> Response:
     paging = parameters.paging(request, _PER_PAGE)
-    entries, paging = parameters.selection(request).page(snapshot, paging)
+    entries, paging = parameters.page(request, snapshot, paging)
     described = [_describe(entry, snapshot) for entry in entries]
     return json_response({"servers": described, **_page_fields(paging)})
 
@@ -49,7 +49,7 @@ def compare(request: Request, snapshot: Snapshot) -> Response:
     described = [
         {
             "id": series.entry.id,
-            "name": series.entry.title,
+            "name": series.entry.row.title,
             "color": chosen.colors[series.entry.id],
             "players_online": series.means,
             "players_peak": series.peaks,
@@ -63,7 +63,7 @@ def compare(request: Request, snapshot: Snapshot) -> Response:
 
 
 def export(request: Request, snapshot: Snapshot) -> Response:
-    entries: list[Entry] | None
+    entries: list[ShownEntry] | None
     if "id" in request.path_params:
         entries = [parameters.entry(request, snapshot)]
         file_stem = f"history-{entries[0].id}"
@@ -71,30 +71,35 @@ def export(request: Request, snapshot: Snapshot) -> Response:
         entries, file_stem = parameters.shown_entries(request, snapshot), "history"
     file_format = parameters.choice(request, "format", MEDIA_TYPES)
     range_name, span = parameters.span(request, snapshot, entries or [], default="all")
+    rows = None if entries is None else [entry.row for entry in entries]
     return StreamingResponse(
-        snapshot.monitor.export(range_name, span, file_format, entries),
+        snapshot.monitor.export(range_name, span, file_format, rows),
         media_type=MEDIA_TYPES[file_format],
         headers={"Content-Disposition": f'attachment; filename="{file_stem}.{file_format}"'},
     )
 
 
 def icon(request: Request, snapshot: Snapshot) -> Response:
-    png = snapshot.icon(parameters.entry(request, snapshot))
+    png = snapshot.icon(parameters.entry(request, snapshot).row)
     if png is None:
         raise HTTPException(404, "this server has no icon")
     return Response(png, media_type="image/png", headers={"Cache-Control": "max-age=3600"})
 
 
-def badge(request: Request, snapshot: Snapshot) -> Response:
-    entry = snapshot.entry(request.path_params["id"])
-    if entry is None:
-        return unknown_badge()
-    return _badge_response(entry.title, entry.shown_condition, entry.players)
+def badge(row: Row | None) -> Response:
+    """An unknown id is a 200 too, because forums' image proxies show nothing for an error."""
+    # This loads Pillow, which is 10 MB that a monitor whose badges nobody asks for can spare.
+    from pingstone import drawing
 
-
-def unknown_badge() -> Response:
-    """It is a 200, because the image proxies of forums and GitHub show nothing for an error."""
-    return _badge_response("server", None, None)
+    label, status, players = (row.title, row.status, row.players) if row else ("server", None, None)
+    match status:
+        case "waking":
+            svg = drawing.badge(label, "sleeping", message=WORDS[status])
+        case "elsewhere" | "unknown":
+            svg = drawing.badge(label, None, message=WORDS[status])
+        case _:
+            svg = drawing.badge(label, status, players)
+    return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "max-age=30"})
 
 
 def json_response(value: object) -> Response:
@@ -102,27 +107,22 @@ def json_response(value: object) -> Response:
     return Response(safe_json(value), media_type="application/json", headers=headers)
 
 
-def _badge_response(label: str, condition: Condition | None, players: int | None) -> Response:
-    # This loads Pillow, which is 10 MB that a monitor whose badges nobody asks for can spare.
-    from pingstone import drawing
-
-    svg = drawing.badge(label, condition, players)
-    return Response(svg, media_type="image/svg+xml", headers={"Cache-Control": "max-age=30"})
-
-
-def _describe(entry: Entry, snapshot: Snapshot) -> dict[str, Any]:
-    day = snapshot.summary(entry, "day")
+def _describe(entry: ShownEntry, snapshot: Snapshot) -> dict[str, Any]:
+    row, day = entry.row, snapshot.summary(entry, "day")
     return {
         "id": entry.id,
         **entry.report,
-        "condition": entry.condition,
-        "state": entry.state,
+        "state": _STATES[entry.report["online"]],
+        "status": row.status,
         "checked_at": entry.memory.checked_at,
         "uptime": day.uptime,
         "players_peak": day.players_peak,
         "players_record": entry.record_players,
-        "group": entry.group,
-        "in_maintenance_window": entry.in_maintenance,
+        "group": row.group,
+        "in_maintenance_window": row.in_window,
+        "behind": row.proxies[0].id if row.proxies else None,
+        "join": row.join,
+        "note": row.note,
     }
 
 
@@ -137,7 +137,6 @@ ROUTES = {
     "/api/servers/{id}/outages": outages,
     "/api/servers/{id}/export": export,
     "/api/servers/{id}/icon.png": icon,
-    "/api/servers/{id}/badge.svg": badge,
     "/api/compare": compare,
     "/api/export": export,
 }

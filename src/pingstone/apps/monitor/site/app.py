@@ -11,7 +11,6 @@ from starlette.routing import BaseRoute, Route
 from pingstone.apps.monitor.checking.recorder import Recorder
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site import api, pages
-from pingstone.apps.monitor.site.disclosure import Disclosure, PublicDisclosure
 from pingstone.apps.monitor.site.metrics import CONTENT_TYPE, monitor_metrics
 from pingstone.apps.monitor.site.probe import Prober
 from pingstone.apps.monitor.site.snapshot import MonitorView, Snapshot
@@ -24,10 +23,9 @@ View = Callable[[Request, Snapshot], Response]
 _PROGRAM_PATHS = ("/api/", "/health", "/metrics", "/probe")
 
 
-def build_app(config: MonitorConfig, recorder: Recorder | None) -> Starlette:
-    """Without a recorder there is no list, and the site is only a prober."""
-    disclosure = PublicDisclosure() if config.public else Disclosure()
-    monitor = MonitorView(recorder, disclosure) if recorder else None
+def build_app(config: MonitorConfig, recorder: Recorder | None, *, public: bool) -> Starlette:
+    """The public site or the private one. Without a recorder, the site is only a prober."""
+    monitor = MonitorView(recorder, public=public) if recorder else None
 
     def metrics(_: Request) -> Response:
         return Response(monitor_metrics(monitor), media_type=CONTENT_TYPE)
@@ -41,16 +39,18 @@ def build_app(config: MonitorConfig, recorder: Recorder | None) -> Starlette:
         Route("/health", health),
         static_route(__package__),
     ]
-    if config.probe:
-        prober = Prober(config.options, config.probe_private, disclosure)
+    # Beside a private site, the public one has no need to check whatever a visitor names.
+    if config.probe and public == config.public:
+        prober = Prober(config.options, config.probe_private, public)
         routes.append(Route("/probe", prober.probe))
     if monitor:
         views: dict[str, View] = {**pages.ROUTES, **api.ROUTES}
         routes += [_snapshot_route(path, view, monitor) for path, view in views.items()]
+        routes.append(_badge_route(monitor))
     else:
         routes.append(Route("/", PlainTextResponse("A pingstone prober: /probe?target=ADDRESS\n")))
 
-    templates = pages.dashboard_pages(config)
+    templates = pages.dashboard_pages(config, public=public)
     app = Starlette(routes=routes, exception_handlers=error_handlers(templates, _PROGRAM_PATHS))
     app.state.pages = templates
     return app
@@ -62,11 +62,18 @@ def _snapshot_route(path: str, view: View, monitor: MonitorView) -> Route:
             with monitor.snapshot() as snapshot:
                 return view(request, snapshot)
         except DatabaseError:
-            if view is api.badge:
-                return api.unknown_badge()
             raise _unavailable(monitor) from None
 
     return Route(path, endpoint)
+
+
+def _badge_route(monitor: MonitorView) -> Route:
+    """A badge needs no database, so it stays right while that fails."""
+
+    def endpoint(request: Request) -> Response:
+        return api.badge(monitor.board().find(request.path_params["id"]))
+
+    return Route("/api/servers/{id}/badge.svg", endpoint)
 
 
 def _unavailable(monitor: MonitorView) -> HTTPException:

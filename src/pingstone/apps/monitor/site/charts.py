@@ -175,7 +175,7 @@ def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
             values = _merged([peak or mean for mean, peak in pairs], size, max)
         else:
             values = _merged(series.means, size, fmean)
-        lines.append(Line(series.entry.title, comparison.colors[series.entry.id], values))
+        lines.append(Line(series.entry.row.title, comparison.colors[series.entry.id], values))
     ends = [start + history.step for start in history.times[::-size]]
     return ComparisonFigures(
         start=span.start,

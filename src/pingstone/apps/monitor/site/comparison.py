@@ -9,9 +9,9 @@ from starlette.requests import Request
 
 from pingstone.apps.monitor.site import parameters
 from pingstone.apps.monitor.site.parameters import Paging
-from pingstone.apps.monitor.site.snapshot import Snapshot
+from pingstone.apps.monitor.site.snapshot import ShownEntry, Snapshot
 from pingstone.apps.monitor.storage import spans
-from pingstone.apps.monitor.storage.reader import Entry, PlayerCount, Timespan
+from pingstone.apps.monitor.storage.reader import PlayerCount, Timespan
 from pingstone.apps.monitor.storage.schema import DAY
 
 _SHORTEST_STEP = 10
@@ -35,7 +35,7 @@ class Peak(msgspec.Struct, frozen=True):
 class Series(msgspec.Struct, frozen=True):
     """One server's line in a `Comparison`."""
 
-    entry: Entry
+    entry: ShownEntry
     means: list[float | None]
     peaks: list[int | None]
     peak: Peak
@@ -57,7 +57,7 @@ class Comparison(msgspec.Struct, frozen=True):
 class Compared(msgspec.Struct, frozen=True):
     """The servers that can be ticked, and the history of those that are."""
 
-    offered: list[Entry]
+    offered: list[ShownEntry]
     matches: int
     """How many servers match the search. Only the first of them are offered."""
     colors: dict[str, str]
@@ -69,7 +69,7 @@ class Compared(msgspec.Struct, frozen=True):
 
 
 def compared(request: Request, snapshot: Snapshot) -> Compared:
-    matching, paging = parameters.selection(request).page(snapshot, Paging(1, _OFFERED, 0))
+    matching, paging = parameters.page(request, snapshot, Paging(1, _OFFERED, 0))
     ticked = parameters.shown_entries(request, snapshot)
     shows_total = parameters.shows_total(request)
     if ticked is None:
@@ -80,13 +80,16 @@ def compared(request: Request, snapshot: Snapshot) -> Compared:
     range_name, span = parameters.span(request, snapshot, ticked, default="day")
     counts = ((entry, snapshot.player_counts(entry, span)) for entry in ticked)
     history = compare(counts, span, snapshot.monitor.interval)
-    places = snapshot.places()
-    colors = {each.id: each.color or _PALETTE[places[each.id] % len(_PALETTE)] for each in offered}
+    places = {row.key: place for place, row in enumerate(snapshot.board.listed)}
+    colors = {
+        each.id: each.row.color or _PALETTE[places[each.row.key] % len(_PALETTE)]
+        for each in offered
+    }
     return Compared(offered, paging.total, colors, shows_total, range_name, span, history)
 
 
 def compare(
-    counts: Iterable[tuple[Entry, Sequence[PlayerCount]]], span: Timespan, interval: float
+    counts: Iterable[tuple[ShownEntry, Sequence[PlayerCount]]], span: Timespan, interval: float
 ) -> Comparison:
     """`interval` is the seconds between two checks of a server."""
     # Each step must hold a check of every server. In shorter ones the total would jump.
@@ -103,7 +106,9 @@ def compare(
     return Comparison(list(times), step, series, total, missing, peak)
 
 
-def _series(entry: Entry, counts: Sequence[PlayerCount], span: Timespan, times: range) -> Series:
+def _series(
+    entry: ShownEntry, counts: Sequence[PlayerCount], span: Timespan, times: range
+) -> Series:
     means: list[float | None] = [None] * len(times)
     peaks: list[int | None] = [None] * len(times)
     if times.step == span.step:

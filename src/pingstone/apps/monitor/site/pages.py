@@ -9,90 +9,58 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pingstone.apps.monitor.board import WORDS, Totals
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site import charts, parameters
 from pingstone.apps.monitor.site.comparison import compared
+from pingstone.apps.monitor.site.list_page import list_values
 from pingstone.apps.monitor.site.server_history import history_values
-from pingstone.apps.monitor.site.snapshot import Snapshot
-from pingstone.apps.monitor.site.sparklines import Sparkline, sparkline
-from pingstone.apps.monitor.storage.reader import RANGES, Entry, Summary
+from pingstone.apps.monitor.site.snapshot import ShownEntry, Snapshot
+from pingstone.apps.monitor.storage.reader import RANGES
 from pingstone.apps.web.templating import Pages
 from pingstone.results import Player, Players
 from pingstone.text import Text, safe_json
 
-_SERVERS_PER_PAGE = 50
 _MOST_NAMES = 500
 _QUICKEST_REFRESH, _SLOWEST_REFRESH = 2, 10
-# The other orders rank the whole list, which sections would break up.
-_SORTS_WITH_SECTIONS = ("list", "name")
 
 
-class Row(msgspec.Struct, frozen=True):
-    """A server in the list."""
-
-    entry: Entry
-    day: Summary
-    sparkline: Sparkline
-
-
-def dashboard_pages(config: MonitorConfig) -> Pages:
+def dashboard_pages(config: MonitorConfig, *, public: bool) -> Pages:
     pages = Pages(
         __package__,
         title=config.title,
         interval=config.interval,
         longest_gap=config.longest_gap,
         is_demo=config.is_demo,
-        is_public=config.public,
+        is_public=public,
+        has_public_site=config.has_public_site,
+        public_port=config.public_port,
         ranges=list(RANGES),
+        words=WORDS,
     )
     pages.environment.filters |= {
         "json": safe_json,
         "never_answered": _never_answered,
-        "shown_condition": lambda entry: entry.shown_condition or "unknown",
         "styled": _styled_motd,
     }
     return pages
 
 
 def server_list(request: Request, snapshot: Snapshot) -> Response:
-    selection = parameters.selection(request)
-    groups = {group.name: group for group in snapshot.groups()}
-    has_sections = any(groups) and selection.sort in _SORTS_WITH_SECTIONS
-    entries, paging = selection.page(
-        snapshot, parameters.paging(request, _SERVERS_PER_PAGE), has_sections
-    )
-    if paging.number > paging.last:
-        entries, paging = selection.page(snapshot, paging.within_range(), has_sections)
-
-    sections: dict[str | None, list[Row]] = {}
-    for entry in entries:
-        sections.setdefault(entry.group if has_sections else None, []).append(_row(entry, snapshot))
-    return _render(
-        request,
-        snapshot,
-        "list.html",
-        totals=snapshot.totals(),
-        selection=selection,
-        paging=paging,
-        groups=groups,
-        sections=sections,
-        has_sections=has_sections,
-        list_notes=snapshot.monitor.list_notes(),
-    )
+    values = list_values(request, snapshot) | _whole_list_values(snapshot)
+    return _render(request, snapshot, "list.html", **values)
 
 
 def server_page(request: Request, snapshot: Snapshot) -> Response:
-    entry, monitor = parameters.entry(request, snapshot), snapshot.monitor
-    maintenance_until, next_maintenance = monitor.maintenance(entry)
+    entry = parameters.entry(request, snapshot)
     return _render(
         request,
         snapshot,
         "server.html",
-        checked_at=entry.memory.checked_at,
+        checked_at=entry.row.checked_at,
         entry=entry,
         names=_player_names(entry),
-        maintenance_until=maintenance_until,
-        next_maintenance=next_maintenance,
+        site_url=str(request.base_url),
         **history_values(request, snapshot, entry),
     )
 
@@ -107,12 +75,21 @@ def compare_page(request: Request, snapshot: Snapshot) -> Response:
         comparison=comparison,
         ticked={series.entry.id: series for series in comparison.history.series},
         selection=parameters.selection(request),
-        groups={group.name: group for group in snapshot.groups()},
+        players_now=Totals([series.entry.row for series in comparison.history.series]).players,
         measure=measure,
         range_name=comparison.range_name,
         span=comparison.span,
         figures=charts.comparison_figures(comparison, measure),
+        **_whole_list_values(snapshot),
     )
+
+
+def _whole_list_values(snapshot: Snapshot) -> dict[str, Any]:
+    rows = snapshot.board.listed
+    return {
+        "groups": list(filter(None, dict.fromkeys([row.group for row in rows]))),
+        "checked_at": max(filter(None, [row.checked_at for row in rows]), default=None),
+    }
 
 
 def _render(request: Request, snapshot: Snapshot, template: str, **values: Any) -> Response:
@@ -121,8 +98,6 @@ def _render(request: Request, snapshot: Snapshot, template: str, **values: Any) 
         wanted = {**request.query_params, **changes}
         return "?" + urlencode({key: wanted[key] for key in wanted if wanted[key] is not None})
 
-    if "checked_at" not in values:
-        values["checked_at"] = snapshot.newest_check()
     pages: Pages = request.app.state.pages
     return pages.render(
         request,
@@ -143,19 +118,13 @@ def _refresh_seconds(snapshot: Snapshot) -> float:
     return min(max(monitor.interval, _QUICKEST_REFRESH), _SLOWEST_REFRESH)
 
 
-def _row(entry: Entry, snapshot: Snapshot) -> Row:
-    hour = snapshot.span("hour")
-    chart = sparkline(snapshot.history(entry, hour), hour)
-    return Row(entry, snapshot.summary(entry, "day"), chart)
-
-
-def _never_answered(entry: Entry) -> bool:
+def _never_answered(entry: ShownEntry) -> bool:
     """An imported server has a record from its past, even if it has not answered us."""
-    return entry.state == "down" and entry.last_up is None and entry.record_players is None
+    return entry.row.online is False and entry.last_up is None and entry.record_players is None
 
 
-def _player_names(entry: Entry) -> Sequence[str]:
-    if entry.condition not in ("running", "maintenance"):
+def _player_names(entry: ShownEntry) -> Sequence[str]:
+    if not entry.row.answers or entry.row.status == "sleeping":
         return ()
     sample = msgspec.convert(entry.report["players"] or [], tuple[Player, ...])
     return Players(sample=sample).names[:_MOST_NAMES]

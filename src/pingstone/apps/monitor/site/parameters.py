@@ -9,8 +9,9 @@ import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from pingstone.apps.monitor.site.snapshot import Snapshot
-from pingstone.apps.monitor.storage.reader import RANGES, SORTS, Entry, Timespan
+from pingstone.apps.monitor.site.selection import SORTS, Selection
+from pingstone.apps.monitor.site.snapshot import ShownEntry, Snapshot
+from pingstone.apps.monitor.storage.reader import RANGES, Entry, Timespan
 from pingstone.apps.monitor.storage.schema import DAY
 
 _LARGEST_PAGE = 500
@@ -40,26 +41,17 @@ class Paging(msgspec.Struct, frozen=True):
         return Paging(min(self.number, self.last), self.size, self.total)
 
 
-class Selection(msgspec.Struct, frozen=True):
-    """Which servers a request asks for, and in which order."""
-
-    search: str
-    sort: str
-    group: str | None
-
-    def page(
-        self, snapshot: Snapshot, paging: Paging, grouped: bool = False
-    ) -> tuple[list[Entry], Paging]:
-        entries, total = snapshot.page(
-            self.search, self.sort, paging.size, paging.offset, self.group, grouped
-        )
-        return entries, Paging(paging.number, paging.size, total)
-
-
 def selection(request: Request) -> Selection:
     search = request.query_params.get("search", "").strip()[:_LONGEST_SEARCH]
     group = request.query_params.get("group") or None
     return Selection(search, choice(request, "sort", SORTS), group)
+
+
+def page(request: Request, snapshot: Snapshot, paging: Paging) -> tuple[list[ShownEntry], Paging]:
+    """Some of the servers that a request selects. The paging comes back with their total."""
+    rows = selection(request).rows(snapshot)
+    entries = [snapshot.entry_of(row) for row in rows[paging.offset : paging.offset + paging.size]]
+    return entries, Paging(paging.number, paging.size, len(rows))
 
 
 def paging(request: Request, default_size: int, total: int = 0) -> Paging:
@@ -67,7 +59,7 @@ def paging(request: Request, default_size: int, total: int = 0) -> Paging:
     return Paging(number, _number(request, "per_page", default_size, _LARGEST_PAGE), total)
 
 
-def entry(request: Request, snapshot: Snapshot) -> Entry:
+def entry(request: Request, snapshot: Snapshot) -> ShownEntry:
     wanted = request.path_params["id"]
     found = snapshot.entry(wanted)
     if found is not None:
@@ -77,7 +69,7 @@ def entry(request: Request, snapshot: Snapshot) -> Entry:
     raise HTTPException(404, "no server in the list has this id")
 
 
-def shown_entries(request: Request, snapshot: Snapshot) -> list[Entry] | None:
+def shown_entries(request: Request, snapshot: Snapshot) -> list[ShownEntry] | None:
     """The servers in `show`, or None if the request leaves the choice to us."""
     if "show" not in request.query_params:
         return None

@@ -8,10 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pingstone._common.options import EDITIONS, Options
-from pingstone.apps.monitor.site.disclosure import Disclosure
 from pingstone.apps.monitor.site.metrics import CONTENT_TYPE, probe_metrics
-from pingstone.apps.monitor.site.series import series_name, series_of
-from pingstone.apps.monitor.target import version_label
 from pingstone.conversations.check import check
 from pingstone.engine.limits import Limits
 from pingstone.net.asynchronous import run
@@ -22,9 +19,9 @@ _TIME_TO_REPLY = 0.5
 class Prober:
     """Answers Prometheus's probes, as many at once as our descriptors allow."""
 
-    def __init__(self, options: Options, allow_private: bool, disclosure: Disclosure) -> None:
+    def __init__(self, options: Options, allow_private: bool, is_public: bool) -> None:
         self._options = replace(options, wait=0, public_only=not allow_private)
-        self._disclosure = disclosure
+        self._is_public = is_public
         # Each probe also holds its HTTP connection, so only half as many fit as checks would.
         self._free_slots = max(1, Limits().fitted_concurrency(options) // 2)
 
@@ -45,13 +42,9 @@ class Prober:
         if report.error and report.online is None:
             # A failed scrape blames the prober, whereas `probe_success 0` would blame the server.
             harmless = "the prober could not make the check"
-            raise HTTPException(503, self._disclosure.error_message(report.error.message, harmless))
-
-        name = series_name(report.address, report.edition or edition, version_label(report))
-        # A probed server has no public id. Prometheus labels the scrape with its target anyway.
-        server = series_of(self._disclosure.series_name(name, target, shown_id=""), report)
-        failure_kind = report.error.kind if report.error else None
-        body = probe_metrics(server, failure_kind, monotonic() - started)
+            raise HTTPException(503, harmless if self._is_public else report.error.message)
+        seconds = monotonic() - started
+        body = probe_metrics(report, report.edition or edition, seconds, public=self._is_public)
         return Response(body, media_type=CONTENT_TYPE)
 
     def _timeout(self, request: Request) -> float:

@@ -3,16 +3,16 @@
 import csv
 import io
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from time import time
+from typing import NamedTuple
 
 from pingstone._common.formatting import moment
 from pingstone.apps.monitor.storage import files
-from pingstone.apps.monitor.storage.reader import Entry, HistoryReader, Point
+from pingstone.apps.monitor.storage.reader import HistoryReader, Point
 from pingstone.apps.monitor.storage.schema import DatabaseError
-from pingstone.apps.monitor.target import Target
 from pingstone.text import one_line, safe_json, spreadsheet_cell
 
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
@@ -23,20 +23,29 @@ _PRIVATE_FIELDS = ("address", "error")
 _Rows = Sequence[Sequence[object]]
 
 
+class Alias(NamedTuple):
+    """What the public calls a server."""
+
+    id: str
+    name: str
+    group: str | None
+
+
 def export(
     path: Path,
     range_name: str = "all",
     format: str = "csv",
     *,
     server_ids: Sequence[str] | None = None,
-    public: bool = False,
-    unstored_list: Sequence[Target] | None = None,
+    aliases: Mapping[str, Alias] | None = None,
     between: tuple[float, float] | None = None,
 ) -> Iterator[bytes]:
     """One piece for each server, with a row for each point of the range, or of `between`.
 
     The database is not held between pieces, so a slow reader does not make its log grow.
+    `aliases` makes it an export for the public, and must have each of `server_ids`.
     """
+    public = aliases is not None
     names = ["id", "name", "address", "group", "date", *_POINT_FIELDS]
     shown = [index for index, name in enumerate(names) if not (public and name in _PRIVATE_FIELDS)]
     names = [names[index] for index in shown]
@@ -44,26 +53,26 @@ def export(
     try:
         with closing(files.open_for_reading(path)) as database:
             # Servers that were imported, or that have left the list, have a history too.
-            reader = HistoryReader(
-                database, 0, time(), public=public, unlisted=not public, unstored_list=unstored_list
-            )
-            keys = list(reader.identities()) if server_ids is None else server_ids
+            reader = HistoryReader(database, time())
+            keys = reader.ids() if server_ids is None else server_ids
             span = reader.span_between(*between) if between else range_name
             if format == "csv":
                 yield _csv([names])
             for entry in filter(None, map(reader.entry, keys)):
-                rows = [_row(entry, point, public) for point in reader.history(entry, span)]
+                own = (entry.id, entry.name, entry.group) if aliases is None else aliases[entry.id]
+                rows = [_row(*own, entry.address, point) for point in reader.history(entry, span)]
                 if rows:
                     yield encode([[row[index] for index in shown] for row in rows])
     except sqlite3.Error as error:
         raise DatabaseError(f"the database cannot be read: {error}") from None
 
 
-def _row(entry: Entry, point: Point, public: bool) -> list[object]:
-    name = entry.title if public else entry.name
+def _row(
+    key: str, name: str | None, group: str | None, address: str | None, point: Point
+) -> list[object]:
     date = moment(point.time, "%Y-%m-%d %H:%M:%S")
     values = (getattr(point, field) for field in _POINT_FIELDS)
-    return [entry.id, name, entry.address, entry.group, date, *values]
+    return [key, name, address, group, date, *values]
 
 
 def _jsonl(names: Sequence[str], rows: _Rows) -> bytes:

@@ -1,21 +1,14 @@
 """Stores what the list says of each server, for the writer and the import alike."""
 
-import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pingstone.address import parse_address
-from pingstone.apps.monitor.masking import mask_ips
+from pingstone.apps.monitor.board.row import is_withheld, public_name
 from pingstone.apps.monitor.storage.matching import KnownServer
 from pingstone.apps.monitor.target import Target
-from pingstone.errors import AddressError
-from pingstone.server import Server
 
-_COLUMNS = (
-    *("id", "address", "edition", "name", "position", "public_title", "group_name"),
-    *("public_group", "color", "hidden", "muted", "maintenance", "problems", "virtual_host"),
-)
+_COLUMNS = ("id", "address", "edition", "name", "position", "group_name", "virtual_host")
 _INSERT = f"INSERT INTO servers ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _NEW_VALUES = ", ".join(f"{column} = excluded.{column}" for column in _COLUMNS[1:])
 
@@ -38,8 +31,7 @@ def store_list(database: sqlite3.Connection, targets: Sequence[Target]) -> None:
     unnamed = (
         target.id
         for target in targets
-        if target.title == target.server.address
-        and not (target.hidden or target.settings.may_be_hidden or target.id in numbered)
+        if not (public_name(target.server) or is_withheld(target) or target.id in numbered)
     )
     database.executemany(
         "UPDATE servers SET public_number = ? WHERE id = ?",
@@ -64,34 +56,10 @@ def add_unlisted(database: sqlite3.Connection, targets: Iterable[Target]) -> Non
 
 
 def _rows(targets: Iterable[Target], are_listed: bool = True) -> list[tuple[Any, ...]]:
-    rows = []
-    visible = 0
-    for position, target in enumerate(targets):
-        server = target.server
-        # Hidden rows are not counted, because a gap in the numbers would give them away.
-        visible += not target.hidden
-        rows.append(
-            (
-                *(target.id, server.address, target.edition, server.name),
-                position if are_listed else None,
-                _public_title(server) or f"Server {visible}",
-                *(target.group, target.group and mask_ips(target.group), target.color),
-                *(target.hidden, target.muted, target.maintenance, json.dumps(target.problems)),
-                target.route.virtual_host,
-            )
+    return [
+        (
+            *(target.id, target.server.address, target.edition, target.server.name),
+            *(position if are_listed else None, target.group, target.route.virtual_host),
         )
-    return rows
-
-
-def _public_title(server: Server) -> str | None:
-    """What a public page may call the server: its name, or else its host name, but never an IP."""
-    if server.name and server.name != server.address:
-        return mask_ips(server.name)
-    try:
-        address = parse_address(server.address)
-    except AddressError:
-        return None
-    if address.is_ip:
-        return None
-    # The address as typed may also hold an access token.
-    return mask_ips(f"{address.host}:{address.port}" if address.port else address.host)
+        for position, target in enumerate(targets)
+    ]

@@ -13,19 +13,17 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pingstone.apps.monitor.storage import files, spans
-from pingstone.apps.monitor.storage.entries import SORTS, Entry, EntryReader, Group
+from pingstone.apps.monitor.storage.entries import Entry, EntryReader
 from pingstone.apps.monitor.storage.inspector import suspect
 from pingstone.apps.monitor.storage.schema import CHECKS_KEPT, DAY, HOUR, DatabaseError
 from pingstone.apps.monitor.storage.spans import RANGES, Timespan
-from pingstone.apps.monitor.target import Target
 from pingstone.apps.monitor.uptime import AVAILABILITIES, INSTANT, Outage, availability_of
 from pingstone.results import Condition
 
 __all__ = [
     "RANGES",
-    "SORTS",
+    "Downtime",
     "Entry",
-    "Group",
     "HistoryReader",
     "Point",
     "Summary",
@@ -114,37 +112,34 @@ class PlayerCount(NamedTuple):
     """None if the server was not online to give a count."""
 
 
+class Downtime(NamedTuple):
+    """The times of an `Outage`, without its causes."""
+
+    start: float
+    end: float
+    seconds: float
+    unwatched: float
+    goes_on: bool
+
+
 class HistoryReader(EntryReader):
     """One consistent view of the database, for one request."""
 
     @classmethod
     @contextmanager
-    def open(
-        cls,
-        path: Path,
-        stale_before: float,
-        *,
-        public: bool = False,
-        unstored_list: Sequence[Target] | None = None,
-    ) -> Iterator["HistoryReader"]:
-        """A server that was last checked before `stale_before` is unknown."""
+    def open(cls, path: Path) -> Iterator["HistoryReader"]:
         try:
             with closing(files.open_for_reading(path)) as database:
                 database.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
                 database.execute("BEGIN")
-                yield cls(
-                    database, stale_before, time(), public=public, unstored_list=unstored_list
-                )
+                yield cls(database, time())
         except sqlite3.Error as error:
             suspect(path)
             raise DatabaseError(f"the database cannot be read: {error}") from None
 
     def span(self, range_name: str, entries: Sequence[Entry] = ()) -> Timespan:
-        """`all` starts on the first day of these servers, or else of any listed one."""
-        if entries or range_name != "all":
-            first_seen = min(filter(None, (entry.first_seen for entry in entries)), default=None)
-        else:
-            (first_seen,) = self._query("SELECT min(first_seen) FROM listed").fetchone()
+        """`all` starts on the first day of these servers."""
+        first_seen = min(filter(None, (entry.first_seen for entry in entries)), default=None)
         return spans.for_range(range_name, first_seen, self.now)
 
     def span_between(self, start: float, end: float) -> Timespan:
@@ -239,6 +234,17 @@ class HistoryReader(EntryReader):
                 }
             )
         return outages
+
+    def downtimes(self, entry: Entry, since: float) -> list[Downtime]:
+        """Those of the outages that lasted until `since` or later, oldest first."""
+        open_since = entry.memory.outage and entry.memory.outage.start
+        rows = self._database.execute(
+            "SELECT start, end, max(0, end - start - unwatched_within), "
+            "unwatched_within + unwatched_after, start IS :open FROM outages "
+            "WHERE server = :server AND (end >= :since OR start IS :open) ORDER BY start",
+            {"server": entry.number, "since": since, "open": open_since},
+        )
+        return list(map(Downtime._make, rows))
 
     def outage_count(self, entry: Entry) -> int:
         query = "SELECT count(*) FROM outages WHERE server = ?"

@@ -46,11 +46,6 @@ class HistoryWriter:
         """The last time that the file was lost and made anew."""
         return self._live.recovery
 
-    @property
-    def unstored_list(self) -> Sequence[Target] | None:
-        """The list, if the database may still hold an older one, as it does on a full disk."""
-        return self._targets if self._numbers is None else None
-
     def heal(self) -> None:
         """Make the file anew if it was deleted, replaced or damaged. Call this every second."""
         if self._live.heal():

@@ -9,6 +9,7 @@ const REQUEST_TIMEOUT_MS = 30_000;
 const TYPING_DELAY_MS = 150;
 const TYPING_PAUSE_MS = 1500;
 const LONGEST_CLICK_MS = 1000;
+const COPIED_SHOWN_MS = 2000;
 
 const content = document.getElementById("content");
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -26,8 +27,18 @@ function localizeTimes(root) {
   }
 }
 
+// Behind a reverse proxy, only the browser knows the site's real address.
+function correctSiteUrl(root) {
+  const embed = root.querySelector("[data-site-url]");
+  const siteUrl = document.querySelector(".brand").href;
+  for (const code of embed?.querySelectorAll("code") ?? []) {
+    code.textContent = code.textContent.replaceAll(embed.dataset.siteUrl, () => siteUrl);
+  }
+}
+
 function morphInto(page, keepTyping) {
   localizeTimes(page);
+  correctSiteUrl(page);
   Idiomorph.morph(content, page.getElementById("content"), {
     callbacks: {
       // A script owns what is inside an element marked `data-keep`.
@@ -109,6 +120,18 @@ content.addEventListener("click", (event) => {
   visit(url, false);
 });
 
+// Only a site on HTTPS or on localhost has `navigator.clipboard`. Elsewhere the selection is copied.
+content.addEventListener("click", async ({ target: button }) => {
+  if (!button.matches(".copy")) return;
+  const source = button.previousElementSibling;
+  getSelection().selectAllChildren(source);
+  const copying = navigator.clipboard?.writeText(source.textContent).then(() => true, () => false);
+  const isCopied = (await copying) || document.execCommand("copy");
+  if (isCopied) getSelection().removeAllRanges();
+  button.textContent = isCopied ? "Copied" : "Selected";
+  setTimeout(() => (button.textContent = "Copy"), COPIED_SHOWN_MS);
+});
+
 // Forms marked `data-live` apply as they change. A burst of typing is one step for Back.
 let typingTimer;
 let lastTypedAt = -Infinity;
@@ -149,6 +172,7 @@ addEventListener("pageshow", (event) => event.persisted && refresh());
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 
 localizeTimes(document);
+correctSiteUrl(document);
 // The first load could not say which time zone the reader is in.
 if (document.querySelector(`[data-zone]:not([data-zone="${zone}"])`)) refresh();
 else scheduleRefresh();
