@@ -47,6 +47,7 @@ class World:
         self.held, self.connected, self.strangers = [], [], []
         self.turned_away, self.log = {}, []
         self.last_not_idle = 0.0
+        self.stranger_count = 0
         self._numbers = count()
 
     @property
@@ -109,6 +110,7 @@ class World:
     def stranger(self):
         if self.lifecycle.stranger_joined(player := next(self._numbers)):
             self.strangers.append(player)
+            self.stranger_count += 1
 
     def bedrock_join(self):
         self.lifecycle.wake_requested()
@@ -116,7 +118,7 @@ class World:
 
     def leave(self, group):
         if players := getattr(self, group):
-            self.lifecycle.player_left(players.pop(0), stranger=group == "strangers")
+            self.lifecycle.player_left(players.pop(0))
             if group == "connected":
                 self.last_not_idle = self.now
             self.settle()
@@ -135,7 +137,10 @@ class World:
         self.game_is_ready = True
         is_due = self.lifecycle.memory.mode is Mode.AUTO and self.now - self.last_not_idle >= IDLE
         is_wanted = is_due or self.is_kept_down or self.lifecycle.must_make_way
-        is_empty = online == 0 and not (self.connected or self.strangers)
+        # Only an unbroken series of strangers is not waited for.
+        is_empty = online == 0 and not (
+            self.connected or (self.strangers and self.stranger_count <= 3)
+        )
         self.lifecycle.status_received(online, connections)
         self.settle(may_stop=is_empty and (is_wanted or self.game_was_asked))
 

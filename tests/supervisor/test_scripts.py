@@ -229,6 +229,7 @@ def test_a_port_is_read_only_from_the_line_that_runs_java():
     [
         ('while true\ndo\n"${J:-java}" @a.txt\necho "Soon (Ctrl + C)"\nsleep 3\ndone\n', True),
         ("while :; do java; for i in 1 2; do echo $i; sleep $T; done; done", True),
+        ("while true; do run_server; sleep 3; done", True),
         ("java; sleep 3; cp -r world backup", False),
         ("while true; do java; sleep 3; cp -r world backup; sleep 3; done", False),
         ("while true; do java; sleep 3; echo $(cp -r world backup); done", False),

@@ -174,7 +174,7 @@ def test_an_always_on_server_is_passed_through_and_shown_as_stopped_when_away(
     supervisor = supervise_file(file)
     lobby.join().expect_play().close()
     game.kill()
-    supervisor.wait_for_log("[lobby] away")
+    supervisor.wait_for_log("[lobby] it is listed as stopped")
     assert lobby.status_when("stopped").motd.plain().startswith("Maple Hollow")
     assert "does not answer" in lobby.join().outcome()
     game = by_hand(lobby)

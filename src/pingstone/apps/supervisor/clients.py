@@ -191,7 +191,7 @@ class Clients:
         except CannotHoldError:
             self.turn_away(player, Reason.CANNOT_BE_HELD)
         finally:
-            self._lifecycle.player_left(player, stranger=refusal is not None)
+            self._lifecycle.player_left(player)
             await player.hang_up()
             self._places.free(player)
 

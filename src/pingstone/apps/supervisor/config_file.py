@@ -100,6 +100,8 @@ def _check_setup(setup: Setup) -> None:
             raise ValueError(f'{where} hosts: give the names that players type, or ["*"]')
         if layout.edition == "bedrock" and config.hosts:
             raise ValueError(f"{where} hosts: Bedrock sends no host name, so leave this key out")
+        if layout.edition == "bedrock" and (config.is_always_on or not layout.is_local):
+            raise ValueError(f"{where} address: Bedrock cannot be relayed")
         can_hand_over = len(setup.servers) == 1 and config.command
         if layout.edition == "java" and not (layout.relays or can_hand_over):
             key = "address" if config.address else "server_port"

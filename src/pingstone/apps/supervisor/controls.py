@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from math import inf
 
 from pingstone.apps.supervisor.config import Config
@@ -57,18 +58,19 @@ def run_while_down(config: Config, command: str, give_up_after: float | None = N
     deadline = time.monotonic() + (give_up_after or inf)
     while (pause := _claim_pause(folder)) is None:
         _pause(deadline)  # Another command has its turn.
+    process = None
     try:
         before = folder.load_memory()
         _deliver(folder, "")  # An empty line has the supervisor look at the claim.
         _check_ending(before, _wait_until_down(folder, deadline, needs_mode=False))
         inherited = () if sys.platform == "win32" else (pause,)
-        process = subprocess.Popen(
-            command, shell=True, cwd=config.working_directory, pass_fds=inherited
-        )
+        directory = config.working_directory
+        process = subprocess.Popen(command, shell=True, cwd=directory, pass_fds=inherited)
         status = process.wait()
-        if inherited:
-            folder.pause_lock.unlink(missing_ok=True)  # What it left running holds up nothing.
     finally:
+        if process is None or process.poll() is not None:
+            with suppress(OSError):
+                folder.pause_lock.unlink()  # What the command left running holds up nothing.
         os.close(pause)
     return status if status >= 0 else 128 - status
 

@@ -66,6 +66,8 @@ class Lifecycle:
         self.memory = memory
         self.occupancy = Occupancy(clock, config.pace.login)
         self.shutting_down = False
+        self.has_ended_badly = False
+        """Whether the game or the hook that a shutdown waited for has failed."""
         self.is_retiring = False
         """Whether to exit as soon as nobody is on, because the server has left the file."""
         self.has_room = True
@@ -184,12 +186,11 @@ class Lifecycle:
     def stranger_joined(self, player: Hashable) -> bool:
         """Someone who may not wake the server has joined. May they go on to the game?
 
-        Their connection prevents a stop while it lasts. It does not restart the idle time, or else
-        scanners could keep the server up for ever.
+        Their connection counts like any other that may not be a player's; see `occupancy`.
         """
         may_pass = self.phase is Phase.RUNNING and self.reason_to_refuse is None
         if may_pass:
-            self.occupancy.relayed.add(player)
+            self.occupancy.strangers.add(player)
         return may_pass
 
     def wake_requested(self, name: str = "") -> None:
@@ -202,12 +203,12 @@ class Lifecycle:
         self.player_left(player)
         self._hold(player, "", caller)
 
-    def player_left(self, player: Hashable, *, stranger: bool = False) -> None:
+    def player_left(self, player: Hashable) -> None:
         self._held.pop(player, None)
+        self.occupancy.strangers.discard(player)
         if player in self.occupancy.relayed:
             self.occupancy.relayed.remove(player)
-            if not stranger:
-                self.occupancy.player_came_or_went()
+            self.occupancy.player_came_or_went()
 
     # What the game and the hooks do.
 
@@ -265,12 +266,12 @@ class Lifecycle:
     def stop_not_delivered(self) -> None:
         """The game is still starting, and cannot be asked safely. Its next status is the time."""
         self._stop_sent_at = -inf
-        self._saving_since = inf
 
     def stop_ignored(self) -> None:
         """The command that should stop the game has long ended, and the game still answers."""
         if self.phase is Phase.STOPPING:
             self.memory.has_failed = True
+            self.has_ended_badly = self.shutting_down
             self._enter(Phase.EXITED if self.shutting_down else Phase.RUNNING)
 
     def only_script_left(self) -> None:
@@ -320,6 +321,7 @@ class Lifecycle:
             self._turn_held_away(Reason.GAME_FAILED if is_start_hook else Reason.STOP_HOOK_FAILED)
         elif self.memory.trouble is Trouble.STOP_HOOK_FAILED:
             self.memory.trouble = None
+        self.has_ended_badly = self.shutting_down and (self.memory.has_failed or not succeeded)
         self._enter(Phase.EXITED if self.shutting_down else Phase.ASLEEP)
 
     # What the operator does.
@@ -450,10 +452,11 @@ class Lifecycle:
 
     def _begin_stop(self) -> None:
         self._kill_at = self._clock() + (self.config.kill_after or inf)
-        self._saving_since = self._clock()
+        self._saving_since = self._clock() if self.game_has_bound_ports else inf
 
     def _repeat_stop(self) -> None:
         """A stopping game closes its port first, so one that answers may have lost the command."""
+        self._saving_since = min(self._saving_since, self._clock())
         is_empty = self.occupancy.seconds_empty is not None
         is_due = self._clock() - self._stop_sent_at >= self.config.pace.repeat_stop
         if is_due and (self.shutting_down or (is_empty and not self.occupancy.wait_for_logins())):
@@ -461,7 +464,6 @@ class Lifecycle:
 
     def _send_stop(self, why: str) -> None:
         self._stop_sent_at = self._clock()
-        self._saving_since = min(self._saving_since, self._stop_sent_at)
         self._actions.append(AskGameToStop(why))
 
     def _finish(self, failed: bool) -> None:

@@ -118,13 +118,12 @@ class LocalGame:
         return True
 
     async def kill(self) -> None:
-        """Only the game is killed, if we know it, so that its script's copy is never cut short."""
-        if self._process and self._is_certain:
-            self._was_killed = True
+        async with self._looking:
+            await asyncio.to_thread(self._identify)
+        self._was_killed = True
+        self._script.kill()
+        if self._process:
             ask(self._process.kill, None)
-        elif self._command is None:
-            self._was_killed = True
-            self._script.kill()
 
     async def finish(self) -> Ending:
         if self._input:
@@ -240,9 +239,10 @@ class LocalGame:
         known = signature(self._command or self._context.lifecycle.memory.game_command)
         if found == known or found[0] == "bedrock_server":
             return True
-        if process in self._script.members:
-            return known is None and self._command is None and found[0] == "java" and bool(found[1])
-        return found == signature(self._context.config.command)
+        if self.is_ours and known is None and found[0] == "java" and found[1]:
+            return True
+        is_member = process in self._script.members
+        return not is_member and found == signature(self._context.config.command)
 
     def _take_note_of(self, game: Process) -> None:
         context, arguments = self._context, command_line(game)
@@ -250,7 +250,7 @@ class LocalGame:
             self._follow_exit_of(game)
         self._command = arguments or self._command or []
         self._script.game_is(game)
-        if game in self._script.members:
+        if self.is_ours:
             context.lifecycle.memory.game_command = tuple(self._command)
         port = context.config.server_port or port_in_arguments(arguments)
         if port and not processes.listens_on(game, context.layout.server_port):

@@ -4,7 +4,7 @@ There are three witnesses, and each misses some players:
 
 - The count in the game's status leaves out players who have vanished or are still logging in.
 - Our relayed connections leave out those who reach the game directly.
-- The game's own open connections leave out Bedrock's players, and take in mere pingers.
+- The game's own open connections leave out Bedrock's players, and take in pingers and strangers.
 
 A connection that is older than any login is a player's. A younger one may be either, so a stop
 waits for it to close or to come of age. It does that only a few times in a row, because otherwise
@@ -26,6 +26,8 @@ class Occupancy:
         self._clock = clock
         self._login_seconds = login_seconds
         self.relayed: set[Hashable] = set()
+        self.strangers: set[Hashable] = set()
+        """Relayed connections that the game will probably refuse."""
         self.last_played_at = -inf
         """When a relayed player last came or went."""
         self._is_counted_empty = False
@@ -59,7 +61,9 @@ class Occupancy:
     def counted(self, online: int | None, connections: Set[Hashable] = frozenset()) -> None:
         """The game's count, which is None if there is no usable one, and its open connections."""
         now = self._clock()
-        self._first_seen = {each: self._first_seen.get(each, now) for each in connections}
+        self._first_seen = {
+            each: self._first_seen.get(each, now) for each in (*connections, *self.strangers)
+        }
         oldest = min(self._first_seen.values(), default=now)
         self._is_counted_empty = online == 0 and now - oldest < self._login_seconds
         if not self._is_counted_empty:

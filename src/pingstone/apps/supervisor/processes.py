@@ -87,8 +87,8 @@ def command_line(process: Process) -> list[str]:
 
 
 def program_name(arguments: Sequence[str]) -> str:
-    """The program, without its folder, its version and `.exe`."""
-    return re.sub(r"[\d.]*(\.exe)?$", "", Path(arguments[0]).name.lower()) if arguments else ""
+    """The program, without its folder, its version, `.exe` and a login shell's dash."""
+    return re.sub(r"^-|[\d.]*(\.exe)?$", "", Path(arguments[0]).name.lower()) if arguments else ""
 
 
 def is_shell(process: Process) -> bool:

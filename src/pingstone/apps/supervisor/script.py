@@ -38,7 +38,7 @@ class Script:
         self._press_enter = press_enter
         self._keeper: Process | None = None
         self.members: set[Process] = set()
-        """Its living processes at the last `refresh`, without the keeper."""
+        """Its living processes at the last `refresh`, without the keeper, screen and tmux."""
         self._parents: dict[Process, int] = {}
         self.was_ended_by_us = False
         self._launchers: set[Process] = set()
@@ -57,7 +57,9 @@ class Script:
         self._bystanders = processes.with_descendants(self._bystanders & family, self._parents)
         keepers = set(filter(_is_keeper, family))
         self._keeper = processes.oldest(keepers)
-        self.members = set(filter(is_alive, family - keepers))
+        self.members = {
+            each for each in family - keepers if is_alive(each) and not _is_screen(each)
+        }
 
     def game_is(self, game: Process) -> None:
         """Sort the members by how they stand to a game that is running."""
@@ -109,9 +111,13 @@ class Script:
                 return True
             # A stray may be a game that `/restart` or a script's `&` has only just started. One
             # look can miss it, since the list of processes is older than our questions about them.
-            may_have_missed = self._job.is_in_use and not (was_quiet and self._bystanders)
-            is_recent = now - self._last_worked_at < self._pace.patience
-            return (may_have_missed or not self._is_quiet) and is_recent
+            has_strays = not self._is_quiet or (self._job.is_in_use and not was_quiet)
+            # The command may also have asked another program, such as tmux, to start the game.
+            is_awaited = ended_game is None and self._job.status == 0
+            waited = now - self._last_worked_at
+            if has_strays:
+                return waited < self._pace.patience
+            return is_awaited and waited < self._pace.loading_poll
 
         workers = {each for each in foreground if not is_shell(each)}
         pauses = {each for each in workers if _is_last_pause(each, ended_game)}
@@ -158,6 +164,10 @@ class Script:
 
 def _is_keeper(process: Process) -> bool:
     return any(re.search(r"supervisor.keeper\.py$", each) for each in command_line(process))
+
+
+def _is_screen(process: Process) -> bool:
+    return processes.program_name(command_line(process)) in ("screen", "tmux")
 
 
 def _leads_session(process: Process) -> bool:

@@ -56,5 +56,9 @@ def is_last_pause_of_loop(text: str, seconds: str, game: Sequence[str] | None) -
     body = text[loop.end() : pause.start()].lower()
     names = ("java", "$@", *(Path(each).name.lower() for each in game or () if "." in each))
     runs_game = game is None or any(name in body for name in names)
+    # A loop that has a way out and does not run the game may be retrying a copy.
+    has_way_out = re.search(r"\b(break|exit|return)\b", body)
     _, *rest = re.split(r"[;\n]", text[pause.start() :])
-    return runs_game and all(_HARMLESS_STEP.fullmatch(step.strip()) for step in rest)
+    return (runs_game or not has_way_out) and all(
+        _HARMLESS_STEP.fullmatch(step.strip()) for step in rest
+    )

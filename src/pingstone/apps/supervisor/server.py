@@ -14,7 +14,7 @@ from pingstone.apps.supervisor import actions, checks, hooks
 from pingstone.apps.supervisor.clients import Clients, Places
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.context import Context
-from pingstone.apps.supervisor.controls import RESTART, WAKE
+from pingstone.apps.supervisor.controls import EXIT, RESTART, WAKE
 from pingstone.apps.supervisor.folder import StateFolder
 from pingstone.apps.supervisor.layout import read_layout
 from pingstone.apps.supervisor.lifecycle import Lifecycle
@@ -34,7 +34,7 @@ class Host(Protocol):
 
     def act(self, server: "Server") -> None: ...
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]: ...
-    def obey_sent_line(self, server: "Server", line: bytes) -> None: ...
+    def exit(self) -> None: ...
     async def adjust_java_port(self) -> None: ...
 
 
@@ -68,7 +68,6 @@ class Server:
         self._looking: asyncio.Task[None] | None = None
         self._next_look_at = 0.0
         self._logged_phase = memory.phase
-        self._step_when_shut_down: int | None = None
 
     @property
     def config(self) -> Config:
@@ -77,13 +76,6 @@ class Server:
     @property
     def has_ended(self) -> bool:
         return self.lifecycle.phase is Phase.EXITED and not self._tasks
-
-    @property
-    def has_ended_badly(self) -> bool:
-        """Whether the game or the hook that a shutdown waited for has failed."""
-        memory = self.lifecycle.memory
-        has_waited = memory.step > (self._step_when_shut_down or memory.step) + 1
-        return has_waited and (memory.has_failed or memory.trouble is Trouble.STOP_HOOK_FAILED)
 
     @property
     def game_needs_its_ports(self) -> bool:
@@ -108,12 +100,22 @@ class Server:
             self.log.info("the mode is still %s; type auto to end that", lifecycle.memory.mode)
 
     async def check(self) -> None:
-        """Raises `ValueError` or `OSError` if the game could not start, or a side port is taken."""
-        if self.config.command and self.lifecycle.phase is Phase.ASLEEP:
-            checks.check_game_can_start(self.config, self.context.layout)
-        if self.lifecycle.phase is not Phase.STOPPING:
+        """Raises `ValueError` or `OSError` if the game could not start, or a side port is taken.
+
+        With a file, one server's trouble is its own, so that is only logged.
+        """
+        lifecycle = self.lifecycle
+        try:
+            if self.config.command and lifecycle.phase is Phase.ASLEEP:
+                checks.check_game_can_start(self.config, self.context.layout)
+        except (OSError, ValueError) as error:
+            if self.config.file is None:
+                raise
+            self.log.error("%s", one_line(str(error)))
+            lifecycle.memory.trouble = lifecycle.trouble or Trouble.START_FAILED
+        if self.config.file is None and lifecycle.phase is not Phase.STOPPING:
             await self._side_ports.hold(self._wanted_side_ports())
-            await self._adjust_ipv6_port()
+        await self._adjust_side_ports()
 
     def begin(self) -> None:
         if self._runner.game:
@@ -138,10 +140,7 @@ class Server:
             self.context.layout = self.context.layout.with_game_on(port)
 
     def shut_down(self, *, even_if_not_ours: bool) -> None:
-        if self._step_when_shut_down is None:
-            is_busy = self.lifecycle.phase in (Phase.STOPPING, Phase.FINISHING)
-            self._step_when_shut_down = self.lifecycle.memory.step - is_busy
-        elif self.lifecycle.phase is not Phase.EXITED:
+        if self.lifecycle.shutting_down and self.lifecycle.phase is not Phase.EXITED:
             awaited = "the game to save its world" if self._runner.game else "your command to end"
             self.log.info("still waiting for %s", awaited)
         self.lifecycle.shut_down(even_if_not_ours=even_if_not_ours)
@@ -157,7 +156,9 @@ class Server:
         lifecycle, game = self.lifecycle, self._runner.game
         text = os.fsdecode(line).strip()
         is_stop_command = text.removeprefix("/") == self.config.stop_command
-        if self.config.is_always_on:
+        if text == EXIT:
+            self._host.exit()
+        elif self.config.is_always_on:
             self.log.warning("it is always on, so we can neither control it nor type to it")
         elif text in (WAKE, RESTART):
             if text == RESTART:
@@ -205,7 +206,8 @@ class Server:
         due = self.lifecycle.take_actions()
         self.context.folder.save_memory(self.lifecycle.memory)
         if self.lifecycle.phase is Phase.ASLEEP and self._logged_phase is Phase.FINISHING:
-            self.log.info("away" if self.config.is_always_on else "asleep")
+            is_stopped = self.config.is_always_on or self.lifecycle.trouble
+            self.log.info("it is listed as stopped" if is_stopped else "asleep")
         self._logged_phase = self.lifecycle.phase
         if self.lifecycle.must_make_way:
             self._runner.poll_soon()
@@ -262,11 +264,12 @@ class Server:
             # The sender reads our state once its line is gone, so that must be up to date by then.
             await self.look()
             if context.folder.is_paused() and not self.lifecycle.memory.is_paused:
-                self.log.info("paused, for a command that needs the game down")
+                lock = context.folder.pause_lock
+                self.log.info("paused for --while-down, until it ends or %s is deleted", lock)
                 self.lifecycle.operator_paused(True)
                 self._say_when_it_stops()
             if line:
-                self._host.obey_sent_line(self, line)
+                self.obey(line)
             context.act()
 
     def _say_when_it_stops(self) -> None:

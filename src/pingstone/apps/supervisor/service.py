@@ -17,7 +17,7 @@ from pingstone.apps.supervisor.config_file import LISTENING_KEYS, claims
 from pingstone.apps.supervisor.controls import EXIT
 from pingstone.apps.supervisor.layout import read_layout
 from pingstone.apps.supervisor.listeners import Listener, Options
-from pingstone.apps.supervisor.memory import Phase, Trouble
+from pingstone.apps.supervisor.memory import Phase
 from pingstone.apps.supervisor.processes import reap_children
 from pingstone.apps.supervisor.routing import route
 from pingstone.apps.supervisor.server import Server
@@ -87,7 +87,7 @@ class Supervisor:
         names = {os.fsencode(each.config.name): each for each in self._servers}
         server = names.get(name.removesuffix(b":")) if name else None
         if os.fsdecode(line).strip() == EXIT:
-            self.obey_sent_line(self._servers[0], line)
+            self.exit()
         elif server and os.fsdecode(rest).strip() == EXIT:
             logger.warning("exit ends every server, so type it without a name")
         elif server:
@@ -100,12 +100,10 @@ class Supervisor:
 
     # What the servers call.
 
-    def obey_sent_line(self, server: Server, line: bytes) -> None:
-        if os.fsdecode(line).strip() == EXIT:
-            self._stops_every_game = True
-            self.shut_down()
-        else:
-            server.obey(line)
+    def exit(self) -> None:
+        """Like `shut_down`, but a game that was started by hand is stopped too."""
+        self._stops_every_game = True
+        self.shut_down()
 
     def act(self, server: Server | None = None) -> None:
         """Carry out one server's actions, or all servers'."""
@@ -177,7 +175,7 @@ class Supervisor:
         await asyncio.gather(*(each.open() for each in self._servers))
         self._update_routes()
         for server in self._servers:
-            await self._check(server)
+            await server.check()
         if not self._is_a_port_closing():
             await self.java_port.hold(self._wanted_java_port())
 
@@ -191,16 +189,6 @@ class Supervisor:
             logger.info("listening on %s", where)
         else:
             logger.info("listening on %s; %s", where, first.describe())
-
-    async def _check(self, server: Server) -> None:
-        try:
-            await server.check()
-        except (OSError, ValueError) as error:
-            if server.config.file is None:
-                raise
-            # In a file, one server's trouble is its own.
-            server.log.error("%s", one_line(str(error)))
-            server.lifecycle.memory.trouble = server.lifecycle.trouble or Trouble.START_FAILED
 
     def _begin(self) -> None:
         self._is_acting = True
@@ -227,7 +215,7 @@ class Supervisor:
                     await self._tick_now.wait()
 
     async def _close(self, server: Server) -> None:
-        self._has_failed |= self._is_shutting_down and server.has_ended_badly
+        self._has_failed |= server.lifecycle.has_ended_badly
         await server.clients.close()
         await server.close()
 
@@ -237,6 +225,7 @@ class Supervisor:
         if self._edits:
             async for setup in self._edits:
                 self._apply(setup)
+                logger.info("applied the edit")
 
     def _apply(self, setup: Setup) -> None:
         """A server keeps running through an edit, unless that makes it another game."""
@@ -245,7 +234,7 @@ class Supervisor:
         for server in self._servers:
             config = configs.get(_identity(server.config))
             server.lifecycle.is_retiring = config is None
-            server.lifecycle.has_room = True
+            server.lifecycle.has_room, server.lifecycle.must_make_way = True, False
             if config is None:
                 server.log.info("its table was removed or replaced; it stops once nobody is on")
                 shared = {key: getattr(setup.servers[0], key) for key in LISTENING_KEYS}
@@ -254,12 +243,12 @@ class Supervisor:
                 server.reconfigure(config)
         self._has_edit_to_apply = True
         self._update_routes()
-        logger.info("applied the edit")
         self._tick_now.set()
 
     async def _add_and_remove_servers(self) -> None:
         if not self._has_edit_to_apply or self._is_shutting_down:
             return
+        setup = self._setup
         for server in [each for each in self._servers if each.has_ended]:
             self._servers.remove(server)
             await server.close()  # Whoever is relayed to a game that it left running plays on.
@@ -269,7 +258,10 @@ class Supervisor:
         for config in missing:
             await self._add(config)
         self._update_routes()
-        self._has_edit_to_apply = any(each.lifecycle.is_retiring for each in self._servers)
+        lifecycles = [each.lifecycle for each in self._servers]
+        self._has_edit_to_apply = any(each.is_retiring or each.shutting_down for each in lifecycles)
+        if self._setup is not setup:
+            self._apply(self._setup)  # That edit came while a server was half added.
 
     async def _add(self, config: Config) -> None:
         try:
@@ -280,7 +272,7 @@ class Supervisor:
             logger.error("[%s] cannot be added: %s", config.name, one_line(str(error)))
             return
         await server.open()
-        await self._check(server)
+        await server.check()
         self._servers.append(server)
         server.begin()
         server.log.info("added; %s", server.describe())
