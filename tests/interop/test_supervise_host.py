@@ -69,14 +69,15 @@ def children(pid):
 
 def test_as_process_1_it_reaps_orphans_and_obeys_sigterm(folder, supervise, program):
     as_root = ["--map-root-user"] if os.geteuid() else []
-    container = [program("unshare"), *as_root, "--pid", "--fork", "--kill-child"]
-    orphans = "echo $PPID > parent; true & true & exec true"
+    container = [program("unshare"), *as_root, "--pid", "--fork", "--mount-proc", "--kill-child"]
+    orphans = "true & true & exec true"
     outside = supervise("--on-start", orphans, before=container, stdin=subprocess.DEVNULL)
     (pid,) = children(outside.process.pid)
     try:
         folder.join().expect_play()
-        assert (folder.path / "parent").read_text() == "1\n"
-        eventually(lambda: len(children(pid)) == 1)
+        assert Path(f"/proc/{pid}/status").read_text().count(f"NSpid:\t{pid}\t1\n") == 1
+        # The game's keeper and its standby are left, and no zombie of the hook's.
+        eventually(lambda: len(children(pid)) == 2)
     finally:
         os.kill(int(pid), signal.SIGTERM)
     assert outside.process.wait(20) == 0
@@ -111,6 +112,13 @@ def test_a_small_disk_does_not_fill_while_our_output_is_not_read(folder, supervi
         assert min(free) > 0 and supervisor.stop() == 0
 
 
+def wait_for_lines(supervisor, count):
+    """Let it take about this many steps, if it has any to take."""
+    enough, give_up_at = supervisor.log.count("\n") + count, time.monotonic() + 0.8
+    while supervisor.log.count("\n") < enough and time.monotonic() < give_up_at:
+        time.sleep(0.005)
+
+
 def test_killing_us_at_random_never_gives_two_games_or_too_many(tmp_path):
     chance, file = random.Random(24), ServersFile(tmp_path, max_running=2)
     timeline, hook = tmp_path / "timeline.log", "echo $(basename $PWD) hook >> ../timeline.log"
@@ -137,7 +145,8 @@ def test_killing_us_at_random_never_gives_two_games_or_too_many(tmp_path):
                     for folder in chance.sample(file.folders, chance.randint(0, 3)):
                         folder.join(protocol=47)
                     type_line(supervisor, chance.choice([b"", b"plain restart", b"looping stop"]))
-                time.sleep(chance.expovariate(3))
+                    wait_for_lines(supervisor, chance.randint(0, 6))
+                time.sleep(chance.expovariate(20))
             finally:
                 kill(supervisor)
         assert "Traceback" not in supervisor.log, supervisor.log
