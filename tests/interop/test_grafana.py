@@ -199,7 +199,7 @@ def test_the_rules_keep_to_maintenance_windows_and_tell_of_troubles(program, tmp
             ("MinecraftServerFull", {"server_host": "hub", "name": "Hub"}, "Hub is full"),
             (
                 "MinecraftServerAnswersOnlyElsewhere",
-                {"server_host": "far", "name": "Far"},
+                {"server_host": "far", "name": "Far", "condition": "elsewhere"},
                 "Far answers from elsewhere, but the monitor cannot reach it",
             ),
         )

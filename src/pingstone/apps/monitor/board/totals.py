@@ -21,12 +21,6 @@ _TONES: dict[Status, Tone] = {
 }
 
 
-def players_counted(rows: Sequence[Row]) -> dict[str, int]:
-    """The counts that make up the players of these rows, by each row's `key`."""
-    proxies = {row.key: [proxy.key for proxy in row.proxies] for row in rows if row.proxies}
-    return counted_once({row.key: row.players for row in rows}, proxies)
-
-
 class Totals:
     """Some rows at a glance.
 
@@ -35,6 +29,7 @@ class Totals:
         servers: How many rows there are.
         online: How many of them are running, asleep or waking up.
         players: The players on them, each counted once.
+        has_counts: Whether any of them gave a count. If not, `players` is 0 but is not known.
         headline: One sentence, without a full stop. It may hold a row's title, as plain text.
         tone: Its colour, which is that of the worst status.
     """
@@ -43,7 +38,9 @@ class Totals:
         self.statuses = Counter([row.status for row in rows])
         self.servers = len(rows)
         self.online = sum(self.statuses[status] for status in ONLINE)
-        self.players = sum(players_counted(rows).values())
+        proxies = {row.key: [proxy.key for proxy in row.proxies] for row in rows if row.proxies}
+        counts = counted_once({row.key: row.players for row in rows}, proxies)
+        self.players, self.has_counts = sum(counts.values()), bool(counts)
         tones = [tone for status, tone in _TONES.items() if self.statuses[status]]
         self.tone: Tone = tones[0] if tones else "up" if rows else "unknown"
         barriers = [row.barrier for row in rows if row.proxies and row.status in ONLINE]

@@ -81,7 +81,8 @@ def probe_metrics(report: Report, edition: str, seconds: float, *, public: bool)
 
 def _list_metrics(board: Board) -> Iterator[str]:
     yield _single("pingstone_monitor_servers", board.totals.servers)
-    yield _single("pingstone_monitor_players", board.totals.players)
+    if board.totals.has_counts:
+        yield _single("pingstone_monitor_players", board.totals.players)
     # `host` and `host:25565` have the same labels, and Prometheus refuses a repeated series.
     by_labels: dict[str, Row] = {}
     for row in board.listed:
