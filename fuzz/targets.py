@@ -57,6 +57,8 @@ def play(conversation, chunks):
 
 
 class _Finished:
+    done = True
+
     def __init__(self, conversation, chunks):
         self._value = self._error = None
         try:

@@ -135,7 +135,7 @@ def test_a_timeout_counts_only_if_we_were_not_held_up(loop, check_all, stalls, o
 
 def test_a_bug_costs_one_report(loop, check_all, monkeypatch):
     loop.servers[ONE] = Java()
-    monkeypatch.setattr("pingstone.conversations.status.decode_status", lambda _: 1 / 0)
+    monkeypatch.setattr("pingstone.conversations.status.decode_status", lambda *_: 1 / 0)
     finished = check_all([ONE, OTHER])
     assert outcomes(finished) == ["refused", "local"]
     assert "ZeroDivisionError" in finished[1][1].error.message

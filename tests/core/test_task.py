@@ -227,3 +227,56 @@ def test_an_answer_that_is_too_late_does_not_end_the_next_wait(loop, run):
 
     assert run(conversation()) == (None, "5")
     assert loop.time == 7
+
+
+def sleep_then_exchange():
+    yield Wait((), 1)
+    return (yield from exchange())
+
+
+@pytest.mark.parametrize("head_start", [0, 0.5, 1, 1.5, 2, 2.5, 60])
+@pytest.mark.parametrize(("child", "ends_at"), [(exchange, 2), (sleep_then_exchange, 3)])
+def test_a_child_fares_the_same_wherever_its_head_start_ends(loop, run, child, ends_at, head_start):
+    def parent():
+        started = yield Start(child(), head_start)
+        assert loop.time <= head_start
+        yield Wait([started], inf)
+        assert len(loop.sockets) == 1
+        return started.result()
+
+    server = loop.servers[IP] = Java(delay=1)
+    assert run(parent()) == (wire.response(), 1)
+    assert (loop.time, len(server.accepted_at)) == (ends_at, 1) and loop.is_idle
+
+
+def test_a_child_that_fails_in_its_head_start_closes_only_its_own_socket(loop, run):
+    def failing():
+        yield from exchange(until=3)
+        raise KeyError
+
+    def parent():
+        link, _ = yield Connect(IP, 1, inf)
+        child = yield Start(failing(), 60)
+        yield Wait([child], inf)
+        assert loop.time == 3 and list(loop.sockets.values()) == [link]
+        return child.result()
+
+    loop.servers[IP] = Silent()
+    with pytest.raises(KeyError):
+        run(parent())
+
+
+@pytest.mark.parametrize("turns", range(5))
+def test_cancelling_during_a_head_start_ends_the_child_and_the_parent(loop, scheduler, turns):
+    def parent():
+        yield Connect(IP, 1, inf)
+        yield Start(child, 600)
+
+    loop.servers[IP] = Silent()
+    child = exchange(60)
+    task = Task(conversation := parent(), scheduler, on_done=pytest.fail)
+    for _ in range(turns):
+        loop.run_once()
+    task.cancel()
+    loop.run_once(0)
+    assert not (loop.sockets or conversation.gi_suspended or child.gi_suspended)

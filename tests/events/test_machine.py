@@ -88,7 +88,7 @@ def test_a_server_without_query_is_asked_only_now_and_then():
 def test_the_schedule_starts_at_once_then_spreads_out_and_never_piles_up():
     schedule = Schedule(30)
     schedule.add("abc", 0)
-    assert schedule.take(0) == ["a", "b", "c"] and schedule.oldest_due == 0
+    assert schedule.take(0) == ["a", "b", "c"] and schedule.oldest_due(1) == 0
     schedule.finish("a")
     schedule.finish("b")
     assert [schedule.take(now) for now in (29, 30, 40, 50)] == [[], ["a"], ["b"], []]
@@ -97,6 +97,13 @@ def test_the_schedule_starts_at_once_then_spreads_out_and_never_piles_up():
     schedule.remove("b")
     schedule.add("d", 1000)
     assert schedule.take(1000) == ["a", "c", "d"]
+
+
+def test_servers_that_are_left_for_later_stay_due_in_order():
+    schedule = Schedule(30)
+    schedule.add("abc", 0)
+    assert schedule.take(5, most=0) == [] and schedule.oldest_due(5) == 0
+    assert [schedule.take(5, most=2) for _ in range(3)] == [["a", "b"], ["c"], []]
 
 
 @pytest.mark.parametrize(("count", "interval"), [(5000, 10), (50_000, 300), (3000, 1)])

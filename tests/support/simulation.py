@@ -32,6 +32,7 @@ class FakeLoop:
         return self.time
 
     def add_reader(self, fd, callback):
+        assert fd not in self.readers
         self.readers[fd] = callback
 
     def add_writer(self, fd, callback):

@@ -49,9 +49,9 @@ def prefer(
     The fallback starts at `fallback_at`, or when the favourite fails. Once it has a result, the
     favourite still has `grace` seconds to win. A failure that `is_final` is raised all the same.
     """
-    first: Child[T] = yield Start(favourite)
+    first: Child[T] = yield Start(favourite, fallback_at)
     second: Child[T] | None = None
-    if not (yield Wait([first], fallback_at)):
+    if not (first.done or (yield Wait([first], fallback_at))):
         second = yield Start(fallback)
         if (yield Wait([first, second], inf)) is second:
             give_up_at = inf if failure_of(second) else (yield NOW) + grace

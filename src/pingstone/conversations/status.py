@@ -176,10 +176,15 @@ def ping(reply: Status, stream: Stream, deadline: float) -> Conversation[Status]
     now = yield NOW
     patience = min(max(_LEAST_PONG_PATIENCE, 4 * reply.latency_ms / 1000), _MOST_PONG_PATIENCE)
     payload = int(now * 1000).to_bytes(_PING_PAYLOAD_SIZE, signed=True)
-    yield from stream.send(encode_ping(payload))
-    echo = yield from read_pong(stream, min(deadline, now + patience))
-    if echo is None or not echo.startswith(payload):
-        return with_warning(reply, NO_PONG if echo is None else WRONG_PONG)
+    request, until = encode_ping(payload), min(deadline, now + patience)
+    yield from stream.send(request)
+    if not stream.buffer:
+        yield from stream.receive(until)
+    # A correct pong is the very bytes of the ping, and only anything else needs reading.
+    if stream.buffer != request:
+        echo = yield from read_pong(stream, until)
+        if echo is None or not echo.startswith(payload):
+            return with_warning(reply, NO_PONG if echo is None else WRONG_PONG)
     return replace(reply, latency_ms=milliseconds((yield NOW) - stream.sent_at))
 
 

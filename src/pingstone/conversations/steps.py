@@ -158,9 +158,14 @@ class LoadTrust(Step, frozen=True):
 
 
 class Start(Step, frozen=True):
-    """Gives a `Child`."""
+    """Gives a `Child`.
+
+    With `head_start`, the driver may keep the parent waiting until that time, or until the child
+    has finished if that is sooner.
+    """
 
     conversation: Conversation[Any]
+    head_start: float | None = None
 
 
 class Wait(Step, frozen=True):

@@ -26,6 +26,8 @@ from pingstone.report import Report
 from pingstone.server import Server, options_for
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.01, 0.25
+# Reports stay in memory until the next tick, so a backlog is worked off in many small ticks.
+_MOST_QUEUED = 256
 
 
 class Watched(msgspec.Struct, eq=False):
@@ -100,13 +102,14 @@ class Rounds:
         for probe in self._judge.take_probes():
             # A probe that waited for a place would come too late to prove anything.
             self._dispatcher.start_at_once(self._probe(probe), Task.result)
-        if self._has_room():
-            due = self._schedule.take(now)
-            self._dispatcher.queue.extend((self._check(each), Task.result, None) for each in due)
-        self.oldest_due = self._schedule.oldest_due
+        room = _MOST_QUEUED - len(self._dispatcher.queue) if self._has_room() else 0
+        due = self._schedule.take(now, room)
+        self._dispatcher.queue.extend((self._check(each), Task.result, None) for each in due)
+        self.oldest_due = self._schedule.oldest_due(now)
         self._update_troubles(now)
         self._on_reports(settled)
-        self._dispatcher.loop.call_later(self._tick_seconds, self.tick)
+        pause = _SHORTEST_TICK if len(due) == _MOST_QUEUED else self._tick_seconds
+        self._dispatcher.loop.call_later(pause, self.tick)
 
     def _apply_changes(self, now: float) -> None:
         # Removals are taken first, so that each of them has its addition among those taken.

@@ -46,10 +46,11 @@ class Schedule(Generic[Key]):
         self._keys.remove(key)
         self._second_turns.pop(key, None)
 
-    def take(self, now: float) -> list[Key]:
+    def take(self, now: float, most: float = inf) -> list[Key]:
         """The servers that are due. Call `finish` for each when its check has ended."""
-        turns, taken = self._turns, []
-        while turns and turns[0][0] <= now:
+        turns = self._turns
+        taken: list[Key] = []
+        while turns and turns[0][0] <= now and len(taken) < most:
             due, serial, key = turns[0]
             if key not in self._keys:
                 heapq.heappop(turns)
@@ -70,7 +71,7 @@ class Schedule(Generic[Key]):
         """Whether a server has not been removed, or its last check has not finished."""
         return key in self._keys or key in self._busy
 
-    @property
-    def oldest_due(self) -> float | None:
+    def oldest_due(self, now: float) -> float | None:
         """When the server that has waited longest for its report became due."""
-        return next(iter(self._busy.values()), None)
+        untaken = self._turns[0][0] if self._turns and self._turns[0][0] <= now else None
+        return next(iter(self._busy.values()), untaken)

@@ -47,7 +47,8 @@ _NEXT_FAMILY = {socket.AF_UNSPEC: socket.AF_INET, socket.AF_INET: socket.AF_INET
 
 if hasattr(os, "register_at_fork"):
     # pycares frees closed channels on a thread that it starts once. A fork does not copy threads,
-    # so without a new start the child would keep every channel for good.
+    # so without a new start the child would keep every channel for good. There is no public way to
+    # ask for one, so pycares' version has an upper bound, and a test forks.
     os.register_at_fork(after_in_child=pycares._shutdown_manager.__init__)  # type: ignore[misc]
 
 

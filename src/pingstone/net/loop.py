@@ -95,7 +95,7 @@ class SelectorLoop:
     def add_reader(self, fd: int, callback: Callback) -> None:
         if fd in self._writers:
             self._poller.modify(fd, READ | WRITE)
-        elif fd not in self._readers:
+        else:
             self._poller.register(fd, READ)
         self._readers[fd] = callback
 

@@ -17,6 +17,10 @@ latency, it notes the time of each send and each read, and gives that when the c
 
 A task owns the sockets and the child tasks that its conversation opens, and closes them however
 it ends. The one exception is a child that returns a result: its sockets pass to its parent.
+
+Every check races Java against Bedrock, and nearly always Java has won before Bedrock starts. So a
+child with a head start is at first a guest in its parent's task. It moves out to a task of its own
+only if the head start ends, or if it does more than talk on a socket.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,6 +28,8 @@ from functools import partial
 from math import inf
 from time import perf_counter, time
 from typing import Any, Final, Generic, cast
+
+import msgspec
 
 from pingstone.conversations import steps
 from pingstone.conversations.steps import NOW, Conversation, T
@@ -41,7 +47,7 @@ To forbid it, raise `LocalError(message, "limit")`. The engine does not retry th
 _WAITING: Final = object()
 """What performing a step gives when the outcome will come later."""
 _SHORTEST_TIMER = 0.001
-# No wait of a quick check ends sooner than this, so one timer serves them all.
+# No wait of a quick check ends sooner than this, so its first timer serves them all.
 _LONGEST_FIRST_TIMER = 0.5
 # The replies of a larger batch would push each other out of the processor's cache.
 _LARGEST_BATCH = 32
@@ -49,6 +55,38 @@ _LARGEST_BATCH = 32
 
 def unix_time() -> float:
     return int(time() * 1000) / 1000
+
+
+class _Host(msgspec.Struct):
+    """What belongs to a task's own conversation, set aside while the task runs a guest."""
+
+    conversation: Conversation[Any]
+    sockets: list[Socket]
+    children: "tuple[Task[Any], ...]"
+    waits_until: float
+
+
+class _FinishedGuest(msgspec.Struct, eq=False):
+    """The `Child` for a guest that ended before it needed a task."""
+
+    value: Any
+    error: Exception | None
+    done: bool = True
+
+    def result(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
+
+
+class _AwaitConnection(steps.Step, frozen=True):
+    """The rest of a `Connect` whose socket is not connected yet."""
+
+    sock: Socket
+    connect: steps.Connect
+
+
+_GUESTS_STEPS = frozenset({steps.Connect, steps.Send, steps.Receive})
 
 
 class Scheduler:
@@ -94,7 +132,7 @@ class Task(Generic[T]):
         *("_scheduler", "_conversation", "_on_done", "_before_dial", "done"),
         *("_step", "_value", "_error", "_time", "_sockets", "_parent", "_children"),
         *("_is_waiting", "_awaited", "_pending_call", "_until", "_timer", "_timer_due"),
-        *("_watched", "_is_writing", "_use_socket"),
+        *("_watched", "_is_writing", "_use_socket", "_host", "_step_is_owed"),
     )
 
     def __init__(
@@ -110,6 +148,8 @@ class Task(Generic[T]):
         self._before_dial = before_dial
         self.done = False
         self._step: steps.Step | None = None
+        self._step_is_owed = False
+        self._host: _Host | None = None
         # The outcome of the last step, and in the end that of the whole conversation.
         self._value: Any = None
         self._error: Exception | None = None
@@ -139,6 +179,8 @@ class Task(Generic[T]):
     def cancel(self) -> None:
         """End the task now, without calling `on_done`. This does nothing if it is done."""
         if not self.done:
+            if self._host:
+                self._move_guest_out(self._host)
             self._release()
             self._conversation.close()
 
@@ -146,7 +188,8 @@ class Task(Generic[T]):
 
     def resume(self) -> None:
         """Give the conversation its outcome, and run it to its next step or its end."""
-        if self.done:
+        if self.done or self._step_is_owed:
+            self._step_is_owed = False
             return
         conversation = self._conversation
         try:
@@ -170,6 +213,10 @@ class Task(Generic[T]):
         if self.done:
             return False
         step = self._step
+        if self._host and type(step) not in _GUESTS_STEPS:
+            leave = self._move_guest_out if step else self._finish_guest
+            self._value, self._error = leave(self._host), None
+            return True
         if step is None:
             self._finish()
             return False
@@ -182,6 +229,27 @@ class Task(Generic[T]):
         self._is_waiting = self._value is _WAITING
         return not self._is_waiting
 
+    # Guests
+
+    def _finish_guest(self, host: _Host) -> _FinishedGuest:
+        if self._error:
+            self._close_all()
+        host.sockets += self._sockets
+        self._return_to(host)
+        return _FinishedGuest(self._value, self._error)
+
+    def _move_guest_out(self, host: _Host) -> "Task[Any]":
+        """The guest's new task performs its last step afresh."""
+        guest, guests_sockets = self._conversation, self._sockets
+        self._return_to(host)
+        child = self._new_child(guest)
+        child._sockets, child._step, child._step_is_owed = guests_sockets, self._step, True
+        return child
+
+    def _return_to(self, host: _Host) -> None:
+        self._conversation, self._host = host.conversation, None
+        self._sockets, self._children = host.sockets, host.children
+
     # Ending
 
     def _finish(self) -> None:
@@ -189,10 +257,6 @@ class Task(Generic[T]):
         if parent and self._error is None:
             parent._sockets += self._sockets
             self._sockets = []
-            if self._watched and not self._is_writing and self in parent._awaited:
-                # The parent will most likely read on, so the loop only changes whom it tells.
-                parent._watched, parent._is_writing, self._watched = self._watched, False, None
-                self._scheduler.loop.add_reader(parent._watched.fileno(), parent._on_socket_ready)
         self._release()
         if parent and self in parent._awaited:
             parent._end_wait(self)
@@ -244,7 +308,7 @@ class Task(Generic[T]):
             # If the loop was held up, a reply that came in time may be waiting unread.
             self._on_socket_ready()
         if self._is_waiting:
-            self._end_wait(None)
+            self._end_wait(self._move_guest_out(self._host) if self._host else None)
 
     def _wait_for_socket(
         self, sock: Any, is_writing: bool, use_socket: Callable[[Socket], object], until: float
@@ -259,7 +323,7 @@ class Task(Generic[T]):
             watch(sock.fileno(), self._on_socket_ready)
             self._watched, self._is_writing = sock, is_writing
         self._use_socket = use_socket
-        self._set_timer(until)
+        self._set_timer(min(until, self._host.waits_until) if self._host else until)
         return _WAITING
 
     def _on_socket_ready(self) -> None:
@@ -312,8 +376,12 @@ class Task(Generic[T]):
         sent_at = self._scheduler.clock()
         if step.request and sockets.send_if_connected(sock, step.request):
             return sock, sent_at
-        finish = partial(self._finish_connecting, step.request)
-        return self._wait_for_socket(sock, True, finish, step.until)
+        self._step = _AwaitConnection(sock, step)
+        return self._await_connection(self._step)
+
+    def _await_connection(self, step: _AwaitConnection) -> object:
+        finish = partial(self._finish_connecting, step.connect.request)
+        return self._wait_for_socket(step.sock, True, finish, step.connect.until)
 
     def _finish_connecting(self, request: bytes, sock: Socket) -> tuple[Socket, float]:
         sent_at = self._scheduler.clock()
@@ -375,9 +443,16 @@ class Task(Generic[T]):
         step.enlist(self._wait_for_call(inf))
         return _WAITING
 
-    def _start(self, step: steps.Start) -> "Task[Any]":
+    def _start(self, step: steps.Start) -> "Task[Any] | None":
+        if step.head_start is None:
+            return self._new_child(step.conversation)
+        self._host = _Host(self._conversation, self._sockets, self._children, step.head_start)
+        self._conversation, self._sockets, self._children = step.conversation, [], ()
+        return None  # This starts the guest.
+
+    def _new_child(self, conversation: Conversation[Any]) -> "Task[Any]":
         self._unwatch()  # The child may take over our socket, and only one task can watch it.
-        child = Task(step.conversation, self._scheduler, None, self._before_dial)
+        child = Task(conversation, self._scheduler, None, self._before_dial)
         child._parent = self
         self._children += (child,)
         return child
@@ -396,6 +471,7 @@ _PERFORMERS: dict[type[steps.Step], Callable[[Task[Any], Any], object]] = {
     steps.UnixTime: lambda _, step: unix_time(),
     steps.LookUp: Task._look_up,
     steps.Connect: Task._connect,
+    _AwaitConnection: Task._await_connection,
     steps.OpenDatagrams: Task._open_datagrams,
     steps.JoinGroup: Task._join_group,
     steps.Send: Task._send,

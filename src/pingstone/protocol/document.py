@@ -5,14 +5,13 @@ well formed, and msgspec decodes it straight into a `_Document`. Any other is lo
 mended into a `_Document` one field at a time, which is far slower.
 """
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Self, TypedDict
 
 import msgspec
 
-from pingstone._common.favicon import clean_uri
+from pingstone._common.favicon import PREFIX, clean_uri
 from pingstone.conditions import with_condition
 from pingstone.errors import ProtocolError, rejection
 from pingstone.protocol import lenient
@@ -28,7 +27,7 @@ PARTLY_READ = "the status is very long, so only part of it was read"
 _STATUS_KEYS = frozenset({"description", "players", "version", "favicon"})
 _MESSAGE_KEYS = frozenset({"text", "translate", "extra"})
 
-_FAVICON_KEY = re.compile(rb'"favicon"\s*:\s*"')
+_FAVICON_START = PREFIX.encode()
 
 _Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
@@ -81,26 +80,31 @@ class _Raw(msgspec.Struct, frozen=True, gc=False):
     """Decodes the whole document for `Status.raw`, which few callers ask for."""
 
     encoded: Buffer
-    favicon: str | None = None
-    """If this is set, the favicon's value has been cut from `encoded`."""
+    favicon: str = ""
+    favicon_at: int = 0
+    """Where `_without_padding(favicon)` has been cut from `encoded`."""
+
+    @classmethod
+    def sharing(cls, favicon: str, encoded: Buffer) -> Self:
+        """The icon is most of a reply, and a report that is kept should not hold it twice."""
+        start, cut = encoded.find(_FAVICON_START), _without_padding(favicon)
+        if start < 0 or not encoded.startswith(cut, start):
+            return cls(encoded)
+        return cls(encoded[:start] + encoded[start + len(cut) :], favicon, start)
 
     def __call__(self) -> dict[str, Any]:
+        rest, start = self.encoded, self.favicon_at
+        encoded = rest[:start] + _without_padding(self.favicon) + rest[start:]
         try:
-            document = lenient.mapping(lenient.load_json(self.encoded, []), "", [])
+            return lenient.mapping(lenient.load_json(encoded, []), "", [])
         except MalformedError:
             # The JSON is nested so deeply that it fitted the decoder's stack, but not the caller's.
             return {}
-        return document | {"favicon": self.favicon} if self.favicon else document
 
 
-def _raw_sharing(favicon: str, encoded: Buffer) -> _Raw:
-    """The icon is most of a reply, and a report that is kept should not hold it twice."""
-    key = _FAVICON_KEY.search(encoded)
-    if key is None:
-        return _Raw(encoded)
-    rest = encoded[: key.end()] + encoded[encoded.find(b'"', key.end()) :]
-    # With a second such key somewhere, we may have cut the wrong value.
-    return _Raw(rest, favicon) if rest.count(b'"favicon"') == 1 else _Raw(encoded)
+def _without_padding(favicon: str) -> bytes:
+    """The game escapes each `=` in its JSON, so only what comes before them is there as it is."""
+    return favicon.encode().rstrip(b"=")
 
 
 def decode_status(body: Buffer, most_values: int = 0) -> Status:
@@ -127,7 +131,6 @@ def decode_status(body: Buffer, most_values: int = 0) -> Status:
     favicon = clean_uri(document.favicon) if document.favicon else None
     if document.favicon and not favicon:
         warnings.append("favicon is not a PNG")
-    is_favicon_as_sent = favicon is document.favicon and not warnings
     mods, mods_truncated = read_mods(document.forge_data, document.modinfo, warnings)
     players = document.players
     status = Status(
@@ -143,7 +146,7 @@ def decode_status(body: Buffer, most_values: int = 0) -> Status:
         mods_truncated=mods_truncated,
         warnings=tuple(dict.fromkeys(warnings)) if warnings else (),
         contact=document.contact or None,
-        _raw=_raw_sharing(favicon, encoded) if is_favicon_as_sent and favicon else _Raw(encoded),
+        _raw=_Raw.sharing(favicon, encoded) if favicon else _Raw(encoded),
     )
     return with_condition(status, document.pingstone.condition)
 
