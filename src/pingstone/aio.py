@@ -1,8 +1,9 @@
-"""The same calls for asyncio, on any event loop. Cancelling one closes its sockets."""
+"""The same calls for asyncio, on any event loop. Cancelling one closes its sockets.
 
-# These two load on first use elsewhere. Here that would be in the middle of the caller's loop.
-import pingstone.conversations.tls
-import pingstone.net.ares  # noqa: F401
+Importing this module loads all that they and `card` can need, so that no call imports anything.
+"""
+
+from pingstone._common import preloading as _preloading
 from pingstone.conversations import calls as _calls
 from pingstone.doctor import examination as _examination
 from pingstone.engine.async_many import check_many
@@ -16,3 +17,5 @@ status = _awaitable(_calls.status)
 query = _awaitable(_calls.query)
 check = _awaitable(_calls.check)
 diagnose = _awaitable(_examination.diagnose)
+
+_preloading.load_everything()

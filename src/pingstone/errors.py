@@ -46,9 +46,21 @@ _LONGEST_QUOTE = 1000
 
 
 class Error(OSError):
-    """A failure, with its cause and the step at which it happened."""
+    """A failure, with its cause and the step at which it happened.
+
+    Branch on the class or on `kind`. Messages may be reworded.
+
+    Example:
+        ```python
+        try:
+            pingstone.status("not an address")
+        except pingstone.Error as error:
+            print(error.kind, error.cause)
+        ```
+    """
 
     kind: ClassVar[ErrorKind]
+    """One word for the class, such as `refused` or `timeout`."""
     _usual_errno: ClassVar[int | None] = None
 
     def __init__(
@@ -62,8 +74,10 @@ class Error(OSError):
         self.message = f"{self.cause}; {advice}" if advice else self.cause
         """The cause and the advice as one line."""
         self.step = step
+        """How far the check got, such as `dns`, `connect` or `status`."""
         super().__init__(self.message)
         self.errno = errno or self._usual_errno
+        """The number that a socket's own error would have, if there is one."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.cause, self.step, self.advice, self.errno), self.__dict__

@@ -53,10 +53,19 @@ T = TypeVar("T")
 
 
 class Failure(msgspec.Struct, frozen=True, gc=False):
-    """Why a server is not online."""
+    """Why a server is not online.
+
+    Example:
+        ```python
+        error = pingstone.check("not an address").error
+        print(error.kind, error.cause)
+        ```
+    """
 
     kind: ErrorKind
+    """As on `Error`. A reply that says `starting` or `stopped` is `rejected`."""
     step: str
+    """How far the check got, such as `dns`, `connect` or `status`."""
     message: str
     """`cause` and `advice` as one line."""
     cause: str = ""
@@ -71,7 +80,16 @@ class Failure(msgspec.Struct, frozen=True, gc=False):
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
-    """What a check found. Fields mean what they do on `Status`; what is unknown is None."""
+    """What a check found. Fields mean what they do on `Status`; what is unknown is None.
+
+    No field holds a NUL, which databases refuse: it becomes U+FFFD, and only `raw` keeps it.
+
+    Example:
+        ```python
+        report = pingstone.check("mc.example.org")
+        print(report.to_json(["address", "condition", "players_online"]))
+        ```
+    """
 
     address: str
     """As given."""
@@ -93,8 +111,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     version: str | None = None
     protocol: int | None = None
     players_online: int | None = None
+    """How many are on."""
     players_max: int | None = None
+    """How many may be on."""
     players: tuple[Player, ...] | None = None
+    """The list as sent: a sample from Status, everyone from Query."""
     players_complete: bool | None = None
     """Whether `players` is everyone, rather than a sample or an advert."""
     favicon: str | None = None
@@ -110,6 +131,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     host_port: int | None = None
     warnings: tuple[str, ...] = ()
     error: Failure | None = None
+    """Why the server is not online. None if it is."""
     condition: Condition | None = None
     """What state the server is in. None if it is unknown."""
     evidence: tuple[str, ...] = ()
@@ -163,11 +185,25 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return self._raw() if callable(self._raw) else self._raw
 
     def to_json(self, fields: Sequence[str] = FIELDS) -> str:
-        """One line of JSON, as `--json` prints it."""
+        """One line of JSON, as `--json` prints it.
+
+        Args:
+            fields: The keys to give, in order. By default, all.
+
+        Returns:
+            A JSON object that is safe to print.
+        """
         return safe_json(row_maker(*fields)(self))
 
     def to_dict(self, fields: Sequence[str] = FIELDS) -> dict[str, Any]:
-        """The same as `to_json`, in dicts and lists."""
+        """The same as `to_json`, in dicts and lists.
+
+        Args:
+            fields: The keys to give, in order. By default, all.
+
+        Returns:
+            A value for each key.
+        """
         return msgspec.json.decode(self.to_json(fields), type=dict[str, Any])
 
 

@@ -26,7 +26,13 @@ NO_MOTD = Text()
 
 
 class Player(msgspec.Struct, frozen=True, gc=False):
-    """One entry of a player list."""
+    """One entry of a player list.
+
+    Example:
+        ```python
+        assert pingstone.Player("Vote at example.org/vote").kind == "advert"
+        ```
+    """
 
     name: str
     """As sent."""
@@ -42,10 +48,19 @@ class Player(msgspec.Struct, frozen=True, gc=False):
 
 
 class Players(msgspec.Struct, frozen=True, gc=False):
-    """Who is on. What the server left out is None."""
+    """Who is on. What the server left out is None.
+
+    Example:
+        ```python
+        players = pingstone.status("mc.example.org").players
+        print(players.online, players.names, "and no others" if players.complete else "")
+        ```
+    """
 
     online: int | None = None
+    """How many are on."""
     max: int | None = None
+    """How many may be on."""
     sample: tuple[Player, ...] | None = None
     """The list as sent: a sample from Status, everyone from Query."""
 
@@ -67,33 +82,61 @@ class Players(msgspec.Struct, frozen=True, gc=False):
 
 
 class Mod(msgspec.Struct, frozen=True, gc=False):
-    """A Forge mod. One that only the server needs has no version."""
+    """A Forge mod. One that only the server needs has no version.
+
+    Example:
+        ```python
+        print([mod.id for mod in pingstone.status("mc.example.org").mods or ()])
+        ```
+    """
 
     id: str
+    """The mod's id, such as `jei`."""
     version: str | None = None
+    """As sent."""
 
 
 class Plugin(msgspec.Struct, frozen=True, gc=False):
-    """A server plugin, as Query lists it."""
+    """A server plugin, as Query lists it.
+
+    Example:
+        ```python
+        print([plugin.name for plugin in pingstone.query("mc.example.org").plugins or ()])
+        ```
+    """
 
     name: str
+    """As sent."""
     version: str | None = None
+    """As sent."""
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
-    """A server's reply. What it did not give is None."""
+    """A server's reply. What it did not give is None.
+
+    Names and versions are as sent, control characters included. `Text` makes them safe to print.
+
+    Example:
+        ```python
+        status = pingstone.status("mc.example.org")
+        print(status.condition, pingstone.Text(status.version or "").plain())
+        ```
+    """
 
     edition: Edition
+    """`java` or `bedrock`."""
     via: Via
     """The protocol that answered."""
     ip: str | None = None
     """Where it answered. None only if a SOCKS proxy resolved the name."""
     port: int = 0
+    """The port that answered."""
     latency_ms: float = 0.0
     """The ping's round trip, or else that of the request."""
     motd: Text = NO_MOTD
     """The description in the server list; empty if there is none."""
     players: Players = Players()
+    """The counts and the list. It is never None."""
     version: str | None = None
     """The version's name, as sent."""
     protocol: int | None = None
@@ -101,17 +144,25 @@ class Status(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     favicon: str | None = None
     """A clean `data:image/png;base64,` URI."""
     enforces_secure_chat: bool | None = None
+    """Whether players must sign their chat."""
     mods: tuple[Mod, ...] | None = None
+    """Forge's mods."""
     mods_truncated: bool | None = None
     """Whether the server cut its mod list."""
     plugins: tuple[Plugin, ...] | None = None
+    """From Query."""
     software: str | None = None
+    """The server's program, such as Paper, from Query."""
     map: str | None = None
+    """The world's name, from Query or Bedrock."""
     game_type: str | None = None
+    """From Query, or Bedrock's game mode."""
     game_id: str | None = None
+    """From Query, where it is nearly always `MINECRAFT`."""
     host_ip: str | None = None
     """Where Query says that the game listens."""
     host_port: int | None = None
+    """The port on which Query says that the game listens."""
     warnings: tuple[str, ...] = ()
     """What was odd about the reply."""
     condition: Condition = "running"

@@ -11,13 +11,23 @@ from pingstone.errors import AddressError
 
 
 class Server(msgspec.Struct, frozen=True):
-    """An address for `check_many`, with a name, a line and data that come back in its report."""
+    """An address for `check_many`, with a name, a line and data that come back in its report.
+
+    Example:
+        ```python
+        [report] = pingstone.check_many([pingstone.Server("mc.example.org", data={"id": 7})])
+        assert report.data == {"id": 7}
+        ```
+    """
 
     address: str
+    """In any form that `parse_address` reads."""
     name: str | None = None
+    """What people call the server."""
     edition: EditionChoice | None = None
     """Overrides the `edition` of the whole list."""
     line: int | None = None
+    """Where the row stands in its list."""
     data: Mapping[str, Any] | None = None
     """Anything of the caller's own, such as a database id."""
 

@@ -157,3 +157,23 @@ def test_a_missing_extra_names_the_install_command(capsys):
     with pytest.raises(SystemExit, match="2"):
         output.require_extra("api", "json", "no_such_module")
     assert 'pip install "pingstone[api]"' in capsys.readouterr().err
+
+
+def test_an_address_that_looks_like_a_message_is_quoted_whole(run):
+    result = run("check", "a b; c d")
+    assert "'a b; c d' is not an address" in result.output and result.exit_code == 1
+
+
+@pytest.mark.parametrize("value", ["nan", "inf", "-1", "soon"])
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        ("monitor", "--interval"),
+        ("watch", "--interval"),
+        ("check", "--timeout"),
+        ("api", "--timeout"),
+    ],
+)
+def test_a_flag_for_seconds_takes_only_a_length_of_time(run, command, flag, value):
+    result = run(command, flag, value)
+    assert result.exit_code == 2 and flag in result.stderr.splitlines()[-1]

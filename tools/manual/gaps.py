@@ -4,20 +4,15 @@ import inspect
 import sys
 from collections.abc import Iterator
 from dataclasses import is_dataclass
-from pathlib import Path
 
 import click
 
 from tools.manual.public import PublicName, commands, entries, public_names, section
 
-PENDING = Path(__file__).with_name("pending.txt").read_text().split()
-
 
 def undescribed() -> Iterator[str]:
     """The public names, commands and flags that have no description at all."""
-    yield from (
-        name.path for name in public_names() if not name.description and name.path not in PENDING
-    )
+    yield from (name.path for name in public_names() if not name.description)
     for context in commands():
         if not context.command.help:
             yield context.command_path
@@ -70,7 +65,7 @@ def _parameters(name: PublicName) -> list[str]:
 def gaps() -> list[str]:
     found = [f"{path} lacks a description" for path in undescribed()]
     for name in public_names():
-        if name.path not in PENDING and (lacking := list(lacking_in(name))):
+        if lacking := list(lacking_in(name)):
             found.append(f"{name.path} lacks {', '.join(lacking)}")
     return found
 

@@ -24,7 +24,7 @@ _LONGEST_VIRTUAL_HOST = 1024
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
-    """Each option's name, type, default and valid values. docs/library.md says what they do."""
+    """Each option's name, type, default and valid values. `check` says what they do."""
 
     timeout: float = DEFAULT_TIMEOUT
     edition: EditionChoice = "auto"

@@ -11,6 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
 from pingstone._common.options import Options
 from pingstone.cli import formats, output
 from pingstone.engine.limits import Limits
@@ -23,13 +26,12 @@ from pingstone.server import Server
 _Row = tuple[str, bool | None, str]
 """A report's state in one word, its `online`, and its line of output."""
 
-_BAR_WIDTH = 24
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 _READER_LEFT = 141  # This is what a shell reports for SIGPIPE.
 
 
 class Tally:
-    """Counts rows in and reports out, and draws them as a bar on a terminal."""
+    """Counts rows in and reports out."""
 
     def __init__(self) -> None:
         self.outcomes: Counter[str] = Counter()
@@ -37,7 +39,6 @@ class Tally:
         self._read = 0
         self._read_all = False
         self._started = monotonic()
-        self._is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
     def counted(self, servers: Iterable[str | Server]) -> Iterator[str | Server]:
         for server in servers:
@@ -49,20 +50,9 @@ class Tally:
         self.outcomes.update([state for state, _, _ in rows])
         self.online += [online for _, online, _ in rows].count(True)
 
-    def draw(self, expected: int | None) -> None:
-        if not self._is_live:
-            return
-        done = self.outcomes.total()
-        total = self._read if self._read_all else max(expected or 0, self._read)
-        filled = _BAR_WIDTH * done // max(total, 1)
-        bar = "━" * filled + "─" * (_BAR_WIDTH - filled)
-        of = f"{total:,}" if self._read_all or expected else f"{total:,}+"
-        line = f"{bar} {done:,} of {of}, {self.online:,} online"
-        print(line[: shutil.get_terminal_size().columns - 1], end="\r", file=sys.stderr, flush=True)
-
-    def erase(self) -> None:
-        if self._is_live:
-            print("\x1b[K", end="", file=sys.stderr, flush=True)
+    def total(self, expected: int | None) -> int | None:
+        """How many rows there are, or about how many, if that can be known yet."""
+        return self._read if self._read_all else expected and max(expected, self._read)
 
     def summary(self) -> str:
         parts = [f"{self.outcomes['online']:,} online"]
@@ -123,17 +113,32 @@ def check_list(
 
 
 def _write_rows(batches: Batches[_Row], header: str, tally: Tally, expected: int | None) -> None:
-    # The header waits for the first rows, so that a list that cannot be read prints nothing.
+    is_drawn = sys.stderr.isatty()
+    bar = Progress(
+        *(BarColumn(), MofNCompleteColumn(" of "), "{task.description}", TimeRemainingColumn()),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        disable=not is_drawn,
+    )
+    task = bar.add_task("", total=expected)
     try:
         for batch in batches:
-            tally.erase()
-            tally.add(batch)
+            if is_drawn and sys.stdout.isatty():
+                bar.stop()  # The rows go where the bar was.
+            # The header waits for the first rows, so that an unreadable list prints nothing.
             print(header + "".join([line for _, _, line in batch]), end="", flush=True)
             header = ""
-            tally.draw(expected)
-        print(header, end="", flush=True)
+            tally.add(batch)
+            done, online = tally.outcomes.total(), f"{tally.online:,} online"
+            bar.update(task, completed=done, total=tally.total(expected), description=online)
+            bar.start()
+            bar.refresh()
     finally:
-        tally.erase()
+        if is_drawn:
+            bar.stop()
+    print(header, end="", flush=True)
 
 
 def _choose_format(name: str | None, fields: Sequence[str] | None) -> formats.Format:

@@ -8,7 +8,7 @@ from typing import Unpack
 
 from pingstone._common.options import CheckOptions, Options
 from pingstone.engine.limits import Limits
-from pingstone.engine.list_run import ListRun, whole
+from pingstone.engine.list_run import ListRun, unchanged
 from pingstone.engine.many import LONGEST_WAIT, refuse_string
 from pingstone.report import Report
 from pingstone.server import Server
@@ -26,7 +26,25 @@ def check_many(
     rate: float | None = None,
     **options: Unpack[CheckOptions],
 ) -> AsyncGenerator[Report, None]:
-    """`pingstone.check_many` for `async for`. `addresses` may be an async iterable."""
+    """`pingstone.check_many` for `async for`.
+
+    Args:
+        addresses: Addresses or `Server`s, in an ordinary or an async iterable.
+        **options: These and the limits are as for `pingstone.check_many`.
+
+    Returns:
+        An async iterator with one report for each row. The call itself is not awaited.
+
+    Raises:
+        ValueError: An option has a value that it cannot have.
+        TypeError: An option is unknown, or a row is neither a string nor a `Server`.
+
+    Example:
+        ```python
+        async for report in pingstone.aio.check_many(["mc.example.org"]):
+            print(report.address, report.condition)
+        ```
+    """
     refuse_string(addresses)
     return _reports(addresses, Options(**options), Limits(concurrency, per_server, rate))
 
@@ -39,7 +57,7 @@ async def _reports(
     if isinstance(addresses, AsyncIterable):
         addresses = async_input = _AsyncInput(addresses)
     try:
-        run = ListRun(addresses, options, limits, news.announce, whole)
+        run = ListRun(addresses, options, limits, news.announce, unchanged)
         try:
             while (batch := run.take()) is not None:
                 for report in batch:

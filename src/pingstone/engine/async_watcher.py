@@ -74,10 +74,18 @@ def watch(
     rate: float | None = None,
     **options: Unpack[CheckOptions],
 ) -> Watcher:
-    """`pingstone.watch` for asyncio, with the same arguments and errors.
+    """`pingstone.watch` for asyncio.
+
+    Args:
+        addresses: One address or `Server`, or any number of them. `Watcher.add` adds more later.
+        **options: These and the other arguments are as for `pingstone.watch`.
 
     Returns:
         A `pingstone.aio.Watcher`. The call itself is not awaited.
+
+    Raises:
+        ValueError: An option has a value that it cannot have.
+        TypeError: An option is unknown, or a server is neither a string nor a `Server`.
 
     Example:
         ```python

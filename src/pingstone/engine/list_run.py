@@ -157,7 +157,7 @@ class ListRun(Generic[Result]):
             self._reader_may_go_on.clear()
 
 
-def whole(report: Report) -> Report:
+def unchanged(report: Report) -> Report:
     """The `digest` for a consumer that wants the reports themselves."""
     return report
 

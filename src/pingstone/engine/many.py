@@ -8,7 +8,7 @@ from typing import Generic, Unpack
 
 from pingstone._common.options import CheckOptions, Options
 from pingstone.engine.limits import Limits
-from pingstone.engine.list_run import ListRun, Result, whole
+from pingstone.engine.list_run import ListRun, Result, unchanged
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -49,9 +49,28 @@ def check_many(
 ) -> Generator[Report, None, None]:
     """Check any number of servers, in constant memory. Reports come as the checks finish.
 
-    `concurrency` caps the checks in flight, `per_server` those to one IP address and port, and
-    `rate` the checks started each second. The other options are those of `check`.
-    `addresses` is read on another thread.
+    Args:
+        addresses: Addresses or `Server`s. They are read on another thread, as they are needed.
+        concurrency: The most checks in flight; 1,000 by default. It is lowered to a third of the
+            process's descriptor limit, or to half with `edition="java"`.
+        per_server: The most checks in flight to one IP address and port, for as long as it answers.
+            The wait for a turn is not part of `timeout`.
+        rate: The most checks started each second.
+        **options: Those of `check`.
+
+    Returns:
+        An iterator with one report for each row. Close it to stop early.
+
+    Raises:
+        ValueError: An option has a value that it cannot have.
+        TypeError: An option is unknown, or a row is neither a string nor a `Server`.
+
+    Example:
+        ```python
+        servers = ["mc.example.org", pingstone.Server("mc.example.org", data={"id": 7})]
+        for report in pingstone.check_many(servers, per_server=3):
+            print(report.data, report.condition)
+        ```
     """
     refuse_string(addresses)
     return _reports(addresses, Options(**options), Limits(concurrency, per_server, rate))
@@ -60,7 +79,7 @@ def check_many(
 def _reports(
     addresses: Iterable[str | Server], options: Options, limits: Limits
 ) -> Generator[Report, None, None]:
-    batches = Batches(addresses, options, limits, whole)
+    batches = Batches(addresses, options, limits, unchanged)
     with closing(batches.run):
         for batch in batches:
             for report in batch:

@@ -10,7 +10,7 @@ from functools import cache, cached_property, wraps
 from typing import Any, ParamSpec, Self
 
 from pingstone.conversations.steps import Conversation, T
-from pingstone.net.blocking import BaseQueryClient, abort, present
+from pingstone.net.blocking import BaseQueryClient, abort, as_public
 from pingstone.net.loop import Loop, SelectorLoop
 from pingstone.net.resolver import Resolver
 from pingstone.net.task import Scheduler, Task
@@ -131,17 +131,45 @@ def awaitable(call: Callable[P, Conversation[T]]) -> Callable[P, Coroutine[Any, 
     async def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
         return await run(call(*args, **kwargs))
 
-    return present(wrapper, "pingstone.aio")
+    # The call has one docstring for both drivers, and here its example has to await it.
+    example_call = f"pingstone.{call.__name__}("
+    awaited_call = f"await pingstone.aio.{call.__name__}("
+    wrapper.__doc__ = call.__doc__ and call.__doc__.replace(example_call, awaited_call)
+    return as_public(wrapper, "pingstone.aio")
 
 
 class QueryClient(BaseQueryClient):
-    """Polls one server through Query, keeping its socket and token. Calls take turns."""
+    """Polls one server through Query, keeping its socket and token. Calls take turns.
+
+    Args:
+        address: `host` or `host:port`. A port in it is the Query port.
+        timeout: The seconds for each query.
+        dns: As for `check`.
+        public_only: As for `check`.
+
+    Example:
+        ```python
+        async with pingstone.aio.QueryClient("mc.example.org") as client:
+            print((await client.query()).players.names)
+        ```
+    """
 
     @cached_property
     def _turn(self) -> asyncio.Lock:
         return asyncio.Lock()
 
     async def query(self, *, full: bool = True) -> Status:
+        """Ask for a stat. After a failure, the next call looks the server up afresh.
+
+        Args:
+            full: Whether to ask for the full stat, or else the basic one.
+
+        Returns:
+            What the server said.
+
+        Raises:
+            Error: There was no stat.
+        """
         async with self._turn:
             try:
                 return await run(self._poller.poll(full))

@@ -59,10 +59,10 @@ def blocking(call: Callable[P, Conversation[T]]) -> Callable[P, T]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
         return run(call(*args, **kwargs))
 
-    return present(wrapper, "pingstone")
+    return as_public(wrapper, "pingstone")
 
 
-def present(wrapper: Callable[P, T], module: str) -> Callable[P, T]:
+def as_public(wrapper: Callable[P, T], module: str) -> Callable[P, T]:
     """Make `help` and `pickle` see the public function, not the conversation inside it."""
     wrapper.__module__ = module
     inner = signature(wrapper)
@@ -94,9 +94,33 @@ class BaseQueryClient:
 
 
 class QueryClient(BaseQueryClient):
-    """Polls one server through Query, keeping its socket and token. For one thread at a time."""
+    """Polls one server through Query, keeping its socket and token. For one thread at a time.
+
+    Args:
+        address: `host` or `host:port`. A port in it is the Query port.
+        timeout: The seconds for each query.
+        dns: As for `check`.
+        public_only: As for `check`.
+
+    Example:
+        ```python
+        with pingstone.QueryClient("mc.example.org") as client:
+            print(client.query().players.names)
+        ```
+    """
 
     def query(self, *, full: bool = True) -> Status:
+        """Ask for a stat. After a failure, the next call looks the server up afresh.
+
+        Args:
+            full: Whether to ask for the full stat, or else the basic one.
+
+        Returns:
+            What the server said.
+
+        Raises:
+            Error: There was no stat.
+        """
         try:
             return run(self._poller.poll(full))
         except OSError:

@@ -10,9 +10,18 @@ EventKind = Literal["first", "up", "down", "condition", "players", "joined", "le
 
 
 class Event(msgspec.Struct, frozen=True):
-    """Something that changed on a watched server."""
+    """Something that changed on a watched server.
+
+    Example:
+        ```python
+        with pingstone.watch("mc.example.org") as watcher:
+            event = next(watcher)
+        print(event.kind, event.report.condition)
+        ```
+    """
 
     kind: EventKind
+    """`first`, `up`, `down`, `condition`, `players`, `joined`, `left` or `checked`."""
     time: float
     """When the check ended, in Unix seconds."""
     report: Report
