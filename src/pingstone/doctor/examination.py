@@ -45,7 +45,8 @@ def diagnose(
 
     Example:
         ```python
-        for finding in pingstone.diagnose("mc.example.org").findings:
+        diagnosis = pingstone.diagnose("mc.example.org")
+        for finding in diagnosis.findings:
             print(finding.severity, finding.message, finding.fix)
         ```
     """
