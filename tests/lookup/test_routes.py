@@ -342,3 +342,9 @@ def test_a_caller_can_ask_for_a_recent_answer(start, service):
         assert checked_at(directive) == first
     servers.eventually(lambda: checked_at("no-transform, Max-Age=1") > first)
     assert checked_at("") > first
+
+
+def test_the_newest_protocol_has_its_name(start, service):
+    server = start(servers.java(version={"name": "Paper", "protocol": 778}))
+    found = json.loads(service().get(f"/3/{server.address}").body)
+    assert found["protocol"] == {"version": 778, "name": "26.4"}

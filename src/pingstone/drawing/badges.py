@@ -60,9 +60,16 @@ def badge(
     *,
     message: str | None = None,
 ) -> str:
-    """A whole SVG document. The label may be any text: it is cleaned, shortened and escaped.
+    """Draw a badge.
 
-    `message` takes the place of the condition's own words.
+    Args:
+        label: The left half. It may be any text, and is cleaned, shortened and escaped.
+        condition: Gives the right half its words and its colour. None is "unknown".
+        players_online: The count, which is shown only for `running`.
+        message: Words to show in place of the condition's own.
+
+    Returns:
+        A whole SVG document.
     """
     label = " ".join(one_line(Text(label).plain()).translate(_NOT_IN_XML).split())
     if len(label) > _LONGEST_LABEL:
