@@ -1,4 +1,4 @@
-"""CPU for each check, beside the first release, mcstatus and craftping."""
+"""CPU for each check, beside the latest release, mcstatus and craftping."""
 
 import json
 import sys
@@ -6,13 +6,13 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import harness as h
+from tests.support import release as releases
 
 # The contenders take turns, so that a change in the machine's load falls on all alike.
-ROUNDS, COUNT, WARM_UP = 7, 10_000, 400
-# One round's share of the release can be a tenth off, and the targets are finer than that.
-ROUNDS_BESIDE_RELEASE = 41
-LIST_FLAGS = ["--edition", "java", "--no-ping", "--concurrency", "200", "--format", "jsonl"]
-OURS, RELEASE = "pingstone check --file", "pingstone 1.0"
+ROUNDS, COUNT, WARM_UP = 5, 6000, 400
+# One round's share of the release can be a tenth off.
+ROUNDS_BESIDE_RELEASE = 15
+OURS, RELEASE = "pingstone check --file", "pingstone 1.1"
 
 
 def run(directory):
@@ -21,35 +21,31 @@ def run(directory):
     def program(mode):
         return lambda path: h.python("asyncio_client.py", *mode.split(), path)
 
-    with h.responder(directory), h.name_server():
-        h.heading("A list of IP addresses, written as JSON lines: CPU per check")
-        costs = compare(directory, lists, _ip, verify_reports, rounds=ROUNDS_BESIDE_RELEASE)
-        _target("of the release", costs[OURS] / costs[RELEASE], 0.65)
-        contenders = {OURS: lists[OURS], "mcstatus on uvloop": program("mcstatus list")}
-        contenders["craftping, its ping()"] = craftping
-        contenders["craftping's packets, no ping"] = lambda path: h.node("craftping_list.cjs", path)
-        costs = compare(directory, contenders, _ip, verify_reports)
-        _target("of craftping's ping()", costs[OURS] / costs["craftping, its ping()"], 0.5)
+    def on_release(command):
+        *environment, _ = releases.python(directory, releases.LATEST)
+        return lambda path: environment + command(path)
+
+    for motd in ("plain", "gradient"):
+        with h.fast_server(directory, gradient=motd == "gradient"):
+            h.heading(f"A list of IP addresses, default options, a {motd} MOTD: CPU per check")
+            compare(directory, lists, _ip, verify_reports, rounds=ROUNDS_BESIDE_RELEASE)
+
+    with h.fast_server(directory), h.name_server():
+        h.heading("The same beside peers: CPU per check")
+        contenders = {OURS: lists[OURS], "mcstatus, which sends no ping": program("mcstatus list")}
+        compare(directory, contenders | {"craftping": craftping}, _ip, verify_reports)
 
         h.heading("A list of distinct names, through dnsmasq: CPU per check")
-        costs = compare(directory, lists, h.host_name, verify_reports, 6000, ROUNDS_BESIDE_RELEASE)
-        _target("of the release", costs[OURS] / costs[RELEASE], 0.75)
-        contenders = {OURS: lists[OURS], "mcstatus async_lookup": program("mcstatus names")}
-        compare(directory, contenders, h.host_name, verify_reports, 6000)
+        contenders = lists | {"mcstatus async_lookup": program("mcstatus names")}
+        compare(directory, contenders, h.host_name, verify_reports)
 
+    with h.responder(directory):
         for call in ("status", "query"):
             h.heading(f"aio.{call} on uvloop, 200 at a time: CPU per call")
             contenders = {name: program(f"{name} {call}") for name in ("pingstone", "mcstatus")}
+            contenders[RELEASE] = on_release(contenders["pingstone"])
             address = _ip if call == "status" else lambda _: f"127.0.0.1:{h.PORT}"
             compare(directory, contenders, address, _verify_count)
-
-        h.heading("aio.status of 200 servers over and over, 200 at a time: CPU per call")
-        status = program("pingstone status")
-        by_ip, by_name = (
-            compare(directory, {name: status}, lambda i, f=host: f(i % 200), _verify_count)[name]
-            for name, host in (("by IP address", _ip), ("by name", h.host_name))
-        )
-        _target("of the call by IP address", by_name / by_ip, 1.3)
 
         h.heading("latency_ms with default options: the median")
         _latency(directory)
@@ -58,7 +54,7 @@ def run(directory):
         _cold_start(directory)
 
 
-def list_commands(directory, flags=LIST_FLAGS):
+def list_commands(directory, flags=()):
     return {
         OURS: lambda path: [h.PINGSTONE, "check", "--file", path, *flags],
         RELEASE: lambda path: [*h.release(directory), "check", "--file", path, *flags],
@@ -66,15 +62,11 @@ def list_commands(directory, flags=LIST_FLAGS):
 
 
 def craftping(path):
-    return h.node("craftping_list.cjs", path, "own")
+    return h.node("craftping_list.cjs", path)
 
 
 def _ip(index):
     return f"{h.loopback_ip(index)}:{h.PORT}"
-
-
-def _target(what, share, most):
-    h.row(f"ours, as a share {what}", f"{share:.2f}", f"target: at most {most}")
 
 
 def compare(directory, contenders, address, verify, count=COUNT, rounds=ROUNDS):
@@ -118,8 +110,8 @@ def _latency(directory):
     alone = median_latency([h.PINGSTONE], 200, "--concurrency", "1")
     h.row("one check at a time", f"{alone:.2f} ms")
     listed = median_latency([h.PINGSTONE], COUNT)
-    h.row("a list at full speed", f"{listed:.2f} ms", "target: within 2 ms of that")
-    h.row("the same in pingstone 1.0", f"{median_latency(h.release(directory), COUNT):.2f} ms")
+    h.row("a list at full speed", f"{listed:.2f} ms")
+    h.row(f"the same in {RELEASE}", f"{median_latency(h.release(directory), COUNT):.2f} ms")
 
 
 def _cold_start(directory):

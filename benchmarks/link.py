@@ -11,7 +11,7 @@ from benchmarks import client
 from benchmarks import harness as h
 
 ONE_WAY = 0.010
-COUNT = 10_000
+COUNT = 6000
 
 
 def _address(index):
@@ -40,7 +40,9 @@ def run(directory):
             subprocess.run(line.split(), check=True)
         assert pingstone.check(_address(0), wait=30).online
 
-        contenders = client.list_commands(directory) | {"craftping, its ping()": client.craftping}
+        # We keep as many checks in flight as craftping's list does.
+        contenders = client.list_commands(directory, ["--concurrency", "200"])
+        contenders["craftping"] = client.craftping
         client.compare(directory, contenders, _address, client.verify_reports, COUNT)
 
         alone = median(pingstone.check(_address(i)).latency_ms for i in range(21))

@@ -54,7 +54,7 @@ def _compare(servers, load):
     h.compare(medians)
     h.row("pingstone over canned bytes", f"{medians[OURS] / medians[BARE]:.2f} ×")
     ratio = medians[OURS] / medians[RELEASE]
-    h.row("pingstone over the release", f"{ratio:.2f} ×", "target: at most 1")
+    h.row("pingstone over the release", f"{ratio:.2f} ×")
 
 
 def _statuses(port, count):

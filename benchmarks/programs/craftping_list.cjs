@@ -1,5 +1,4 @@
-// craftping_list.cjs FILE [own]: 200 at a time.
-// craftping's own ping() always sends a ping after the status; without `own`, that is left out.
+// craftping_list.cjs FILE: a status and a ping for each row, 200 at a time.
 const fs = require("fs");
 const { pathToFileURL } = require("url");
 
@@ -10,19 +9,13 @@ import(pathToFileURL(require.resolve("craftping"))).then(async (craftping) => {
   const lines = [];
   const flush = () => fs.writeSync(1, lines.splice(0).join(""));
 
-  const statusOnly = async (connection, ip, port) => {
-    await connection.write(new craftping.Handshake().setProtocolVersion(776).setHostname(ip).setPort(Number(port)).write());
-    await connection.write(new craftping.StatusRequest().write());
-    return connection.readPacket(craftping.StatusResponse);
-  };
-
   const worker = async () => {
     for (const [index, address] of rows) {
       const [ip, port] = address.split(":");
       const connection = new craftping.JavaPing(ip, Number(port), AbortSignal.timeout(5000));
       await connection.connect();
       const started = performance.now();
-      const response = await (process.argv[3] ? connection.ping({ protocolVersion: 776 }) : statusOnly(connection, ip, port));
+      const response = await connection.ping({ protocolVersion: 776 });
       const { description, version, players, enforcesSecureChat } = response.getStatus();
       const latency = performance.now() - started;
       await connection.close();
