@@ -189,3 +189,9 @@ def test_a_bad_notify_url_is_not_echoed(tmp_path):
     (tmp_path / "list").touch()
     result = commands.run("monitor", "list", "--port", 0, "--notify", "nope://s3cret", cwd=tmp_path)
     assert result.returncode == 2 and "--notify" in result.stderr and "s3cret" not in result.stderr
+
+
+@pytest.mark.parametrize("flag", ["--discord-status", "--public-port", "--second-opinion"])
+def test_a_prober_refuses_the_flags_that_need_a_list(flag, tmp_path):
+    result = commands.run("monitor", "--probe", "--port", 0, flag, "0", cwd=tmp_path)
+    assert result.returncode == 2 and "need a FILE" in result.stderr

@@ -149,6 +149,12 @@ def test_a_proxy_and_its_back_ends_are_one_alert_whichever_is_checked_first(afte
     assert up.startswith("Proxy (proxy.test) is back, with 3 servers behind it:")
 
 
+def test_a_check_that_times_out_just_after_the_others_return_does_not_split_their_alert():
+    team = Team(row("Proxy"), *(row(f"S{number}", behind="Proxy") for number in range(12)))
+    _, up = team.see("ttt...", "tttt..", *["ttt..."] * 11)
+    assert up.startswith("Proxy (proxy.test) is back, with 12 servers behind it:")
+
+
 def test_an_access_token_stays_out_of_an_alert():
     (message,) = Team(ListedServer("s3cret@a.test?key=s3cret")).see("xxx")
     assert message.startswith("a.test is down")

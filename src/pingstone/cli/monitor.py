@@ -116,8 +116,9 @@ def monitor(file: str | None, canary: tuple[str, ...], bedrock: bool, **given: A
 def _check_usage(config: MonitorConfig) -> None:
     if config.list_file is None and not config.probe:
         raise click.UsageError("give a FILE that lists servers, or --probe")
-    if config.list_file is None and (config.discord_status or config.second_opinions):
-        raise click.UsageError("--discord-status and --second-opinion need a FILE of servers")
+    needs_list = config.discord_status or config.second_opinions or config.public_port is not None
+    if config.list_file is None and needs_list:
+        raise click.UsageError("--discord-status, --public-port and --second-opinion need a FILE")
     if config.probe_private and (config.options.public_only or not config.probe):
         raise click.UsageError("--probe-private needs --probe, and excludes --public-only")
     if config.public and config.public_port is not None:

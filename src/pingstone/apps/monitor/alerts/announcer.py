@@ -22,7 +22,8 @@ class Announcer:
         self._rules = AlertRules(
             config.notify_after, config.notify_players, config.remind, config.interval
         )
-        self._gathering = Gathering(self._rules, config.options.timeout)
+        longest_check = config.options.timeout * (2 if config.second_opinions else 1)
+        self._gathering = Gathering(self._rules, longest_check)
         since = writer.note(_TROUBLE_NOTE)
         self._trouble_alerts = TroubleAlerts(
             config.options.timeout, float(since) if since else None, monotonic()

@@ -1,10 +1,8 @@
 """Keeps one Discord message up to date, for `monitor --discord-status`."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import closing
 from hashlib import sha256
 
 from pingstone.apps.monitor.alerts.discord_message import StatusMessage, compose
@@ -12,7 +10,8 @@ from pingstone.apps.monitor.alerts.discord_webhook import Answer, call, parse_we
 from pingstone.apps.monitor.alerts.live import SHORTEST_PAUSE, LiveMessage
 from pingstone.apps.monitor.board import Board
 from pingstone.apps.monitor.config import MonitorConfig
-from pingstone.apps.monitor.storage.files import open_for_reading
+from pingstone.apps.monitor.storage.reader import HistoryReader
+from pingstone.apps.monitor.storage.schema import DatabaseError
 
 logger = logging.getLogger("pingstone")
 
@@ -48,10 +47,9 @@ class DiscordStatus(LiveMessage):
 
     def _icon(self, digest: str) -> bytes | None:
         try:
-            with closing(open_for_reading(self.config.db)) as database:
-                query = "SELECT png FROM icons WHERE digest = ?"
-                return next((png for (png,) in database.execute(query, (digest,))), None)
-        except sqlite3.Error:
+            with HistoryReader.open(self.config.db) as reader:
+                return reader.icon(digest)
+        except DatabaseError:
             return None  # The recorder tells of this, and mends it.
 
     def _call_if_needed(self, message: StatusMessage) -> Answer | None:

@@ -18,9 +18,9 @@ _LONGEST_LULL = 2.0
 class Gathering:
     """The recorder tells it of each check, and delivers nothing while `is_waiting`."""
 
-    def __init__(self, rules: AlertRules, timeout: float) -> None:
-        self._rules = rules
-        self._round = rules.interval + timeout + _LONGEST_LULL
+    def __init__(self, rules: AlertRules, longest_check: float) -> None:
+        self._rules, self._longest_check = rules, longest_check
+        self._round = rules.interval + longest_check + _LONGEST_LULL
         self._lull = min(rules.interval, _LONGEST_LULL)
         self._opened_at = self._quiet_at = 0.0
         self._awaited: dict[AlertKind, set[str]] = {}
@@ -37,8 +37,10 @@ class Gathering:
         now: float,
     ) -> None:
         for kind, awaited in self._awaited.items():
-            # A server that is failing may need more than one check to be confirmed down.
-            if not (kind == "down" and self._rules.is_close_to(kind, target.memory, check.time)):
+            # One check may not settle it: `down` takes several failures, and a check that was
+            # already waiting when the others came back still ends in a timeout.
+            is_open = kind == "down" or now < self._opened_at + self._longest_check
+            if not (is_open and self._rules.is_close_to(kind, target.memory, check.time)):
                 awaited.discard(target.id)
         for alert in alerts:
             if alert.kind == "players" or len(targets) == 1:
