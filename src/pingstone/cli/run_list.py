@@ -115,7 +115,7 @@ def check_list(
 def _write_rows(batches: Batches[_Row], header: str, tally: Tally, expected: int | None) -> None:
     is_drawn = sys.stderr.isatty()
     bar = Progress(
-        *(BarColumn(), MofNCompleteColumn(" of "), "{task.description}", TimeRemainingColumn()),
+        *(BarColumn(), MofNCompleteColumn(" of "), "({task.description})", TimeRemainingColumn()),
         console=Console(stderr=True),
         auto_refresh=False,
         transient=True,
