@@ -123,7 +123,7 @@ def _line(row: Row) -> str:
     if row.status == "maintenance" and row.window and row.in_window:
         # Discord shows this in the reader's own time.
         parts[-1] += f" until <t:{int(row.window.end)}:f>"
-    if row.players is not None and row.status != "sleeping":
+    if row.shows_count:
         parts.append(count(row.players) + (f"/{count(row.players_max)}" if row.players_max else ""))
     if row.join and row.join != row.title:
         parts.append(_words(row.join, _LONGEST_NOTE))
@@ -132,16 +132,15 @@ def _line(row: Row) -> str:
 
 def _card(row: Row, read_icon: Callable[[str], bytes | None]) -> Report:
     condition = _LOOKS[row.status][1]
-    is_online = None if condition is None else row.status != "waking" and row.online
     icon = row.icon and read_icon(row.icon)
     return Report(
         address="",
         name=row.title,
-        online=is_online,
+        online=None if condition is None else row.answers,
         condition=condition,
         edition=row.edition,
         version=row.version,
-        motd_text=Text.from_json(row.motd) if row.motd and is_online else None,
+        motd_text=Text.from_json(row.motd) if row.motd and row.answers else None,
         players_online=row.players,
         players_max=row.players_max,
         latency_ms=row.latency_ms,
