@@ -7,7 +7,7 @@ missing=""
 for pair in dnsmasq:dnsmasq-base haproxy:haproxy microsocks:microsocks quakestat:qstat \
     prometheus:prometheus promtool:prometheus chromium:chromium node:nodejs npm:npm ip:iproute2 \
     nginx:nginx-light systemd-analyze:systemd nft:nftables podman:podman runc:runc \
-    conmon:conmon pg_ctlcluster:postgresql; do
+    conmon:conmon tmux:tmux pg_ctlcluster:postgresql; do
     command -v "${pair%%:*}" >/dev/null || missing="$missing ${pair##*:}"
 done
 [ -n "$missing" ] || exit 0

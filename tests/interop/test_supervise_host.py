@@ -1,7 +1,9 @@
 """`supervise` on a real terminal, as process 1, on a small disk, and killed at random."""
 
+import json
 import os
 import random
+import shlex
 import signal
 import subprocess
 import time
@@ -112,9 +114,9 @@ def test_a_small_disk_does_not_fill_while_our_output_is_not_read(folder, supervi
         assert min(free) > 0 and supervisor.stop() == 0
 
 
-def wait_for_lines(supervisor, count):
+def wait_for_lines(supervisor, count, seconds):
     """Let it take about this many steps, if it has any to take."""
-    enough, give_up_at = supervisor.log.count("\n") + count, time.monotonic() + 0.8
+    enough, give_up_at = supervisor.log.count("\n") + count, time.monotonic() + seconds
     while supervisor.log.count("\n") < enough and time.monotonic() < give_up_at:
         time.sleep(0.005)
 
@@ -145,11 +147,15 @@ def test_killing_us_at_random_never_gives_two_games_or_too_many(tmp_path):
                     for folder in chance.sample(file.folders, chance.randint(0, 3)):
                         folder.join(protocol=47)
                     type_line(supervisor, chance.choice([b"", b"plain restart", b"looping stop"]))
-                    wait_for_lines(supervisor, chance.randint(0, 6))
+                    wait_for_lines(
+                        supervisor, chance.randint(0, 8), chance.choice([0.2] * 4 + [0.8] * 3 + [3])
+                    )
                 time.sleep(chance.expovariate(20))
             finally:
                 kill(supervisor)
-        assert "Traceback" not in supervisor.log, supervisor.log
+        assert "Traceback" not in supervisor.log and "had saved" not in supervisor.log, (
+            supervisor.log
+        )
         for folder in file.folders:
             folder.disconnect_players()
     last = start().ready()
@@ -167,4 +173,27 @@ def test_killing_us_at_random_never_gives_two_games_or_too_many(tmp_path):
             running.remove(name)
         assert len(running) <= 2, timeline
     print(starts, "starts")
+    for state in tmp_path.glob("**/state.json"):
+        assert not json.loads(state.read_text())["is_unsaved"], state
     assert not running and all(folder.events("saved") for folder in file.folders)
+
+
+@pytest.mark.parametrize("stays_open", [False, True])
+def test_a_game_in_tmux_saves_sleeps_and_wakes(folder, program, tmp_path, stays_open):
+    tmux = [program("tmux"), "-S", "./tmux.socket"]
+    ours, work = shlex.join(tmux), '"GAME; echo copied >> events.log"'
+    text = (
+        f"{ours} new -d sh; {ours} send-keys {work} Enter"
+        if stays_open
+        else f"{ours} new -d {work}"
+    )
+    arguments = ["supervise", folder.path, *folder.flags, "--idle", 0.1, "--", *folder.script(text)]
+    supervisor = Daemon(tmp_path / "log", arguments, stdin=subprocess.DEVNULL).ready()
+    try:
+        for _ in range(2):
+            folder.join().expect_play().close()
+            folder.wait_for("signalled", len(folder.events("started")))
+    finally:
+        assert supervisor.stop() == 0
+        subprocess.run([*tmux, "kill-server"], cwd=folder.path, capture_output=True)
+    assert folder.steps() == ["started", "bound", "login", "signalled", "saved", "copied"] * 2

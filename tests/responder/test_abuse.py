@@ -116,14 +116,18 @@ def test_5000_idle_connections_and_a_million_datagrams(daemon):
 
 def test_closing_frees_the_ports_and_ends_connections_and_callbacks():
     async def main():
+        is_asked = asyncio.Event()
+
         async def never(_):
+            is_asked.set()
             await asyncio.Event().wait()
 
-        async with Responder(never, host="::1", port=unused_port(), query=True) as responder:
+        options = {"host": "::1", "port": unused_port(), "query": True, "timeout": 60}
+        async with Responder(never, **options) as responder:
             asking = asyncio.create_task(
-                pingstone.aio.status(f"[::1]:{responder.port}", protocol=1)
+                pingstone.aio.status(f"[::1]:{responder.port}", protocol=1, timeout=60)
             )
-            await asyncio.sleep(0.05)
+            await is_asked.wait()
         with pytest.raises(pingstone.ClosedError):
             await asking
         async with Responder(Listing(), host="::1", port=responder.port, query=True):

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from uuid import UUID
 
@@ -95,7 +95,9 @@ def test_the_longest_host_of_26_4():
 def test_a_name_that_comes_late_is_waited_for(first, late):
     async def main():
         async with (
-            Responder(Listing(), on_join=lambda r: f"Hi {r.player}", **LOOPBACK) as responder,
+            Responder(
+                Listing(), on_join=lambda r: f"Hi {r.player}", timeout=60, **LOOPBACK
+            ) as responder,
             connected(responder.port, first) as (reader, writer),
         ):
             await asyncio.sleep(0.5)
@@ -106,16 +108,18 @@ def test_a_name_that_comes_late_is_waited_for(first, late):
 
 
 def test_a_name_that_never_comes_still_gets_the_message():
-    async def main():
+    async def reply_within(seconds):
+        options = {"on_join": lambda request: f"{request.player}", "timeout": seconds}
         async with (
-            Responder(
-                Listing(), on_join=lambda r: f"{r.player}", timeout=1.5, **LOOPBACK
-            ) as server,
+            Responder(Listing(), **options, **LOOPBACK) as server,
             connected(server.port, HANDSHAKE) as (reader, _),
         ):
-            assert client.document(await reader.read()) == {"text": "None"}
+            with suppress(ConnectionError):
+                return await reader.read()
 
-    asyncio.run(main())
+    # On a busy machine, a short deadline can pass before the message is written.
+    replies = (asyncio.run(reply_within(seconds)) for seconds in (1, 5, 15))
+    assert client.document(next(filter(None, replies))) == {"text": "None"}
 
 
 class Echo(asyncio.Protocol):

@@ -3,7 +3,7 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
@@ -12,6 +12,7 @@ import pingstone
 from pingstone.apps.supervisor import controls, keeper
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.locks import is_claimed
+from pingstone.apps.supervisor.processes import is_alive
 from tests.support import release
 from tests.support.commands import PINGSTONE, run
 from tests.support.servers import eventually
@@ -56,15 +57,21 @@ def test_output_is_bounded_and_never_blocks_whatever_happens_to_us(relay, comman
     assert relay.steps()[-2:] == ["typed", "saved"]
 
 
-@pytest.mark.parametrize("text", ["exec GAME", "GAME; true", "GAME &", "GAME & wait"])
+@pytest.mark.parametrize(
+    "text", ["exec GAME", "GAME; true", "GAME &", "GAME & wait", "while :; do GAME; done"]
+)
 def test_a_game_that_dies_in_mid_save_has_failed(relay, supervise, text):
     supervisor = supervise(relay, relay.script(text), on_stop=NOTE_OUTCOME)
     config = Config(directory=relay.path)
     relay.join().expect_play().close()
-    with ThreadPoolExecutor() as pool, relay.holding("saving"):
+    with ThreadPoolExecutor() as pool, ExitStack() as hold:
+        hold.enter_context(relay.holding("saving"))
         backup = pool.submit(controls.run_while_down, config, "touch backup")
         relay.wait_until_saving()
-        relay.kill_game()
+        game = game_of(relay)
+        game.kill()
+        eventually(lambda: not is_alive(game))
+        hold.close()
         with pytest.raises(controls.NotDoneError, match="before it had saved"):
             backup.result()
     assert relay.steps()[-1] == "failed" and not (relay.path / "backup").exists()
@@ -99,6 +106,25 @@ def test_our_exit_status_says_so_too_even_after_a_take_over(relay, command):
         relay.kill_game()
     assert second.process.wait(20) == 1
     assert relay.steps()[-2:] == ["copied", "failed"]
+
+
+@pytest.mark.parametrize("thaw_is_killed", [False, True])
+def test_a_scripts_copy_finishes_though_we_are_killed_during_the_save(
+    relay, command, supervise, thaw_is_killed
+):
+    script = relay.script("GAME; echo copied >> events.log")
+    first = command(relay, game=script)
+    relay.join().expect_play().close()
+    with relay.holding("saving"):
+        type_line(first, b"stop")
+        relay.wait_until_saving()
+        for child in psutil.Process(first.process.pid).children():
+            if thaw_is_killed and child.name() == "sh":
+                child.kill()
+        kill(first)
+    if thaw_is_killed:
+        supervise(relay, script, pace={"repeat_stop": 0.2})
+    relay.wait_for("copied")
 
 
 def test_a_join_is_held_after_a_take_over_during_a_save(hand_over, command):
@@ -189,7 +215,7 @@ def test_a_loading_game_sees_one_connection_for_each_poll(relay, supervise):
     supervisor = supervise(relay, pace={"loading_poll": 1000, "patience": 0.3})
     with relay.holding("loading"):
         relay.join().expect_hold()
-        relay.wait_for_polls(1)
+        eventually(relay.polls)
         supervisor.wait_for_log("not ready yet", supervisor.log.count("not ready yet") + 1)
         assert relay.polls() == ["loading"]
 

@@ -50,9 +50,8 @@ class ExternalGame:
         return self._is_world_open() or (self.may_exist() and await answers(self._context))
 
     def attach(self) -> None:
-        phase = self._context.lifecycle.phase
-        if phase is Phase.STOPPING or job_of_this_step(self._context).was_started:
-            self._run("stop" if phase is Phase.STOPPING else "start")
+        if job_of_this_step(self._context).was_started:
+            self._run("stop" if self._context.lifecycle.phase is Phase.STOPPING else "start")
         else:
             self._was_open = True
 

@@ -16,6 +16,13 @@ def job_of_this_step(context: Context) -> Job:
     return Job(context, f"step-{context.lifecycle.memory.step}")
 
 
+def forget_earlier_steps(context: Context) -> None:
+    """Remove the files of commands that a killed supervisor had no more use for."""
+    present = job_of_this_step(context).output.stem
+    for name in {path.stem for path in context.folder.path.glob("step-*")} - {present}:
+        Job(context, name).close()
+
+
 async def run_command(context: Context, job: Job, label: str, command: str, **details: str) -> bool:
     """Run a command, unless an earlier supervisor did, and wait for it. Did it succeed?
 

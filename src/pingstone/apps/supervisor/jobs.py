@@ -32,7 +32,7 @@ class Job:
     def __init__(self, context: Context, name: str) -> None:
         self._context = context
         self.output = context.folder.path / f"{name}.out"
-        self._record = self.output.with_suffix(".record")
+        self.record_path = self.output.with_suffix(".record")
         self._keeper: subprocess.Popen[bytes] | None = None
         self._copier: OutputCopier | None = None
 
@@ -40,6 +40,11 @@ class Job:
     def was_started(self) -> bool:
         """Whether it runs, or has run to its end. One that a power cut ended must be run again."""
         return self.is_in_use or self.status is not None
+
+    @property
+    def is_new(self) -> bool:
+        """Whether this supervisor started it."""
+        return self._keeper is not None
 
     @property
     def is_in_use(self) -> bool:
@@ -52,20 +57,25 @@ class Job:
     @property
     def status(self) -> int | None:
         """The command's exit status. None if it has not ended, or nobody saw how."""
-        record = self.read_record()
-        status = record.get(str(record.get("command")))
+        status = self.status_of("command")
         return self._keeper.poll() if status is None and self._keeper else status
+
+    def status_of(self, role: str) -> int | None:
+        record = self.read_record()
+        return record.get(str(record.get(role)))
 
     def read_record(self) -> dict[str, int]:
         """The ids of the `keeper`, the `command` and the `game`, and the status of each id."""
         try:
-            lines = [line.rpartition(" ") for line in self._record.read_text("latin-1").split("\n")]
+            lines = [
+                line.rpartition(" ") for line in self.record_path.read_text("latin-1").split("\n")
+            ]
         except OSError:
             return {}
         return {key: int(text) for key, _, text in lines if text.removeprefix("-").isdecimal()}
 
     def record(self, key: object, number: int) -> None:
-        with suppress(OSError), self._record.open("a") as file:
+        with suppress(OSError), self.record_path.open("a") as file:
             file.write(f"{key} {number}\n")
 
     def start(
@@ -76,14 +86,14 @@ class Job:
     ) -> None:
         """Start a list of arguments, or a string for the shell. Raises `OSError`."""
         self._context.folder.create()
-        self._record.unlink(missing_ok=True)
+        self.record_path.unlink(missing_ok=True)
         self.output.unlink(missing_ok=True)
         output = claim(self.output)
         if output is None:
             raise LocalError(f"another process is writing to {self.output}")
         try:
             self.attach()
-            with self._record.open("ab") as record:
+            with self.record_path.open("ab") as record:
                 self._keeper = start_child(
                     [sys.executable, "-I", "-S", keeper.__file__],
                     cwd=self._context.config.working_directory,
@@ -129,7 +139,7 @@ class Job:
 
     def close(self, *, keep_output: bool = False) -> None:
         """Forget it, once its result is saved. Otherwise its leftovers would pass for it."""
-        _remove(self._record)
+        _remove(self.record_path)
         if self.is_in_use or not keep_output:
             _remove(self.output)
 

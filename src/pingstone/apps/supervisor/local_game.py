@@ -130,13 +130,13 @@ class LocalGame:
             self._input.close()
         await self._job.finish_output()
         lines = last_lines(self._job.output) if self.is_ours else ()
-        record = self._job.read_record()
-        status = record.get(str(record.get("game")))
+        status = self._job.status_of("game")
         description = describe_exit(status)
         if status is None and not self._script.was_ended_by_us:
             status, description = self._job.status, self._job.describe_end()
         # A machine that lost its power leaves a record without an end.
-        was_cut_off = status is None and "command" in record and not self.is_ours
+        has_no_end = "command" in self._job.read_record() and self._job.status is None
+        was_cut_off = status is None and has_no_end and not self.is_ours
         if self._was_killed or was_cut_off or status not in _CLEAN_STATUSES:
             return Ending(False, description, lines)
         if any(line.endswith(_FAILED_SAVE) for line in lines):
@@ -217,8 +217,6 @@ class LocalGame:
         game = holder or processes.oldest(filter(self._looks_like_game, suspects))
         if game and game != self._process:
             self._note_launch(game)
-        if game is None or self._process not in (None, game):
-            script.thaw()
         self._process, self._is_certain = game, holder is not None
         if holder:
             self._take_note_of(holder)
@@ -273,9 +271,13 @@ class LocalGame:
             if self._is_relaunched:
                 return frozenset()  # The answer may have been the last game's.
             self._launches.clear()
-            if self._process and self._is_certain:
+            # What a loop starts during a stop must not make up for a game that died while saving.
+            is_stopping = self._context.lifecycle.phase is Phase.STOPPING
+            is_failure_kept = is_stopping and self._job.status_of("game") not in _CLEAN_STATUSES
+            if self._process and self._is_certain and not is_failure_kept:
                 self._follow_exit_of(self._process)
             self._has_answered = True
+            self._is_known_by_port_alone = self._process is None
         if not (self._process and self._is_certain):
             return frozenset()
         return processes.clients_of(self._process, self._context.layout.server_port)

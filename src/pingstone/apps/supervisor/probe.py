@@ -47,7 +47,9 @@ async def answers(context: Context) -> bool:
     try:
         await ask_game(context, quick=True)
     except Error as error:
-        return context.config.is_always_on and is_port_open(error)
+        # One that was ready under the last supervisor may only be lagging now.
+        needs_no_status = context.config.is_always_on or context.lifecycle.memory.was_ready
+        return needs_no_status and is_port_open(error)
     return True
 
 

@@ -24,7 +24,6 @@ Signature = tuple[str, str]
 """A program and its first plain argument, such as `("java", "server.jar")`."""
 
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh", "ksh", "busybox", "cmd", "powershell", "pwsh"}
-_EXIT_STATUS_FIELD = -1
 _children: dict[int, subprocess.Popen[bytes]] = {}
 
 
@@ -150,15 +149,6 @@ def with_descendants(roots: Collection[Process], parents: Mapping[Process, int])
 def input_of(process: Process) -> str | None:
     """The path of its standard input. Only Linux tells."""
     return ask(lambda: str(Path(f"/proc/{process.pid}/fd/0").readlink()), None)
-
-
-def status_of_zombie(process: Process) -> int | None:
-    """The exit status of a process that its parent has not collected yet. Only Linux tells."""
-    if sys.platform == "linux" and ask(process.status, None) == psutil.STATUS_ZOMBIE:
-        with suppress(OSError, ValueError):
-            fields = Path(f"/proc/{process.pid}/stat").read_bytes().split()
-            return os.waitstatus_to_exitcode(int(fields[_EXIT_STATUS_FIELD]))
-    return None
 
 
 def _files_written_by(process: Process) -> list[Any]:

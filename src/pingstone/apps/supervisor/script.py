@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import inf
 from pathlib import Path
+from subprocess import DEVNULL
 from time import monotonic
 
 import psutil
@@ -27,6 +28,21 @@ from pingstone.apps.supervisor.config import Pace
 from pingstone.apps.supervisor.jobs import Job
 from pingstone.apps.supervisor.processes import ask, command_line, is_alive, is_shell
 from pingstone.apps.supervisor.script_text import is_last_pause_of_loop, read_script
+
+_IDLE_BEFORE_FIRST_KEY = 2.0
+# Waits until the game ($1) is a zombie, records its exit status in a file ($3), and lets its shell
+# ($2) go on. This is a process of its own, so that the script finishes even if we are killed.
+_THAW = """
+while read -r stat < /proc/$1/stat; do
+    case $stat in *") Z "*)
+        status=${stat##* }
+        echo $1 $((status & 127 ? -(status & 127) : status >> 8)) >> "$3"
+        break
+    esac
+    sleep 0.05
+done
+kill -CONT $2
+"""
 
 
 class Script:
@@ -40,13 +56,17 @@ class Script:
         self.members: set[Process] = set()
         """Its living processes at the last `refresh`, without the keeper, screen and tmux."""
         self._parents: dict[Process, int] = {}
-        self.was_ended_by_us = False
         self._launchers: set[Process] = set()
         """The game's parent, and that one's parents."""
         self._bystanders: set[Process] = set()
         self._is_quiet = False
         self._last_worked_at = monotonic()
         self._last_key_at = -inf
+
+    @property
+    def was_ended_by_us(self) -> bool:
+        """If so, its exit status says nothing about the game. "Us" may be an earlier supervisor."""
+        return "ended" in self._job.read_record()
 
     def refresh(self, everyone: Sequence[Process]) -> None:
         roots = {each for each in (*self.members, self._keeper) if each and is_alive(each)}
@@ -76,21 +96,23 @@ class Script:
 
         A shell that reads from a pipe may be passing on the game's output, and is left to run.
         """
-        parent = ask(game.parent, None)
-        if sys.platform != "linux" or parent not in self.members or parent is None:
+        shell = ask(game.parent, None)
+        if sys.platform != "linux" or shell is None or shell not in self.members:
             return
-        if is_shell(parent) and not (processes.input_of(parent) or "").startswith("pipe:"):
-            ask(parent.suspend, None)
-
-    def thaw(self) -> None:
-        """Record how the game ended, and let its shell go on, whichever supervisor froze it."""
-        for shell in filter(is_shell, self.members):
-            if ask(shell.status, None) == psutil.STATUS_STOPPED:
-                children: list[Process] = ask(shell.children, [])
-                for child in children:
-                    if (status := processes.status_of_zombie(child)) is not None:
-                        self._job.record(child.pid, status)
-                ask(shell.resume, None)
+        is_reading = (processes.input_of(shell) or "").startswith("pipe:")
+        if is_shell(shell) and not (is_reading or _is_frozen(shell)):
+            with suppress(OSError):
+                thaw = [
+                    "sh",
+                    "-c",
+                    _THAW,
+                    "sh",
+                    str(game.pid),
+                    str(shell.pid),
+                    str(self._job.record_path),
+                ]
+                processes.start_child(thaw, cwd="/", stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+                ask(shell.suspend, None)
 
     def end_launchers_of(self, game: Process) -> None:
         """End the loop that has started this game. The game itself is left unharmed."""
@@ -113,7 +135,7 @@ class Script:
             # look can miss it, since the list of processes is older than our questions about them.
             has_strays = not self._is_quiet or (self._job.is_in_use and not was_quiet)
             # The command may also have asked another program, such as tmux, to start the game.
-            is_awaited = ended_game is None and self._job.status == 0
+            is_awaited = ended_game is None and self._job.is_new and self._job.status == 0
             waited = now - self._last_worked_at
             if has_strays:
                 return waited < self._pace.patience
@@ -126,9 +148,13 @@ class Script:
         elif workers:
             self._last_worked_at = now
         elif now - self._last_worked_at >= self._pace.repeat_stop:
-            self._end(foreground)
+            self._last_worked_at = now
+            if frozen := next(filter(_is_frozen, foreground), None):
+                ask(frozen.resume, None)  # Whatever should have thawed it was killed.
+            else:
+                self._end(foreground)
         # Before there was a game, a line could reach one that is about to start.
-        is_idle = now - self._last_worked_at >= self._pace.loading_poll
+        is_idle = now - self._last_worked_at >= _IDLE_BEFORE_FIRST_KEY
         if (ended_game is not None or is_idle) and now - self._last_key_at >= self._pace.tick:
             self._last_key_at = now
             self._press_enter()
@@ -158,12 +184,16 @@ class Script:
         # Parents go first, so that none of them takes its child's end as the time to go on.
         while first := processes.oldest(doomed):
             doomed = doomed - {first}
-            self.was_ended_by_us = True
+            self._job.record("ended", first.pid)
             ask(first.kill, None)
 
 
 def _is_keeper(process: Process) -> bool:
     return any(re.search(r"supervisor.keeper\.py$", each) for each in command_line(process))
+
+
+def _is_frozen(process: Process) -> bool:
+    return ask(process.status, None) == psutil.STATUS_STOPPED
 
 
 def _is_screen(process: Process) -> bool:

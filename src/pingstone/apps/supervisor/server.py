@@ -90,6 +90,7 @@ class Server:
         for warning in context.layout.warnings:
             self.log.warning("%s", one_line(warning))
         await self.clients.read_rules()
+        hooks.forget_earlier_steps(context)
         lifecycle.operator_paused(context.folder.is_paused())
         if not await self._runner.adopt():
             if lifecycle.phase in WITH_GAME:
