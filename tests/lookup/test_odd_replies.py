@@ -21,7 +21,7 @@ ODD_STATUSES = [
 class McstatusPlayers(msgspec.Struct):
     online: int | None
     max: int | None
-    list: list[dict[str, str]]
+    entries: list[dict[str, str]] = msgspec.field(name="list")
 
 
 class Mcstatus(msgspec.Struct):
