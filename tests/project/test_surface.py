@@ -22,7 +22,7 @@ import pingstone.testing
 from pingstone import cli
 from pingstone._common.options import CheckOptions, Options
 from pingstone.apps.lookup import routes as lookup_routes
-from pingstone.apps.monitor.site import api, pages
+from pingstone.apps.monitor.site import api, pages, selection
 from pingstone.apps.monitor.storage import reader as archive
 from pingstone.errors import ErrorKind
 from pingstone.report import FIELDS
@@ -95,7 +95,7 @@ def surface():
     yield from each("error kind", get_args(ErrorKind))
     yield from each("history point", archive.Point.__struct_fields__)
     yield from each("history range", archive.RANGES)
-    yield from each("history sort", archive.SORTS)
+    yield from each("history sort", selection.SORTS)
     routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "apps/monitor/site/app.py").read_text())
     yield from (f"route {path}" for path in (*pages.ROUTES, *api.ROUTES, *routes))
     metrics = re.findall(
