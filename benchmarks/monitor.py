@@ -1,4 +1,4 @@
-"""The monitor's cost at 10,000 servers, and its size and speed with three years of history."""
+"""The monitor's cost beside the latest release, and its size and speed with years of history."""
 
 import json
 import sqlite3
@@ -37,46 +37,55 @@ _ROLLUPS = f"""
 
 
 def run(directory):
-    with h.responder(directory):
-        _steady_load(directory, 10_000)
+    for gradient in (False, True):
+        with h.fast_server(directory, gradient=gradient):
+            for count, interval in ((5_000, 10), (50_000, 60)):
+                beside_release(directory, count, interval, "a gradient" if gradient else "a plain")
+    with h.fast_server(directory):
         _pages(directory, 1_000)
 
 
-def _steady_load(directory, count, rounds=2):
+def beside_release(directory, count, interval, motd, seconds=15):
     """Both versions run at the same time, so whatever else the machine does disturbs both."""
-    h.heading(f"Monitor, {count:,} servers every {INTERVAL} s, with /metrics scraped as often")
+    h.heading(f"Monitor, {count:,} servers every {interval} s, {motd} MOTD, after the first round")
     programs = {WEB_PORT: [h.PINGSTONE], WEB_PORT + 1: h.release(directory)}
+    paths = [directory / f"{count} {interval} {motd} {port}.db" for port in programs]
     with ExitStack() as stack:
         pids = [
-            stack.enter_context(_monitor(directory, count, f"{port}.db", port, program)).pid
-            for port, program in programs.items()
+            stack.enter_context(_monitor(count, path, interval, port, program)).pid
+            for path, (port, program) in zip(paths, programs.items(), strict=True)
         ]
-        time.sleep(INTERVAL + 2)
+        _get("/health"), _get("/health", WEB_PORT + 1)  # The port opens before the database does.
+        while any(_ask(path, "count(*) FROM servers WHERE checked_at") < count for path in paths):
+            time.sleep(2)
         started, before = time.time(), [h.cpu_seconds(pid) for pid in pids]
-        for done in range(1, rounds + 1):
-            for port in programs:
-                lines = _get("/metrics", port).splitlines()
-                healthy = [line for line in lines if line.startswith("minecraft_status_healthy")]
-                assert len(healthy) == count and all(line.endswith(" 1.0") for line in healthy)
-            time.sleep(max(0, started + done * INTERVAL - time.time()))
-        ours, released = (
-            (h.cpu_seconds(pid) - cpu) / (time.time() - started)
-            for pid, cpu in zip(pids, before, strict=True)
-        )
-        our_peak, released_peak = map(h.peak_mb, pids)
-    checks = [_checks_since(directory / f"{port}.db", started) for port in programs]
-    h.row("checks recorded", f"{checks[0]:,}", f"1.0: {checks[1]:,}; due: {rounds * count:,}")
-    assert min(checks) >= 0.95 * rounds * count, "the machine is too busy for a fair comparison"
-    h.row("share of one core", f"{ours:.1%}", f"{ours / released:.2f} × 1.0's; target: 1 at most")
-    h.row("share of one core, 1.0", f"{released:.1%}")
-    h.row("peak memory", f"{our_peak:.0f} MB", f"{our_peak / released_peak:.2f} × 1.0's")
-    h.row("peak memory, 1.0", f"{released_peak:.0f} MB")
+        time.sleep(seconds)
+        ended, after = time.time(), [h.cpu_seconds(pid) for pid in pids]
+        peaks = [h.peak_mb(pid) for pid in pids]
+        pages = {path: median(_milliseconds(path) for _ in range(3)) for path in ("/", "/metrics")}
+        health = json.loads(_get("/health"))
+        served_peak = h.peak_mb(pids[0])
+    query = f"count(*) FROM checks WHERE online AND time BETWEEN {started} AND {ended}"
+    checks = [_ask(path, query) for path in paths]
+    costs = [(b - a) / done * 1e6 for a, b, done in zip(before, after, checks, strict=True)]
+    due = count * (ended - started) / interval
+    h.row("checks recorded", f"{checks[0]:,}", f"1.1: {checks[1]:,}; due: {due:,.0f}")
+    for name, (ours, released), unit, target in (
+        ("CPU for a check", costs, "µs", 0.65),
+        ("peak memory", peaks, "MB", 0.9),
+    ):
+        remark = f"{ours / released:.2f} × 1.1's {released:.0f}; target: {target}"
+        h.row(name, f"{ours:.0f} {unit}", remark)
+    h.row("the list page", f"{pages['/']:.0f} ms", "target: 300")
+    h.row("/metrics", f"{pages['/metrics']:.0f} ms", "target: 2000")
+    h.row("peak memory after those pages", f"{served_peak:.0f} MB")
+    unknown = _ask(paths[0], "count(*) FROM checks WHERE online IS NULL")
+    h.row("checks that its own trouble spoilt", unknown, f"troubles: {health['troubles']}")
 
 
-def _checks_since(path, start):
+def _ask(path, query):
     with closing(sqlite3.connect(path)) as database:
-        query = "SELECT count(*) FROM checks WHERE online AND time > ?"
-        return database.execute(query, (start,)).fetchone()[0]
+        return database.execute(f"SELECT {query}").fetchone()[0]
 
 
 def _pages(directory, count):
@@ -87,7 +96,7 @@ def _pages(directory, count):
     )
     h.row("recent detail, a server", f"{(whole - daily) / count / 1e3:.0f} KB", "it does not grow")
     h.row("the whole file", f"{whole / 1e6:.0f} MB")
-    with _monitor(directory, count, "years.db"):
+    with _monitor(count, directory / "years.db"):
         time.sleep(2)
         ids = [server["id"] for server in json.loads(_get("/api/servers"))["servers"]]
         points = json.loads(_get(f"/api/servers/{ids[-1]}/history?range=all"))["points"]
@@ -128,10 +137,10 @@ def _write_history(path, count):
     return daily, path.stat().st_size
 
 
-def _monitor(directory, count, db, port=WEB_PORT, program=(h.PINGSTONE,)):
-    servers = directory / f"{db}.txt"
+def _monitor(count, db, interval=INTERVAL, port=WEB_PORT, program=(h.PINGSTONE,)):
+    servers = db.with_suffix(".txt")
     servers.write_text("".join(f"{h.loopback_ip(i)}\n" for i in range(count)))
-    flags = ["--db", directory / db, "--port", str(port), "--interval", str(INTERVAL)]
+    flags = ["--db", db, "--port", str(port), "--interval", str(interval)]
     return h.running([*program, "monitor", servers, *flags], port)
 
 
