@@ -7,7 +7,7 @@ PYTHON_PEERS := $(patsubst %/requirements.txt,%/.venv/.ready,$(wildcard tests/in
 FUZZ_SECONDS ?= 60
 WORKERS ?= 6
 
-.PHONY: demo test lint docs package interop lowest windows bench fuzz clean debian-peers
+.PHONY: demo test lint docs package interop lowest old-sqlite windows bench fuzz clean debian-peers
 
 demo: $(VENV)/.installed
 	@$(BIN)/pingstone demo
@@ -37,6 +37,10 @@ lowest:
 	$(PYTHON) tools/lowest_versions.py > .venv-lowest/lowest.txt
 	.venv-lowest/bin/pip install --quiet --disable-pip-version-check -r .venv-lowest/lowest.txt
 	$(MAKE) VENV=.venv-lowest test
+
+old-sqlite: $(VENV)/.developed
+	tools/with_old_sqlite.sh $(BIN)/python -c "import sqlite3 as s; assert s.sqlite_version == '3.34.0'"
+	tools/with_old_sqlite.sh $(BIN)/pytest -n $(WORKERS) tests/monitor
 
 windows: $(VENV)/.developed
 	PYTHON=$(BIN)/python tests/windows/setup.sh

@@ -104,7 +104,7 @@ def test_a_database_of_format_3_opens_whole(path):
             30,
             "26.2",
         )
-        assert "green" in entry.memory.motd and bench.icon().startswith(b"\x89PNG")
+        assert "green" in bench.targets[0].memory.motd and bench.icon().startswith(b"\x89PNG")
         assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
         bench.see(down("timeout"))
         outages = [
@@ -176,6 +176,14 @@ def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, path, kind):
     with pytest.raises(DatabaseError, match="newer" if kind == "newer" else "not a pingstone"):
         HistoryWriter(path)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_an_sqlite_that_is_too_old_is_named_before_any_file_is_made(tmp_path, path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.31.1")
+    with pytest.raises(DatabaseError, match=r"needs SQLite 3\.34 or later.* has SQLite 3\.31\.1"):
+        HistoryWriter(path)
+    assert not list(tmp_path.iterdir())
 
 
 def heal(bench):

@@ -98,7 +98,7 @@ def test_implausible_counts_and_single_spikes_are_left_out(bench, claimed, belie
 def test_a_change_of_colour_alone_is_noticed(bench):
     for color in ("red", "red", "gold"):
         bench.see(up(motd_text=Text("Hi", color=color)))
-        assert color in bench.read().memory.motd
+        assert color in bench.writer.memories()[bench.targets[0].id].motd
 
 
 def test_each_icon_is_stored_once(bench):

@@ -72,6 +72,25 @@ def test_means_peaks_uptime_outages_and_records():
     assert (read(place=1).record_players, read(place=1).last_up) == (2, LONG_AGO + 3)
 
 
+@pytest.mark.parametrize("cut", [21, 30, 45, 55, 69])
+@pytest.mark.parametrize("second", ["the whole", "the rest", "the start"])
+def test_an_outage_that_an_import_cuts_in_two_is_as_long_as_in_one_go(cut, second):
+    rows = pings([5] * 20 + [None] * 50 + [5] * 20)
+    parts = {"the whole": (rows[:cut], rows), "the rest": (rows[:cut], rows[cut:])}
+    for number, part in enumerate(parts.get(second, (rows[cut:], rows[:cut]))):
+        run(str(write_pings(Path(f"{number}.sql"), part)))
+    assert [(o["start"], o["seconds"]) for o in read("outages")] == [(LONG_AGO + 60, 150)]
+
+
+def test_pings_go_to_the_server_of_that_name_after_it_has_moved():
+    with closing(Bench(Path("pingstone.db"), [Server("moved.test", "A")])):
+        said = run(str(write_pings(Path("database.sql"), pings([5, 6]))))
+    assert "took A to be the server that the history has at moved.test" in said
+    assert sql("pingstone.db", "SELECT address FROM servers WHERE record_players") == [
+        ("moved.test",)
+    ]
+
+
 def test_the_monitor_finds_the_history_in_every_range(monkeypatch):
     monkeypatch.setattr(minetrack, "_BATCH_SIZE", 1000)
     write_minetrack(".", servers=1, days=100, step=1800)

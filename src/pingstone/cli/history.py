@@ -1,4 +1,4 @@
-"""`pingstone history`: import, export and back up the monitor's database."""
+"""`pingstone history`: import, export, merge and back up the monitor's history."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -34,9 +34,9 @@ _db = option(
 
 @click.group()
 def history() -> None:
-    """Import, export or back up the monitor's history.
+    """Import, export, merge or back up the monitor's history.
 
-    All three are safe while the monitor runs.
+    All of these are safe while the monitor runs.
     """
 
 
@@ -90,6 +90,24 @@ def export_(range_name: str, format: str, db: Path) -> None:
             raise  # The reader has all that it wants, and click ends quietly.
         except OSError as error:
             output.fail(f"cannot write the history: {error.strerror}")
+
+
+@history.command()
+@click.argument("old")
+@click.argument("new")
+@_db
+def merge(old: str, new: str, db: Path) -> None:
+    """Give the history of the server OLD to the server NEW.
+
+    Each is an id, a name or an address. Use this when a row's name and address were both changed
+    at once. Where both servers were watched at the same time, NEW's own history stands. Links to
+    OLD then lead to NEW. A merge cannot be undone, except from a backup.
+    """
+    with _clear_errors():
+        gone, kept = access.merge(db, old, new)
+    print(f"Merged {gone} into {kept}.")
+    if gone.is_listed:
+        output.warn("take the old server out of the list, or it will start a new history")
 
 
 @history.command()

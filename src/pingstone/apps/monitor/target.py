@@ -4,7 +4,6 @@ The recorder feeds a `Target` its reports. The writer stores the `Check`s that c
 site reads the target's latest figures.
 """
 
-from collections import Counter
 from hashlib import sha256
 from math import inf
 from typing import Literal, NamedTuple
@@ -44,7 +43,7 @@ class TargetState(EventState, omit_defaults=True):
     edition: Edition | None = None
     version: str = ""
     motd: str | None = None
-    """A text component."""
+    """A text component. The writer stores it apart from the rest."""
     icon: str | None = None
     """The icon's digest."""
     outage: Outage | None = None
@@ -128,7 +127,7 @@ class Target:
         self.memory = TargetState()
         self.latest: Latest | None = None
         """None until this process has checked it."""
-        self.failures: Counter[str] = Counter()
+        self.failures: dict[str, int] = {}
         """This process's failed checks, by kind."""
         # The instant of the last check, unless its verdict was unknown.
         self._last_seen: Stretch | None = None
@@ -227,7 +226,7 @@ class Target:
         memory.checked_at, memory.condition = time, report.condition
         memory.answers_from = answers_from
         if error:
-            self.failures[error.kind] += 1
+            self.failures[error.kind] = self.failures.get(error.kind, 0) + 1
         before, self._last_seen = self._last_seen, None
         if online is None:
             return Check(report, time, "unknown", in_maintenance=in_maintenance)

@@ -40,7 +40,7 @@ logger = logging.getLogger("pingstone")
 _LONGEST_WAIT = 0.5
 _SUSPENDED = 10.0
 # Reports are large, so this bounds the memory of those that wait, and of one transaction.
-_LARGEST_BATCH = 500
+_LARGEST_BATCH = 256
 
 
 class Recorder:

@@ -1,6 +1,7 @@
 """Builds the monitor's web application from its routes. The service calls `build_app`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -71,7 +72,14 @@ def _badge_route(monitor: MonitorView) -> Route:
     """A badge needs no database, so it stays right while that fails."""
 
     def endpoint(request: Request) -> Response:
-        return api.badge(monitor.board().find(request.path_params["id"]))
+        shown_id = request.path_params["id"]
+        row = monitor.board().find(shown_id)
+        if row is None:
+            # Only the database knows whether the server was merged into another.
+            with suppress(DatabaseError), monitor.snapshot() as snapshot:
+                entry = snapshot.entry(shown_id)
+                row = entry.row if entry else None
+        return api.badge(row)
 
     return Route("/api/servers/{id}/badge.svg", endpoint)
 

@@ -1,12 +1,13 @@
 """Compares some servers' players on one axis of time, for the comparison page and its route."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from math import ceil
 
 import msgspec
 from starlette.requests import Request
 
+from pingstone.apps.monitor.behind import counted_once
 from pingstone.apps.monitor.site import parameters
 from pingstone.apps.monitor.site.parameters import Paging
 from pingstone.apps.monitor.site.snapshot import ShownEntry, Snapshot
@@ -97,7 +98,9 @@ def compare(
     step = max(_SHORTEST_STEP, ceil(2 * interval / unit) * unit)
     times = spans.starts(Timespan(span.start, span.end, step))
     series = [_series(entry, own, span, times) for entry, own in counts]
-    totals = [_total(series, place) for place in range(len(times))]
+    rows = [line.entry.row for line in series]
+    proxies = {row.key: [proxy.key for proxy in row.proxies] for row in rows if row.proxies}
+    totals = [_total(series, proxies, place) for place in range(len(times))]
     # The newest step is still being filled, and must not look like a fall.
     if len(totals) > 1 and totals[-1][1] > totals[-2][1] and span.end < times[-1] + interval:
         totals[-1] = None, 0
@@ -131,10 +134,19 @@ def _series(
     return Series(entry, means, peaks, peak)
 
 
-def _total(series: Sequence[Series], place: int) -> tuple[float | None, int]:
+def _total(
+    series: Sequence[Series], proxies: Mapping[str, Sequence[str]], place: int
+) -> tuple[float | None, int]:
     """The players of all servers at one place of the axis, and how many servers that lacks."""
-    known = [mean for line in series if (mean := line.means[place]) is not None]
-    return (round(sum(known), 1), len(series) - len(known)) if known else (None, 0)
+    unknown = [line.entry.row.key for line in series if line.means[place] is None]
+    if len(unknown) == len(series):
+        return None, 0
+    # A proxy that is down has a mean of 0, but no count that holds the players behind it.
+    counts = {
+        line.entry.row.key: line.means[place] for line in series if line.peaks[place] is not None
+    }
+    missing = sum(counts.keys().isdisjoint(proxies.get(key, ())) for key in unknown)
+    return round(sum(counted_once(counts, proxies).values()), 1), missing
 
 
 def _first_highest(counts: Iterable[tuple[float | None, float]], step: int) -> Peak:

@@ -102,7 +102,10 @@ class Snapshot:
         self.downtimes = reader.downtimes
 
     def entry(self, shown_id: str) -> ShownEntry | None:
+        """The id of a server that was merged into another gives that other."""
         row = self.board.find(shown_id)
+        if not row and (key := self._reader.successor(shown_id, public=self.board.is_public)):
+            row = next((row for row in self.board.listed if row.key == key), None)
         return self.entry_of(row) if row else None
 
     def entry_of(self, row: Row) -> ShownEntry:

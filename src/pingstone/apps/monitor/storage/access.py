@@ -4,11 +4,12 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pingstone.apps.monitor.storage import files
+from pingstone.apps.monitor.storage import files, merging
+from pingstone.apps.monitor.storage.merging import StoredServer
 from pingstone.apps.monitor.storage.schema import VERSION, DatabaseError
 
 _PATIENCE_MS = 60_000
@@ -56,6 +57,23 @@ def back_up(path: Path, target: Path) -> None:
             os.fsync(file.fileno())
         shutil.copymode(path, copy)
         copy.rename(target)
+
+
+def merge(path: Path, old_word: str, new_word: str) -> tuple[StoredServer, StoredServer]:
+    """Give the history of the first server to the second, and return the two as they were."""
+    _existing_version(path)
+    with writing(path) as database, ExitStack() as stack, database:
+        database.execute("BEGIN IMMEDIATE")
+        old, new = merging.find(database, old_word), merging.find(database, new_word)
+        if old == new:
+            raise DatabaseError(f"both name the same server: {old}")
+        if old.is_listed and not new.is_listed:
+            raise DatabaseError(f"{old} is in the list and {new} is not; name the old server first")
+        if old.is_listed:
+            # A monitor that is running would go on adding to the old server's history.
+            stack.enter_context(closing(files.lock(path, f"take {old} out of its list first")))
+        merging.merge(database, old.number, new.number)
+    return old, new
 
 
 def _existing_version(path: Path) -> int:

@@ -78,6 +78,15 @@ class EntryReader:
         query = "SELECT 1 FROM servers WHERE (id = ?1 OR public_id = ?1) AND position IS NULL"
         return bool(self._database.execute(query, (key,)).fetchall())
 
+    def successor(self, shown_id: str, *, public: bool) -> str | None:
+        """The id of the server into which this one was merged. The public has only a public id."""
+        row = self._database.execute(
+            "SELECT new.id FROM servers AS old JOIN servers AS new ON new.number = old.merged_into "
+            "WHERE old.public_id = ?1 OR (old.id = ?1 AND NOT ?2)",
+            (shown_id, public),
+        ).fetchone()
+        return row[0] if row else None
+
     def first_checks(self) -> dict[str, float]:
         """When each server's history begins, by id."""
         return dict(self._database.execute("SELECT id, first_seen FROM servers WHERE first_seen"))

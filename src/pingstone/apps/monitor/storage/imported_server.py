@@ -106,8 +106,7 @@ class ImportedServer:
             (widths[0], added.start // widths[0] * widths[0], number),
         ).fetchall():
             return False
-        for width in widths:
-            sums.add_sums(database, width, [(number, added)])
+        sums.add_sums(database, widths, [(number, added)])
         sums.note_first_seen(database, number, added.start)
         if added.players_peak is not None:
             reached_at = pings.times[pings.counts.index(added.players_peak)] / 1000

@@ -118,7 +118,7 @@ class LiveDatabase:
         database = files.open_for_writing(self._file)
         try:
             # The monitor cannot start without these tables, so damage in them must show now.
-            for table in ("servers", "notes", "outbox"):
+            for table in ("servers", "motds", "notes", "outbox"):
                 for _ in database.execute(f"SELECT * FROM {table}"):
                     pass
             database.execute("SELECT id FROM servers ORDER BY id").fetchall()

@@ -16,6 +16,7 @@ _PARTS = (
     ("outages", "TRUE", "server"),
     ("imported", "TRUE", "server"),
     ("short_failures", "TRUE", "server"),
+    ("motds", "TRUE", "server"),
     ("icons", "TRUE", "rowid"),
     ("outbox", "TRUE", "id"),
     ("notes", "TRUE", "rowid"),

@@ -145,12 +145,41 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     """,
     """
-    ALTER TABLE servers ADD COLUMN virtual_host TEXT;  -- '' for none; NULL if it was not noted
-    ALTER TABLE servers ADD COLUMN merged_into INTEGER;
-    ALTER TABLE servers ADD COLUMN public_number INTEGER;
-    UPDATE servers SET public_number = CAST(substr(public_title, 8) AS INTEGER)
-    WHERE public_title GLOB 'Server [1-9]*' AND coalesce(name, address) = address
-        AND position NOT NULL AND NOT hidden;
+    -- How each server is now comes from the monitor's memory, so those columns go.
+    ALTER TABLE servers RENAME TO old_servers;
+    CREATE TABLE servers (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        public_id TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(8)))),
+        public_number INTEGER,  -- what a public page calls it, if it has no name
+        merged_into INTEGER,
+        address TEXT NOT NULL,
+        edition TEXT NOT NULL,
+        virtual_host TEXT,  -- '' for none; NULL if it was not noted
+        name TEXT,
+        group_name TEXT,
+        position INTEGER,  -- in the list; NULL once it has left
+        checked_at REAL,
+        first_seen REAL,
+        last_up REAL,
+        players INTEGER,
+        record_players INTEGER,
+        record_at REAL,
+        icon TEXT,
+        memory TEXT NOT NULL DEFAULT '{}',
+        report TEXT
+    );
+    INSERT INTO servers
+    SELECT number, id, public_id,
+        iif(
+            public_title GLOB 'Server [1-9]*' AND coalesce(name, address) = address
+                AND position NOT NULL AND NOT hidden,
+            CAST(substr(public_title, 8) AS INTEGER), NULL
+        ),
+        NULL, address, edition, NULL, name, group_name, position, checked_at, first_seen, last_up,
+        players, record_players, record_at, icon, memory, report
+    FROM old_servers;
+    DROP TABLE old_servers;
 
     -- The part of the sleep and the maintenance in which the server was not online.
     ALTER TABLE rollups ADD COLUMN excused_seconds REAL NOT NULL DEFAULT 0;
@@ -182,6 +211,8 @@ MIGRATIONS = (
     ALTER TABLE outages ADD COLUMN unwatched_within REAL NOT NULL DEFAULT 0;
     ALTER TABLE outages ADD COLUMN unwatched_after REAL NOT NULL DEFAULT 0;
 
+    CREATE TABLE motds (server INTEGER PRIMARY KEY, component TEXT);
+
     -- Failed pings at either end of an import, too few for an outage unless the next adds to them.
     CREATE TABLE short_failures (
         server INTEGER, start REAL, end REAL NOT NULL, PRIMARY KEY (server, start)
@@ -191,10 +222,10 @@ MIGRATIONS = (
 VERSION = len(MIGRATIONS)
 
 # The tables in which history is filed under the `number` of its server.
-HISTORY_TABLES = ("checks", "rollups", "outages", "imported", "short_failures")
+HISTORY_TABLES = ("checks", "rollups", "outages", "imported", "short_failures", "motds")
 
-# The first with `UPDATE ... FROM`, which the migration to format 2 uses.
-OLDEST_SQLITE = (3, 33)
+# Enterprise distributions still ship this one. `make old-sqlite` runs the tests with it.
+OLDEST_SQLITE = (3, 34)
 
 
 class DatabaseError(Exception):

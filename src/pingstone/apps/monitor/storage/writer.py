@@ -31,6 +31,8 @@ class HistoryWriter:
         self.outbox = Outbox(self._live.transaction)
         self._targets: list[Target] = []
         self._numbers: dict[str, int] | None = {}
+        # A MOTD can be long and seldom changes, so it is stored apart, and only when it has.
+        self._motds: dict[int, str | None] = {}
         self._filters: defaultdict[str, SpikeFilter] = defaultdict(SpikeFilter)
         with self._live.transaction() as database:
             for key, players in database.execute("SELECT id, players FROM servers WHERE players"):
@@ -49,7 +51,7 @@ class HistoryWriter:
     def heal(self) -> None:
         """Make the file anew if it was deleted, replaced or damaged. Call this every second."""
         if self._live.heal():
-            self._numbers = None
+            self._numbers, self._motds = None, {}
             # If this fails, it shows in `trouble`, and the next checks try it again.
             with suppress(sqlite3.Error):
                 self.set_list(self._targets)
@@ -63,7 +65,11 @@ class HistoryWriter:
         """What each server's `memory` was at its last stored check, by id."""
         with self._reading() as database:
             rows = database.execute("SELECT id, memory FROM servers")
-            return {key: decode_memory(memory) for key, memory in rows}
+            memories = {key: decode_memory(memory) for key, memory in rows}
+            query = "SELECT id, component FROM motds JOIN servers ON number = server"
+            for key, component in database.execute(query):
+                memories[key].motd = component
+        return memories
 
     def set_list(self, targets: Iterable[Target]) -> None:
         """A server that leaves the list keeps its history, in case it comes back."""
@@ -80,8 +86,10 @@ class HistoryWriter:
         numbers = self._stored_numbers()
         batch = Batch()
         for target, check in checks:
-            if target.id in numbers:
-                batch.add(numbers[target.id], target.memory, check, self._filters[target.id])
+            if number := numbers.get(target.id):
+                batch.add(number, target.memory, check, self._filters[target.id])
+                if self._motds.get(number, "") is not target.memory.motd:
+                    batch.motds[number] = target.memory.motd
         with self._live.transaction() as database:
             batch.write(database)
             insert_messages(database, messages)
@@ -89,13 +97,14 @@ class HistoryWriter:
                 database.execute("DELETE FROM notes WHERE key = ?", (key,))
                 if text is not None:
                     database.execute("INSERT INTO notes VALUES (?, ?)", (key, text))
+        self._motds |= batch.motds
 
     def add_sums(self, key: str, width: int, rows: Sequence[Sums]) -> None:
         """Add ready-made history of one width to a listed server, as the demo does."""
         number = self._stored_numbers()[key]
         peaks = [(number, row.players_peak, row.start) for row in rows if row.players_peak]
         with self._live.transaction() as database:
-            sums.add_sums(database, width, ((number, row) for row in rows))
+            sums.add_sums(database, [width], ((number, row) for row in rows))
             sums.raise_records(database, peaks)
             if rows:
                 sums.note_first_seen(database, number, min(row.start for row in rows))
