@@ -96,7 +96,7 @@ def surface():
     yield from each("history point", archive.Point.__struct_fields__)
     yield from each("history range", archive.RANGES)
     yield from each("history sort", selection.SORTS)
-    routes = re.findall(r'Route\("(/\w+)"', (SOURCE / "apps/monitor/site/app.py").read_text())
+    routes = re.findall(r'Route\("(/[^"]+)"', (SOURCE / "apps/monitor/site/app.py").read_text())
     yield from (f"route {path}" for path in (*pages.ROUTES, *api.ROUTES, *routes))
     metrics = re.findall(
         r'"((?:minecraft|pingstone|probe)_\w+)"',
