@@ -1,5 +1,6 @@
 """The dashboard in a real browser."""
 
+import itertools
 import json
 import re
 import resource
@@ -201,16 +202,20 @@ def test_a_suspended_monitor_stops_looking_healthy(live, page):
 
 
 def test_a_reply_slower_than_the_refresh_is_shown_with_its_true_age(live, page):
+    hours = itertools.count(1)
+    began = time.time()
+
     def delay(route):
         response = route.fetch()
-        page.wait_for_timeout(4000)
+        if not route.request.is_navigation_request():
+            page.clock.set_fixed_time(began + next(hours) * 3 * HOUR)
         route.fulfill(response=response)
 
-    page.goto(live.url)
     page.route(f"{live.url}/", delay)
+    page.goto(live.url)
     live.server.listing = Listing("After")
     expect(page.locator(".motd")).to_have_text("After")
-    assert int(re.search(r"\d+", page.locator("#freshness").inner_text())[0]) >= 4
+    expect(page.locator("#freshness")).to_contain_text(re.compile(r"checked \d h ago"))
     page.unroute_all(behavior="ignoreErrors")
 
 
@@ -597,6 +602,65 @@ def test_errors_are_real_pages(live, start, page):
     expect(page.locator("svg")).to_contain_text("unknown")
 
 
+# The status page for players
+
+
+@pytest.fixture
+def public_url(site, start):
+    crowd = servers.java(players={"online": 123_456, "max": 200_000})
+    site.write_list(
+        {"name": "Hypergiant network", "address": start(crowd).address, "group": "Old"}
+        | {"join": "play.example.org", "maintenance": "2998-07-05 02:30-03:00 UTC"}
+    )
+    site.start("--public-port", 0)
+    return site.public.url
+
+
+@pytest.mark.parametrize("has_clipboard", [True, False], ids=["https", "http"])
+def test_the_address_and_the_badge_can_be_copied(public_url, page, has_clipboard):
+    def copied(what):
+        page.get_by_role("button", name=f"Copy the {what}").click()
+        expect(page.get_by_role("button", name=f"Copy the {what}")).to_have_text("Copied")
+        return page.evaluate("realClipboard.readText()")
+
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.add_init_script("window.realClipboard = navigator.clipboard")
+    if not has_clipboard:
+        page.add_init_script("delete Navigator.prototype.clipboard")
+    page.goto(public_url)
+    assert copied("address") == "play.example.org"
+    page.get_by_role("link", name="Hypergiant").click()
+    page.wait_for_load_state()
+    assert copied("Markdown").endswith(f"/badge.svg)]({page.url})")
+
+
+@pytest.mark.parametrize(
+    ("zone", "start_time"),
+    [("America/Los_Angeles", "4 Jul 2998, 19:30"), ("Asia/Tokyo", "5 Jul 2998, 11:30")],
+    ids=["west", "east"],
+)
+def test_a_coming_window_is_in_the_readers_time(public_url, browser, page, zone, start_time):
+    with closing(browser.new_page(locale="en-GB", timezone_id=zone)) as reader:
+        reader.goto(public_url)
+        expect(reader.locator("#announcements")).to_contain_text(f"{start_time}, for 30 min")
+
+
+def test_a_large_count_leaves_the_name_its_line(public_url, page):
+    page.set_viewport_size(PHONE)
+    for path, name in (("/", ".name"), ("/compare", ".compared a")):
+        page.goto(public_url + path)
+        assert page.locator(name).bounding_box()["height"] < 30
+
+
+def test_a_filter_on_a_renamed_group_can_be_cleared(site, public_url, page):
+    page.goto(f"{public_url}/?group=Old")
+    site.list.write_text(site.list.read_text().replace("Old", "New"))
+    expect(page.locator(".name")).to_have_count(0)
+    expect(page.get_by_label("Group")).to_have_value("Old")
+    page.get_by_label("Group").select_option("All groups")
+    expect(page.locator(".name")).to_have_count(1)
+
+
 # The demo
 
 
@@ -605,6 +669,12 @@ def test_the_demo_from_its_first_second_by_keyboard(daemon, page):
     page.goto(url)
     expect(page.locator(".condition")).to_have_text(["Sleeping", "Offline"])
     expect(page.locator(".demo")).to_contain_text("Demo")
+    expect(page.locator(".behind")).to_have_count(3)
+    expect(page.locator(".suggestion")).to_have_count(0)
+    page.get_by_role("link", name="See the public site").click()
+    expect(page.locator("h1")).to_have_text("All 6 servers are online")
+    expect(page.locator(".player-note")).to_have_count(1)
+    page.goto(url)
     page.get_by_role("searchbox").fill("creative")
     expect(page.locator(".servers > li")).to_have_count(1)
     for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):

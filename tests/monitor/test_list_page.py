@@ -239,6 +239,8 @@ def test_only_a_count_that_keeps_equalling_the_others_gets_a_suggestion():
     assert suggested(columns, Lobby="Proxy") == [("Proxy", ["Arena"])]
     assert suggested({"Java": lobby, "Geyser": lobby}) == [("Java", ["Geyser"])]
     assert not suggested(columns, Lobby="Proxy", Arena="Proxy")
+    assert not suggested(columns | {"Plots": [2] * 60}, Lobby="Proxy", Arena="Proxy")
+    assert not suggested({"Lobby": lobby, "Alike": [count - 2 for count in lobby]})
     assert not suggested(columns | {"Proxy": [90] * 60})
     assert not suggested({name: counts[:5] for name, counts in columns.items()})
     assert not suggested({"A": [0] * 60, "B": [0] * 60, "C": [0] * 60})

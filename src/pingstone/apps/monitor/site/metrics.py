@@ -1,7 +1,7 @@
 """Writes the Prometheus metrics of `/metrics` and `/probe`.
 
 The `minecraft_status_` names and their labels are mc-monitor's, so that its dashboards work. The
-text is written here because prometheus_client takes five times as long over a long list.
+text is written here, because prometheus_client is too slow for a long list.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -12,7 +12,7 @@ Counts = Sequence[tuple[float, float]]
 _LEAST_CHECKS, _MOST_CHECKS = 20, 120
 _LEAST_SHARE = 0.8
 # Servers are checked at different moments, and a player who changes servers is on none.
-_TOLERANCE = 0.1
+_TOLERANCE, _TOLERANCE_OF_A_TWIN = 0.1, 0.02
 
 
 def likely_proxies(
@@ -40,21 +40,28 @@ def _proxy_among(
         return
     proxy = max(free, key=lambda row: sum(n for _, n in counts[row.key]) / len(counts[row.key]))
     free = [row for row in free if row is not proxy]
-    others = free + [row for row in rows if row.proxies and row.proxies[0].key == proxy.key]
-    if free and _keeps_equalling(counts[proxy.key], [counts[row.key] for row in others]):
+    linked = [counts[row.key] for row in rows if row.proxies and row.proxies[0].key == proxy.key]
+    whole, parts = counts[proxy.key], [*linked, *(counts[row.key] for row in free)]
+    # A proxy that its own back ends already explain has no others, however small they are.
+    if free and _keeps_equalling(whole, parts) and not _matches(whole, linked, _TOLERANCE):
         yield proxy, free
 
 
 def _keeps_equalling(whole: Counts, parts: Sequence[Counts]) -> bool:
+    if sum(any(players for _, players in part) for part in parts) > 1:
+        return _matches(whole, parts, _TOLERANCE)
+    # Two servers are often of about one size for an hour, but they seldom change in step.
+    has_changed = len({players for _, players in whole[-_MOST_CHECKS:] if players}) > 2
+    return has_changed and _matches(whole, parts, _TOLERANCE_OF_A_TWIN)
+
+
+def _matches(whole: Counts, parts: Sequence[Counts], tolerance: float) -> bool:
     checks = [(time, players) for time, players in whole[-_MOST_CHECKS:] if players]
-    equal = [
-        players
+    equal = sum(
+        abs(players - sum(_at(part, time) for part in parts)) <= tolerance * players
         for time, players in checks
-        if abs(players - sum(_at(part, time) for part in parts)) <= _TOLERANCE * players
-    ]
-    # Two servers often have the same few players for an hour, but seldom change in step.
-    is_telling = len(set(equal)) > 2 or sum(any(n for _, n in part) for part in parts) > 1
-    return is_telling and len(equal) >= max(_LEAST_CHECKS, _LEAST_SHARE * len(checks))
+    )
+    return equal >= max(_LEAST_CHECKS, _LEAST_SHARE * len(checks))
 
 
 def _at(counts: Counts, time: float) -> float:
