@@ -4,13 +4,17 @@ import html
 import re
 import time
 from contextlib import ExitStack, closing
+from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
 
-from pingstone import Listing, Plugin, Report
+from pingstone import Listing, Plugin, Report, Server
+from pingstone.apps.monitor.checking.recorder import Recorder
+from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site.notices import spells
 from pingstone.apps.monitor.site.selection import folded
+from pingstone.apps.monitor.site.snapshot import MonitorView
 from pingstone.apps.monitor.site.suggestion import likely_proxies
 from pingstone.apps.monitor.storage.reader import Downtime
 from pingstone.apps.monitor.uptime import Outage
@@ -208,6 +212,18 @@ def test_a_wake_and_maintenance_read_the_same_everywhere(tmp_path, start):
             assert (
                 story(site.running) == story(site.public) == expected_story(status, said, [healthy])
             )
+
+
+def test_only_a_long_suspension_of_the_monitor_makes_its_servers_unknown(tmp_path):
+    config = MonitorConfig(db=tmp_path / "db", interval=300)
+    with closing(Recorder(config, [Server("a.test")])) as recorder:
+        (server,) = recorder.targets.values()
+        checked_at = time.time()
+        server.observe(Report(address="a.test", online=True), checked_at, 0)
+        recorder.watching_since = checked_at + 20
+        for seconds_later, status in ((21, "running"), (HOUR, "unknown")):
+            with patch(f"{Recorder.__module__}.time", return_value=checked_at + seconds_later):
+                assert MonitorView(recorder, public=False).board().rows[0].status == status
 
 
 def test_rows_that_differ_only_in_virtual_host_each_have_metrics(tmp_path, start):

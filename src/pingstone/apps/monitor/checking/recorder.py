@@ -56,6 +56,7 @@ class Recorder:
         self.path = config.db
         self.watching_since = time() - 0.001
         """When this process started, or last woke from being suspended."""
+        self._started_at = self.watching_since
         self._news = threading.Event()
         self._watcher = WatcherCore(_watch_settings(config), self._news.set)
         # Edits of the list arrive on another thread than the checks.
@@ -104,8 +105,12 @@ class Recorder:
         return self._history.works
 
     def stale_before(self) -> float:
-        """What was stored before this time says nothing of now."""
-        return self.watching_since if self.storage_works else time() - self.config.longest_gap
+        """A check from before this time says nothing of now."""
+        overdue = time() - self.config.longest_gap
+        if not self.storage_works:
+            return overdue
+        # After a short suspension, a check holds for as long as it would have without one.
+        return min(self.watching_since, max(self._started_at, overdue))
 
     def lag(self) -> float:
         """How long the most overdue check has run past its turn and the time that it is allowed."""

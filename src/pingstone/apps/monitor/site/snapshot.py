@@ -57,7 +57,8 @@ class MonitorView:
         return () if self.is_public else self._recorder.list_state.notes
 
     def board(self) -> Board:
-        return Board(self._recorder.targets, self.watching_since, time(), public=self.is_public)
+        recorder = self._recorder
+        return Board(recorder.targets, recorder.stale_before(), time(), public=self.is_public)
 
     def export(
         self, range_name: str | None, span: Timespan, file_format: str, rows: Sequence[Row] | None
