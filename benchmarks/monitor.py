@@ -56,6 +56,7 @@ def beside_release(directory, count, interval, motd, seconds=15):
             for path, (port, program) in zip(paths, programs.items(), strict=True)
         ]
         _get("/health"), _get("/health", WEB_PORT + 1)  # The port opens before the database does.
+        time.sleep(interval)
         while any(_ask(path, "count(*) FROM servers WHERE checked_at") < count for path in paths):
             time.sleep(2)
         started, before = time.time(), [h.cpu_seconds(pid) for pid in pids]

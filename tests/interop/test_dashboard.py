@@ -123,7 +123,7 @@ def network(tmp_path_factory):
         )
 
         hours = range(TODAY - 30 * DAY, TODAY, HOUR)
-        # It is up from 19:05 to 19:55 each day, with 40 players.
+        # It is up from 19:05 to 19:55 each day, with 40 players, so that hour's mean is 33.3.
         evenings = [
             Sums(at, 3000, 600, 1, 9, 1, 40, 40) if at % DAY == 19 * HOUR else Sums(at, 0, HOUR)
             for at in hours
@@ -274,7 +274,8 @@ def test_an_overdue_check_hides_its_rows_figures(site, start, page):
 @pytest.mark.parametrize(("range_name", "days"), [("week", 6), ("month", 29)])
 def test_an_hour_a_day_is_a_mark_each_day(network, page, range_name, days):
     page.goto(f"{network.page_of('Evenings')}?range={range_name}")
-    marks = clusters(x for x, _, _ in ink(page, "#players-chart", "--up"))
+    # In between, the line runs along the floor, since nobody is on a server that is down.
+    marks = clusters(x for x, y, _ in ink(page, "#players-chart", "--up") if y < 150)
     assert days <= marks <= days + 1
 
 
@@ -357,7 +358,7 @@ def test_a_span_by_dates_and_its_download(network, page):
 
 def test_busy_hours_are_in_the_readers_zone(network, browser, page):
     page.goto(network.page_of("Evenings"))
-    expect(page.locator("#busy")).to_contain_text("at 19:00, with 40 players")
+    expect(page.locator("#busy")).to_contain_text("at 19:00, with 33 players")
     expect(page.locator(".busy .level-8")).to_have_count(7)
     with closing(browser.new_page(timezone_id="Asia/Tokyo")) as tokyo:
         tokyo.goto(network.page_of("Evenings"))
@@ -378,12 +379,12 @@ def test_the_url_remembers_the_toggles(network, page):
     page.goto(f"{network.url}/compare?range=week")
     steady = page.locator(".compared tr", has_text="Steady")
     expect(steady.locator("td").nth(1)).to_contain_text("24")
-    expect(page.locator("#line-total td").nth(1)).to_contain_text("46")
+    expect(page.locator("#line-total td").nth(1)).to_contain_text("39")
     page.evaluate("document.body.style.setProperty('--listed', '#cc2288')")
     assert len(ink(page, "#compare-chart", "--listed")) > 500
 
     page.get_by_label("Steady").uncheck()
-    expect(page.locator("#line-total td").nth(1)).to_contain_text("40")
+    expect(page.locator("#line-total td").nth(1)).to_contain_text("33")
     assert ink(page, "#compare-chart", "--listed") == []
     page.get_by_label("Total", exact=True).uncheck()
     page.get_by_role("link", name="Month").click()

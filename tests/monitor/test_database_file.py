@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from pingstone import Server
 from pingstone.apps.monitor.storage import files, inspector
 from pingstone.apps.monitor.storage.outbox import Message
 from pingstone.apps.monitor.storage.reader import HistoryReader
@@ -92,6 +93,15 @@ def test_a_database_of_format_2_opens_whole(path):
         assert bench.read("outage_count") == 2
     for query in ("SELECT * FROM imported", "SELECT id, public_id FROM servers"):
         assert sql(path, query) == sql(shutil.copy(FORMAT_2, path.with_name("kept.db")), query)
+
+
+def test_a_server_keeps_the_number_that_a_public_page_of_format_2_gave_it(path):
+    shutil.copy(FORMAT_2, path)
+    unnamed = "name = NULL, public_title = 'Server 7', position = 1, hidden = FALSE"
+    sql(path, f"UPDATE servers SET {unnamed} WHERE address = 'b.test'")
+    listed = [Server("192.0.2.1"), Server("a.test", "A"), Server("b.test")]
+    with closing(Bench(path, listed)) as bench:
+        assert [target.public_number for target in bench.targets] == [8, None, 7]
 
 
 def test_a_database_of_format_3_opens_whole(path):

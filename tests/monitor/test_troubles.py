@@ -238,3 +238,15 @@ def test_a_list_of_only_bad_rows_stops_the_start_before_a_database_is_made(confi
     with pytest.raises(ListError, match="names a server"):
         Recorder(settings)
     assert not settings.db.exists()
+
+
+def test_our_own_dead_proxy_is_unknown_and_no_outage(config, start):
+    settings = config(
+        start(servers.java()).address, options=Options(socks=f"socks5://{start().address}")
+    )
+    with running(settings):
+        eventually(lambda: len(query(settings, "SELECT * FROM checks")) >= 3)
+    assert query(settings, "SELECT DISTINCT online, error FROM checks") == [(None, "proxy")]
+    assert (
+        query(settings, "SELECT * FROM outages") == query(settings, "SELECT * FROM rollups") == []
+    )

@@ -1,4 +1,4 @@
-"""A monitor of the first release is stopped, and this one carries on with its database."""
+"""A monitor of an earlier release is stopped, and this one carries on with its database."""
 
 import pytest
 
@@ -12,7 +12,10 @@ pytestmark = pytest.mark.interop
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_the_release_leaves_a_history_that_opens_whole(daemon, start, tmp_path, ending):
+@pytest.mark.parametrize(("commit", "format_"), [(release.FIRST, 1), (release.LATEST, 2)])
+def test_the_release_leaves_a_history_that_opens_whole(
+    daemon, start, tmp_path, ending, commit, format_
+):
     """After `kill`, all of the history is still in the write-ahead log."""
     steady = start(servers.java(favicon=wire.data_uri(wire.image())))
     shaky = start(lambda peer: (servers.java() if shaky.is_up else servers.hangs_up)(peer))
@@ -22,7 +25,7 @@ def test_the_release_leaves_a_history_that_opens_whole(daemon, start, tmp_path, 
     with webhook() as destination:
         command = ["monitor", listed, "--db", db, "--port", 0, "--interval", 0.2]
         command += ["--notify", destination.url, "--notify-after", 1]
-        old = daemon(*command, program=[*release.python(tmp_path), "-m", "pingstone"])
+        old = daemon(*command, program=[*release.python(tmp_path, commit), "-m", "pingstone"])
         eventually(lambda: destination.messages and sql(db, "SELECT * FROM outages"), 60)
         eventually(lambda: sql(db, "SELECT * FROM icons"))
         ids = [server["id"] for server in old.json("/api/servers")["servers"]]
@@ -30,7 +33,7 @@ def test_the_release_leaves_a_history_that_opens_whole(daemon, start, tmp_path, 
         (outage,) = old.json(f"/api/servers/{ids[1]}/outages")["outages"]
         getattr(old.process, ending)()
         old.process.wait()
-        assert files.version_of(db) == 1
+        assert files.version_of(db) == format_
 
         shaky.is_up = True
         new = daemon(*command)
@@ -39,6 +42,8 @@ def test_the_release_leaves_a_history_that_opens_whole(daemon, start, tmp_path, 
 
     assert [server["id"] for server in new.json("/api/servers")["servers"]] == ids
     kept = new.json(f"/api/servers/{ids[0]}/history")["points"]
+    # Earlier formats gave a check no seconds of its own.
+    points = [{k: v for k, v in each.items() if not k.endswith("_seconds")} for each in points]
     assert points and all(a.items() <= b.items() for a, b in zip(points, kept, strict=False))
     assert len(kept) >= len(points)
     (ended,) = new.json(f"/api/servers/{ids[1]}/outages")["outages"]

@@ -36,7 +36,6 @@ class TargetState(EventState, omit_defaults=True):
     """What outlives a restart. It is stored as JSON, so a new field needs a default."""
 
     state: State = "unknown"
-    condition: Condition | None = None
     checked_at: float | None = None
     answered_at: float | None = None
     # The next four are the last that the server told us, and are kept while it is down.
@@ -172,21 +171,8 @@ class Target:
         return self.settings.group
 
     @property
-    def color(self) -> str | None:
-        return self.settings.color
-
-    @property
-    def hidden(self) -> bool:
-        return self.settings.hidden
-
-    @property
     def muted(self) -> bool:
         return self.settings.muted
-
-    @property
-    def maintenance(self) -> str | None:
-        """Its windows as typed, or None if it has none that can be read."""
-        return self.settings.maintenance if self._windows else None
 
     def next_maintenance(self, now: float) -> Occurrence | None:
         """The start and end of the window that it is in, or else of the next one."""
@@ -223,8 +209,7 @@ class Target:
             *(error, is_waking, answers_from),
         )
         memory.state = "unknown" if online is None else "up" if online else "down"
-        memory.checked_at, memory.condition = time, report.condition
-        memory.answers_from = answers_from
+        memory.checked_at, memory.answers_from = time, answers_from
         if error:
             self.failures[error.kind] = self.failures.get(error.kind, 0) + 1
         before, self._last_seen = self._last_seen, None

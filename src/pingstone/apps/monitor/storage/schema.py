@@ -186,27 +186,17 @@ MIGRATIONS = (
     UPDATE rollups SET excused_seconds = maintenance_seconds
     WHERE maintenance_seconds AND NOT answers;
 
-    -- Format 2 did not note whether the time before a check was watched. It is taken to be if the
-    -- gap is at most twice that between the two checks before it, or the two after it.
-    ALTER TABLE checks RENAME TO old_checks;
-    CREATE TABLE checks (
-        slot INTEGER, server INTEGER, time REAL,
-        online INTEGER, players INTEGER, latency_ms REAL, error TEXT,
-        condition TEXT,  -- NULL where `online` says it all
-        is_waking INTEGER NOT NULL DEFAULT 0,
-        watched_ms INTEGER NOT NULL DEFAULT 0,  -- how much of the time before it was watched
-        PRIMARY KEY (slot, server, time)
-    ) WITHOUT ROWID;
-    INSERT INTO checks
-    SELECT slot, server, time, online, players, latency_ms, error, condition, 0,
-        iif(online NOT NULL AND gap <= 2 * max(earlier, later), round(gap * 1000), 0)
-    FROM (
-        SELECT *, time - lag(time) OVER own AS gap,
-            coalesce(lag(time) OVER own - lag(time, 2) OVER own, 0) AS earlier,
-            coalesce(lead(time) OVER own - time, 0) AS later
-        FROM old_checks WINDOW own AS (PARTITION BY server ORDER BY time)
-    ) ORDER BY slot, server, time;
-    DROP TABLE old_checks;
+    ALTER TABLE checks ADD COLUMN is_waking INTEGER NOT NULL DEFAULT 0;
+    -- The check before this one lasts until it, if it came no more than this much earlier.
+    ALTER TABLE checks ADD COLUMN watched_ms INTEGER NOT NULL DEFAULT 0;
+    -- Format 2 did not note that, so it is taken to be twice one server's median gap.
+    WITH gaps AS (
+        SELECT time - lag(time) OVER (ORDER BY time) AS gap FROM checks
+        WHERE server = (SELECT server FROM checks LIMIT 1)
+    )
+    UPDATE checks SET watched_ms = coalesce((
+        SELECT round(2000 * gap) FROM gaps ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM gaps)
+    ), 0) WHERE online NOT NULL;
 
     ALTER TABLE outages ADD COLUMN unwatched_within REAL NOT NULL DEFAULT 0;
     ALTER TABLE outages ADD COLUMN unwatched_after REAL NOT NULL DEFAULT 0;

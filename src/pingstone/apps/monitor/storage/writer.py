@@ -30,7 +30,7 @@ class HistoryWriter:
         self._live = LiveDatabase(path)
         self.outbox = Outbox(self._live.transaction)
         self._targets: list[Target] = []
-        self._numbers: dict[str, int] | None = {}
+        self._is_list_stored = True
         # A MOTD can be long and seldom changes, so it is stored apart, and only when it has.
         self._motds: dict[int, str | None] = {}
         self._filters: defaultdict[str, SpikeFilter] = defaultdict(SpikeFilter)
@@ -51,7 +51,7 @@ class HistoryWriter:
     def heal(self) -> None:
         """Make the file anew if it was deleted, replaced or damaged. Call this every second."""
         if self._live.heal():
-            self._numbers, self._motds = None, {}
+            self._motds = {}
             # If this fails, it shows in `trouble`, and the next checks try it again.
             with suppress(sqlite3.Error):
                 self.set_list(self._targets)
@@ -73,8 +73,8 @@ class HistoryWriter:
 
     def set_list(self, targets: Iterable[Target]) -> None:
         """A server that leaves the list keeps its history, in case it comes back."""
-        self._targets, self._numbers = list(targets), None
-        self._stored_numbers()
+        self._targets, self._is_list_stored = list(targets), False
+        self._store_list()
 
     def record(
         self,
@@ -83,10 +83,10 @@ class HistoryWriter:
         notes: Mapping[str, str | None] | None = None,
     ) -> None:
         """Store checks together with the alerts that they caused, so a crash keeps both or none."""
-        numbers = self._stored_numbers()
+        self._store_list()
         batch = Batch()
         for target, check in checks:
-            if number := numbers.get(target.id):
+            if number := target.number:
                 batch.add(number, target.memory, check, self._filters[target.id])
                 if self._motds.get(number, "") is not target.memory.motd:
                     batch.motds[number] = target.memory.motd
@@ -101,7 +101,7 @@ class HistoryWriter:
 
     def add_sums(self, key: str, width: int, rows: Sequence[Sums]) -> None:
         """Add ready-made history of one width to a listed server, as the demo does."""
-        number = self._stored_numbers()[key]
+        (number,) = (each.number for each in self._targets if each.id == key and each.number)
         peaks = [(number, row.players_peak, row.start) for row in rows if row.players_peak]
         with self._live.transaction() as database:
             sums.add_sums(database, [width], ((number, row) for row in rows))
@@ -126,18 +126,15 @@ class HistoryWriter:
     def close(self) -> None:
         self._live.close()
 
-    def _stored_numbers(self) -> dict[str, int]:
-        """Each server's number by its id. A list that is not stored yet is stored first."""
-        numbers = self._numbers
-        if numbers is None:
+    def _store_list(self) -> None:
+        """Checks are filed under the numbers that this gives, so it is tried until it works."""
+        if not self._is_list_stored:
             with self._live.transaction() as database:
                 listing.store_list(database, self._targets)
             # Only now is it certain that the numbers are kept.
             with self._live.transaction() as database:
                 listing.read_numbers(database, self._targets)
-            numbers = {each.id: each.number for each in self._targets if each.number}
-            self._numbers = numbers
-        return numbers
+            self._is_list_stored = True
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:

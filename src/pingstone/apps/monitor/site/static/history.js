@@ -29,7 +29,7 @@ function secondsByColumn(columnCount, columnAt) {
 }
 
 // Each state takes the share of a column's height that it took of that column's time, and the
-// unknown share stays grey. A state gets some pixels at least, so that a short outage can be found.
+// unknown share stays grey. A state gets one pixel at least, so that a short outage can be found.
 function paintAvailability({ ctx, bbox }) {
   const columnWidth = Math.round(COLUMN_PX * devicePixelRatio);
   const columnCount = Math.max(Math.floor(bbox.width / columnWidth), 1);
@@ -49,7 +49,7 @@ function paintAvailability({ ctx, bbox }) {
     };
     seconds.forEach((amount, index) => {
       const share = amount / Math.max(recorded, sum(seconds));
-      if (amount) stack(colors[index], Math.min(Math.max(share * bbox.height, columnWidth), room));
+      if (amount) stack(colors[index], Math.min(Math.max(share * bbox.height, devicePixelRatio), room));
     });
     stack(unknownColor, room);
   });
