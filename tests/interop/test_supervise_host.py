@@ -126,17 +126,24 @@ def test_killing_us_at_random_never_gives_two_games_or_too_many(tmp_path):
     timeline, hook = tmp_path / "timeline.log", "echo $(basename $PWD) hook >> ../timeline.log"
     file.add("plain", idle=0.2, on_start=hook, on_stop=hook)
     looping = file.add("looping", idle=0.2)
-    file.tables["looping"]["command"] = looping.script("while true; do GAME; sleep 3; done")
+    file.tables["looping"]["command"] = looping.script("while true; do GAME || exit; sleep 3; done")
     trapping = file.add("trapping", idle=0.2)
     file.tables["trapping"]["command"] = trapping.script("GAME & wait")
     file.add_external("external", idle=0.2)
     for each in file.folders:
-        each.set_game(lock=False, timeline=str(timeline))  # So only we can keep games apart.
+        # Without a lock, only we can keep two games apart.
+        each.set_game(lock=False, timeline=str(timeline), lifetime=900)
     file.save()
 
     def start():
         arguments = ["supervise", "--config", file.path]
-        return Daemon(tmp_path / "log", arguments, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+        # Without compiled files, most of this test's time would go into compiling.
+        compiled = {
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(tmp_path / "compiled"),
+        }
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
+        return Daemon(tmp_path / "log", arguments, env=os.environ | compiled, **streams)
 
     for _ in range(int(os.environ.get("SUPERVISE_KILLS", "200"))):
         supervisor = start()

@@ -1,7 +1,6 @@
 """Start scripts as people really write them, and games that someone else started."""
 
 import gc
-import operator
 import signal
 import subprocess
 from collections import Counter
@@ -80,7 +79,13 @@ def test_fifty_cycles_leak_nothing(hand_over, supervise, kind):
             early = usage()
     assert len(hand_over.events("started")) == len(hand_over.events("saved")) == 50
     assert "ERROR" not in supervisor.log
-    eventually(lambda: all(map(operator.le, usage(), early)) and not processes_in(hand_over))
+    eventually(lambda: not processes_in(hand_over))
+    # The last game may still be referred to. A leak would have added one for each cycle.
+    late = usage()
+    assert all(after <= before + 10 for before, after in zip(early, late, strict=True)), (
+        early,
+        late,
+    )
 
 
 @pytest.mark.parametrize(

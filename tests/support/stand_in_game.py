@@ -241,7 +241,7 @@ def main():
 
 
 # No failed test may leave a game behind for long.
-watchdog = threading.Timer(120, os._exit, [1])
+watchdog = threading.Timer(settings.get("lifetime", 120), os._exit, [1])
 watchdog.daemon = True
 watchdog.start()
 main()
