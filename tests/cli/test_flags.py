@@ -161,7 +161,7 @@ def test_a_missing_extra_names_the_install_command(capsys):
 
 def test_an_address_that_looks_like_a_message_is_quoted_whole(run):
     result = run("check", "a b; c d")
-    assert "'a b; c d' is not an address" in result.output and result.exit_code == 1
+    assert "'a b; c d' is not an address" in result.stderr and result.exit_code == 1
 
 
 @pytest.mark.parametrize("value", ["nan", "inf", "-1", "soon"])
