@@ -113,4 +113,4 @@ def sections(
             if row.key in below:
                 yield from nested(below[row.key])
 
-    return {group: list(nested(level)) for group, level in tops.items()}
+    return {group: list(nested(level)) if below or key else level for group, level in tops.items()}

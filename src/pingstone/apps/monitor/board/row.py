@@ -166,7 +166,7 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     @property
     def failures(self) -> dict[str, int]:
         """This process's failed checks, by kind."""
-        return dict(self._target.failures)
+        return dict(self._target.failures) if self._target.failures else {}
 
     @property
     def answers_from(self) -> tuple[str, ...]:

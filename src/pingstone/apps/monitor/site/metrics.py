@@ -5,7 +5,8 @@ text is written here, because prometheus_client is too slow for a long list.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+
+import msgspec
 
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, parse_address
 from pingstone.apps.monitor.board import Board, Row, Status
@@ -40,7 +41,7 @@ _HELP = {
 }
 
 
-class _Figures(NamedTuple):
+class _Figures(msgspec.Struct, frozen=True, gc=False):
     """What a listed server and a probed one both have. None is unknown."""
 
     labels: str
@@ -187,6 +188,9 @@ def _labels(**values: str) -> str:
 
 
 def _escaped(value: str) -> str:
+    # Looking is much quicker than replacing, and hardly any value needs it.
+    if '"' not in value and "\\" not in value and "\n" not in value:
+        return value
     return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
 
 
