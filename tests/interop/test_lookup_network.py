@@ -53,7 +53,7 @@ def private_network(start, serve):
             assert not [secret for secret in (*PRIVATE, "inside.test") if secret in reply.text]
 
     def verdict(name):
-        report = api.get(f"/v1/check/{name}").json | {"latency_ms": None}
+        report = api.get(f"/v1/check/{name}").json | {"latency_ms": None, "checked_at": None}
         findings = api.get(f"/v1/doctor/{name}").json["findings"]
         return str((report, findings)).replace(name, "NAME")
 
