@@ -81,7 +81,10 @@ def test_what_the_api_has_shown_survives_a_kill(monitor, start):
     shown = eventually(lambda: len(points := running.json(path)["points"]) > 3 and points)
     running.process.kill()
     running.process.wait()
-    assert monitor(rows).json(path)["points"][: len(shown)] == shown
+    kept = monitor(rows).json(path)["points"][: len(shown)]
+    # The newest check lasts until the next, which may have been stored just before the kill.
+    kept[-1]["up_seconds"] = shown[-1]["up_seconds"]
+    assert kept == shown
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
