@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import socket
 import subprocess
 from collections import Counter
 from contextlib import contextmanager
@@ -197,6 +198,11 @@ def test_keep_down_waits_for_a_game_that_was_started_by_hand(relay, supervise, l
     assert relay.steps() == ["started", "bound", "login", "signalled", "saved"]
 
 
+def is_closed(port):
+    with socket.socket() as sock:
+        return sock.connect_ex(("127.0.0.1", port)) != 0
+
+
 def test_no_second_game_joins_one_that_has_neither_port_nor_lock_yet(folder, supervise):
     folder.set_game(lock=False)
     supervisor = supervise(folder, on_start="echo hook >> events.log")
@@ -205,8 +211,7 @@ def test_no_second_game_joins_one_that_has_neither_port_nor_lock_yet(folder, sup
         folder.wait_for("started")
         player = folder.join()
         supervisor.wait_for_log("already running")
-        for _ in range(5):
-            player.expect_hold()
+        eventually(lambda: player.expect_hold() and is_closed(folder.game_port))
         (folder.path / "hold-before-bind").unlink()
         player.expect_play()
         assert folder.steps() == ["started", "bound", "login"]

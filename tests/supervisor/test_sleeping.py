@@ -73,6 +73,7 @@ def test_a_slow_stop_is_logged_and_waited_for(hand_over, supervise):
     with hand_over.holding("saving"):
         supervisor.shut_down()
         supervisor.wait_for_log("has not stopped yet", 2)
+        hand_over.status_when("stopped")
         assert "shutting down" in hand_over.join("late").outcome()
     supervisor.stop()
     assert hand_over.events("saved")

@@ -151,7 +151,9 @@ class Responder:
         """End the connections that are past their deadline, and do so again shortly."""
         timeout, limiter, now = self._state.timeout, self._state.limiter, monotonic()
         limiter.evict(takewhile(lambda each: now - each.opened_at > timeout, limiter))
-        self._sweeper = asyncio.get_running_loop().call_later(min(timeout / 10, 0.5), self._sweep)
+        # With none open, none can be past its deadline before a whole timeout has gone by.
+        pause = min(timeout / 10, 0.5) if limiter else min(timeout, 60)
+        self._sweeper = asyncio.get_running_loop().call_later(pause, self._sweep)
 
     async def close(self) -> None:
         """Free the ports, and give replies that are on their way a moment to arrive."""

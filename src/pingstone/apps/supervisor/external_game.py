@@ -82,7 +82,7 @@ class ExternalGame:
             )
         return Sighting.GONE if is_gone and not self._is_world_open() else Sighting.PRESENT
 
-    async def polled(self, error: Error | None) -> Set[Hashable]:
+    async def polled(self, error: Error | None) -> None:
         if error and is_port_closed(error):
             self._closed_polls += 1
         elif error is None or error.kind not in OUR_OWN_KINDS:
@@ -91,6 +91,8 @@ class ExternalGame:
             self._was_open |= error is None or self._command_ended_at < inf
         if error is None:
             self._last_heard_at = monotonic()
+
+    async def connections(self) -> Set[Hashable]:
         return frozenset()
 
     async def ask_to_stop(self) -> bool:

@@ -53,8 +53,11 @@ class Game(Protocol):
 
     async def look(self) -> Sighting: ...
 
-    async def polled(self, error: Error | None) -> Set[Hashable]:
-        """Note how a request for its status went. The result is its open connections, if known."""
+    async def polled(self, error: Error | None) -> None:
+        """Note how a request for its status went."""
+
+    async def connections(self) -> Set[Hashable]:
+        """Its open connections, if we can see them."""
 
     async def ask_to_stop(self) -> bool:
         """False if it is still starting, and there is no safe way to ask yet."""

@@ -101,11 +101,17 @@ class LocalGame:
                 return self._judge_with_game()
             return await asyncio.to_thread(self._survey)
 
-    async def polled(self, error: Error | None) -> Set[Hashable]:
-        if error:
+    async def polled(self, error: Error | None) -> None:
+        is_known = self._has_answered and (self._process is None or is_alive(self._process))
+        if error is None and not is_known:
+            async with self._looking:
+                await asyncio.to_thread(self._note_first_answer)
+
+    async def connections(self) -> Set[Hashable]:
+        if not (self._process and self._is_certain):
             return frozenset()
-        async with self._looking:
-            return await asyncio.to_thread(self._note_answer)
+        port = self._context.layout.server_port
+        return await asyncio.to_thread(processes.clients_of, self._process, port)
 
     async def ask_to_stop(self) -> bool:
         async with self._looking:
@@ -265,22 +271,18 @@ class LocalGame:
 
             threading.Thread(target=wait, daemon=True).start()
 
-    def _note_answer(self) -> Set[Hashable]:
-        if not (self._has_answered and (self._process is None or is_alive(self._process))):
-            self._identify()
-            if self._is_relaunched:
-                return frozenset()  # The answer may have been the last game's.
-            self._launches.clear()
-            # What a loop starts during a stop must not make up for a game that died while saving.
-            is_stopping = self._context.lifecycle.phase is Phase.STOPPING
-            is_failure_kept = is_stopping and self._job.status_of("game") not in _CLEAN_STATUSES
-            if self._process and self._is_certain and not is_failure_kept:
-                self._follow_exit_of(self._process)
-            self._has_answered = True
-            self._is_known_by_port_alone = self._process is None
-        if not (self._process and self._is_certain):
-            return frozenset()
-        return processes.clients_of(self._process, self._context.layout.server_port)
+    def _note_first_answer(self) -> None:
+        self._identify()
+        if self._is_relaunched:
+            return  # The answer may have been the last game's.
+        self._launches.clear()
+        # What a loop starts during a stop must not make up for a game that died while saving.
+        is_stopping = self._context.lifecycle.phase is Phase.STOPPING
+        is_failure_kept = is_stopping and self._job.status_of("game") not in _CLEAN_STATUSES
+        if self._process and self._is_certain and not is_failure_kept:
+            self._follow_exit_of(self._process)
+        self._has_answered = True
+        self._is_known_by_port_alone = self._process is None
 
     def _ask_to_stop(self) -> bool:
         self._identify()

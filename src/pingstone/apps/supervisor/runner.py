@@ -88,6 +88,7 @@ class GameRunner:
         assert game is not None
         self.poll_failure = None
         self._context.act()
+        await self._context.adjust_ports()  # A game that we found may be about to need them.
         async with asyncio.TaskGroup() as group:
             polling = group.create_task(self._poll(game))
             await self._wait_for_end(game)
@@ -139,7 +140,8 @@ class GameRunner:
                     lifecycle.stop_ignored()
                     self._context.act()
             # A look at every process is dear on a crowded machine, so it gets a share of our time.
-            await asyncio.sleep(pace.process_poll + min(4 * (monotonic() - began), pace.tick))
+            pause = pace.process_poll + min(4 * (monotonic() - began), pace.tick)
+            await asyncio.sleep(pace.tick if lifecycle.phase is Phase.RUNNING else pause)
 
     async def _poll(self, game: Game) -> None:
         pace = self._context.config.pace
@@ -172,10 +174,14 @@ class GameRunner:
         except Error as error:
             await self._poll_failed(game, error)
         else:
-            connections = await game.polled(None)
+            await game.polled(None)
+            online = players_online(status)
+            # Listing its connections is dear, and matters only if nothing else shows a player.
+            seems_empty = online == 0 and not lifecycle.occupancy.relayed
+            connections = await game.connections() if seems_empty else frozenset()
             self._remember(status)
             self.poll_failure = None
-            lifecycle.status_received(players_online(status), connections)
+            lifecycle.status_received(online, connections)
         context.act()
 
     def _poll_interval(self) -> float:
