@@ -30,7 +30,7 @@ class Board:
         self.is_public = public
         self._targets, self._stale_before, self._now = targets, stale_before, now
         self._row_type = Row if public else PrivateRow
-        self._proxies: dict[str, Row] = {}
+        self._chains: dict[str | None, tuple[Row, ...]] = {}
 
     @cached_property
     def listed(self) -> list[Row]:
@@ -82,13 +82,13 @@ class Board:
         )
 
     def _proxies_of(self, target: Target) -> tuple[Row, ...]:
-        proxy = next(filter(self._shows, proxies_of(target, self._targets)), None)
-        if proxy is None:
-            return ()
-        if proxy.id not in self._proxies:
-            self._proxies[proxy.id] = self._row(proxy)
-        row = self._proxies[proxy.id]
-        return row, *row.proxies
+        """All the rows behind one proxy share its chain, which is worked out once."""
+        chain = self._chains.get(target.behind)
+        if chain is None:
+            proxy = next(filter(self._shows, proxies_of(target, self._targets)), None)
+            row = proxy and self._row(proxy)
+            chain = self._chains[target.behind] = (row, *row.proxies) if row else ()
+        return chain
 
 
 def sections(

@@ -5,6 +5,7 @@ text is written here, because prometheus_client is too slow for a long list.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import msgspec
 
@@ -108,7 +109,7 @@ def _list_metrics(board: Board) -> Iterator[str]:
     yield _metric(
         "pingstone_server_counted_by",
         (
-            (f"{own},{_labels(proxy=proxy.title, proxy_group=proxy.group or '')}", 1)
+            (f"{own},{_proxy_labels(proxy.title, proxy.group)}", 1)
             for own, row in rows
             for proxy in row.proxies
             if proxy.players is not None
@@ -180,7 +181,12 @@ def _server_labels(host: str, port: str, edition: str) -> str:
 
 def _info(row: Row) -> str:
     labels = f'group="{_escaped(row.group or "")}",name="{_escaped(row.title)}"'
-    return f"{labels},{_labels(behind=row.proxies[0].title)}" if row.proxies else labels
+    return f'{labels},behind="{_escaped(row.proxies[0].title)}"' if row.proxies else labels
+
+
+@lru_cache(maxsize=1024)
+def _proxy_labels(title: str, group: str | None) -> str:
+    return _labels(proxy=title, proxy_group=group or "")
 
 
 def _labels(**values: str) -> str:
