@@ -174,7 +174,7 @@ class HistoryReader(EntryReader):
         up, down, peak = self._database.execute(
             "SELECT total(up_seconds), total(down_seconds), max(players_peak) "
             f"FROM {_TILES} AND server = :server",
-            {"tiles": json.dumps(spans.tiles(span)), "server": entry.number},
+            {"tiles": spans.tiles_json(span), "server": entry.number},
         ).fetchone()
         return Summary(_uptime(up, down), peak)
 
@@ -184,7 +184,7 @@ class HistoryReader(EntryReader):
             "SELECT id, up, down FROM servers JOIN ("
             "SELECT server, total(up_seconds) AS up, total(down_seconds) AS down "
             f"FROM {_TILES} GROUP BY server) ON server = number",
-            {"tiles": json.dumps(spans.tiles(self.span("day")))},
+            {"tiles": spans.tiles_json(self.span("day"))},
         )
         return {key: _uptime(up, down) for key, up, down in rows}
 
@@ -300,7 +300,8 @@ def _point_of_check(
     condition = condition or ("running" if online else "down")
     availability = availability_of(bool(online), condition, bool(is_waking))
     uptime = online if availability in ("up", "down") else None
-    shares = (seconds if each == availability else 0 for each in AVAILABILITIES)
+    shares = [0.0, 0.0, 0.0, 0.0]
+    shares[AVAILABILITIES.index(availability)] = seconds
     return Point(at, bool(online), uptime, players, players, latency_ms, error, condition, *shares)
 
 

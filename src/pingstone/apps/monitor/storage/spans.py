@@ -1,6 +1,7 @@
 """Stretches of time, and which of the stored resolutions serves each. No I/O."""
 
 import json
+from functools import lru_cache
 from math import ceil, floor
 
 import msgspec
@@ -85,7 +86,9 @@ def lacks_detail(span: Timespan) -> bool:
     return any(step < span.step and length <= longest for step, _, longest in _RESOLUTIONS)
 
 
-def tiles(span: Timespan) -> list[tuple[int, int]]:
+# A page asks for the same span for each of its rows.
+@lru_cache(maxsize=8)
+def tiles_json(span: Timespan) -> str:
     """The width and start of the fewest rollups that hold just the time of a span of rollups.
 
     Every second is in one rollup of each width, so these add up to what the span's points do.
@@ -95,7 +98,7 @@ def tiles(span: Timespan) -> list[tuple[int, int]]:
         width = max(width for width in WIDTHS if start % width == 0 and start + width <= end)
         found.append((width, start))
         start += width
-    return found
+    return json.dumps(found)
 
 
 def starts(span: Timespan) -> range:
@@ -103,6 +106,7 @@ def starts(span: Timespan) -> range:
     return range(int(span.start) // span.step * span.step, int(span.end) + 1, span.step)
 
 
+@lru_cache(maxsize=8)
 def starts_json(span: Timespan) -> str:
     """The keys to look a span up by, for `json_each`: starts of rollups, or slots of checks."""
     if span.step:
