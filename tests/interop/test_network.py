@@ -14,6 +14,7 @@ import sys
 from contextlib import ExitStack, closing
 from html import unescape
 from pathlib import Path
+from time import sleep
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -48,6 +49,7 @@ def run(command):
 
 
 def get(url):
+    sleep(0.1)  # Polling must leave the monitor room to check.
     with build_opener(ProxyHandler({})).open(url, timeout=PATIENCE) as response:
         return response.read().decode()
 
@@ -130,6 +132,7 @@ class Network:
         run("nft flush chain ip cuts input")
 
     def listed(self, name):
+        sleep(0.1)
         return next(s for s in self.monitor.json("/api/servers")["servers"] if s["name"] == name)
 
     def outages(self):

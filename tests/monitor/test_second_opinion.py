@@ -181,7 +181,7 @@ def test_a_bedrock_port_cannot_vouch_for_a_java_server():
 def instance_of(answer):
     with http_service(answer) as service:
         url = f"http://user:s3cret@{service.address}/prefix/"
-        with closing(Instance(url, lambda: None)) as instance:
+        with closing(Instance(url)) as instance:
             yield instance, service
 
 
@@ -236,7 +236,7 @@ def test_a_bad_answer_is_no_opinion_and_is_said_once(answer, caplog):
 
 
 def test_an_instance_that_cannot_be_reached_has_no_opinion(start, caplog):
-    with closing(Instance(f"http://{start().address}", lambda: None)) as instance:
+    with closing(Instance(f"http://{start().address}")) as instance:
         assert opinion_of(instance) is None and "cannot be reached" in caplog.text
 
 
@@ -264,7 +264,7 @@ def test_a_question_is_put_again_after_the_wait():
 def test_it_understands_the_real_service(daemon, start):
     api = daemon("api", "--port", 0, "--allow-private")
     alive, dead = start(servers.java()).address, start().address
-    with closing(Instance(api.url, lambda: None)) as instance:
+    with closing(Instance(api.url)) as instance:
         reached = [opinion_of(instance, address=each).is_reached for each in (alive, dead)]
     assert reached == [True, False]
 
@@ -274,5 +274,5 @@ def test_it_understands_the_real_service(daemon, start):
 )
 def test_a_bad_url_is_refused_without_being_quoted(url):
     with pytest.raises(ValueError, match="--second-opinion") as refused:
-        Instance(url, lambda: None)
+        Instance(url)
     assert "s3cret" not in str(refused.value)

@@ -4,8 +4,10 @@ import logging
 import math
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
+from functools import cache
 from time import time
 from typing import Any, NamedTuple
+from urllib.parse import urljoin
 
 import requests
 import urllib3
@@ -31,9 +33,10 @@ def fetch(method: str, url: str, headers: Mapping[str, str], **arguments: Any) -
     # A compressed body could be of any size once it is unpacked.
     headers = {**headers, "Accept-Encoding": "identity"}
     try:
+        arguments |= _settings_for(urljoin(url, "/"))
         with (
-            _SessionWithoutRedirects() as session,
-            session.request(method, url, headers=headers, stream=True, **arguments) as response,
+            _Session() as session,
+            session.request(method, url, headers=headers, **arguments) as response,
         ):
             body = response.raw.read(_LARGEST_BODY)
             return Response(response.status_code, response.headers, body)
@@ -41,11 +44,22 @@ def fetch(method: str, url: str, headers: Mapping[str, str], **arguments: Any) -
         return Response(0, {}, b"")
 
 
-class _SessionWithoutRedirects(requests.Session):
-    """A redirect could lead anywhere, and turns a POST into a GET that looks like a success.
+@cache
+def _settings_for(origin: str) -> Mapping[str, Any]:
+    """The environment's proxies and certificates. Looking them up is two fifths of a call."""
+    with requests.Session() as session:
+        return session.merge_environment_settings(origin, {}, stream=True, verify=None, cert=None)
+
+
+class _Session(requests.Session):
+    """Follows no redirect, which could lead anywhere, and would turn a POST into a GET.
 
     `allow_redirects=False` would still read the whole body of the redirect.
     """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trust_env = False
 
     def get_redirect_target(self, resp: requests.Response) -> None:
         return None

@@ -4,7 +4,6 @@ Each is imported only if its flag is given, since apprise and requests alone tak
 memory. Each raises `ValueError` for a bad setting.
 """
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pingstone.apps.monitor.alerts.channel import Channel
@@ -32,10 +31,10 @@ def live_messages(config: MonitorConfig) -> list[Channel]:
     return messages
 
 
-def instances(config: MonitorConfig, on_answer: Callable[[], object]) -> "list[Instance]":
+def instances(config: MonitorConfig) -> "list[Instance]":
     if not config.second_opinions:
         return []
     from pingstone.apps.monitor.checking.instances import Instance
 
     urls = dict.fromkeys(url.rstrip("/") for url in config.second_opinions)
-    return [Instance(url, on_answer) for url in urls]
+    return [Instance(url) for url in urls]

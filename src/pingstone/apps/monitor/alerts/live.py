@@ -18,6 +18,7 @@ logger = logging.getLogger("pingstone")
 SHORTEST_PAUSE = 1.0
 _LONGEST_USUAL_PAUSE, _LONGEST_RETRY_PAUSE = 15.0, 600.0
 _PATIENCE_AT_CLOSE = 3.0
+_LONG_LIST = 2000
 
 
 class LiveMessage(Channel):
@@ -69,7 +70,7 @@ class LiveMessage(Channel):
             self._thread.join(_PATIENCE_AT_CLOSE)
 
     def step(self) -> float | None:
-        """Publish once, and return what `publish` does."""
+        """Publish once, and return the seconds to pause, or None to stop."""
         board = Board(self.source.targets(), self.source.stale_before(), time.time(), public=True)
         if self.clock() < self._awaiting_until and board.totals.statuses["unknown"]:
             return SHORTEST_PAUSE
@@ -80,7 +81,9 @@ class LiveMessage(Channel):
             with suppress(sqlite3.Error):
                 self.source.writer.set_note(self._note_key, self.note)
                 self._stored_note = self.note
-        return pause
+        # The board of a long list is costly to make, so it is made only once a round.
+        is_long = board.totals.servers > _LONG_LIST
+        return max(pause, self.config.interval) if pause and is_long else pause
 
     def succeed(self) -> None:
         if self._trouble:

@@ -6,7 +6,6 @@ Its answers are untrusted. We read a yes or a no and some times from them, and n
 import logging
 import re
 import threading
-from collections.abc import Callable
 from itertools import count
 from math import ceil, inf
 from queue import PriorityQueue
@@ -38,10 +37,9 @@ class _Verdict(msgspec.Struct):
 class Instance:
     """Asks on threads of its own, and never while it has been told to wait."""
 
-    def __init__(self, url: str, on_answer: Callable[[], object]) -> None:
+    def __init__(self, url: str) -> None:
         """Raises `ValueError` for a bad URL, without quoting it: it may hold a password."""
         self.url, self.host = url.rstrip("/"), _host_of(url)
-        self._on_answer = on_answer
         self._questions = PriorityQueue[tuple[float, int, Silence | None]]()
         self._serial = count()
         self._busy_until = self._next_warning = -inf
@@ -78,7 +76,6 @@ class Instance:
                 silence.waits_for.discard(self.url)
             else:
                 self._enqueue(silence)
-            self._on_answer()
 
     def _call(self, silence: Silence) -> bool:
         """Ask once. Return False if the question is to be put again after a wait."""

@@ -70,7 +70,7 @@ class Recorder:
         loaded = self._list_file.load() if servers is None else targets_of(servers, config.options)
         self._notifier = Notifier(outside.recipients(config))
         self._channels = [self._notifier, *outside.live_messages(config)]
-        self._instances = outside.instances(config, on_answer=self._news.set)
+        self._instances = outside.instances(config)
         self._opinions = SecondOpinions(self._instances, config.options)
         self.writer = HistoryWriter(config.db)
         try:
