@@ -8,7 +8,7 @@ import pytest
 
 from pingstone import Report
 from pingstone.apps.lookup.cache import AnswerCache, Rendering
-from pingstone.apps.lookup.limits import DialPermit, MinuteCounter
+from pingstone.apps.lookup.limits import DialAllowance, MinuteCounter
 from pingstone.apps.lookup.outcomes import ShareSpentError, UnavailableError
 from pingstone.apps.lookup.questions import Question
 from pingstone.errors import LocalError
@@ -150,7 +150,7 @@ def test_each_greedy_caller_gets_half_of_what_is_left_of_a_target():
     dials = MinuteCounter(lambda: now[0])
 
     def spend(caller, checks=200):
-        return dials_granted([DialPermit(dials, 120, caller) for _ in range(checks)])
+        return dials_granted([DialAllowance(dials, 120, caller) for _ in range(checks)])
 
     assert [spend(caller) for caller in "abc"] == [60, 30, 15]
     assert (spend("a"), spend("visitor", checks=1)) == (0, 3)
@@ -161,13 +161,13 @@ def test_each_greedy_caller_gets_half_of_what_is_left_of_a_target():
 
 def test_a_check_that_has_begun_may_finish_when_no_other_may_begin():
     dials = MinuteCounter(lambda: 0)
-    permits = [DialPermit(dials, 12, "caller") for _ in range(3)]
+    permits = [DialAllowance(dials, 12, "caller") for _ in range(3)]
     assert [dials_granted([permit]) for permit in permits] == [3, 3, 0]
     assert [permit.retry_after for permit in permits] == [0, 0, 60]
 
 
 def test_a_check_that_nobody_waits_for_dials_no_more():
-    permit = DialPermit(MinuteCounter(), 0, "caller")
+    permit = DialAllowance(MinuteCounter(), 0, "caller")
     permit.is_withdrawn = True
     with pytest.raises(LocalError):
         permit.before_dial("192.0.2.1", 1)

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from pingstone.apps.lookup import app, checker
-from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.config import LookupConfig
 from pingstone.apps.lookup.questions import Question
 from pingstone.cli.api import api as command
 from pingstone.engine.dispatcher import Dispatcher
@@ -86,7 +86,7 @@ def test_a_private_name_is_held_back_like_a_missing_one(name_server, monkeypatch
         waits.append(seconds)
 
     monkeypatch.setattr(asyncio, "sleep", sleep)
-    config = Config(dns=name_server({"inside.test A": ["127.0.0.1"]}).address, hold=1000)
+    config = LookupConfig(dns=name_server({"inside.test A": ["127.0.0.1"]}).address, hold=1000)
     with closing(checker.Checker(config, 1)) as finder:
         asyncio.run(finder.find_out(Question(name, kind=kind), 30, "caller"))
     (wait,) = waits

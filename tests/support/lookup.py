@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 
 from pingstone.apps.lookup.app import run
-from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.config import LookupConfig
 from pingstone.responder.binding import bind
 
 
@@ -42,7 +42,7 @@ class Service:
         self._listener = bind(host, 0, socket.SOCK_STREAM)
         self.port = self._listener.getsockname()[1]
         self._loop, self._stop = asyncio.new_event_loop(), asyncio.Event()
-        serving = run(Config(**settings), self._listener, self._stop)
+        serving = run(LookupConfig(**settings), self._listener, self._stop)
         self._thread = threading.Thread(target=self._loop.run_until_complete, args=[serving])
         self._thread.start()
 

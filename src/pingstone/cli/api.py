@@ -10,14 +10,14 @@ from typing import Any
 import click
 
 from pingstone._common.options import Options
-from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.config import LookupConfig
 from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds, switch
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
 from pingstone.responder.binding import bind
 
-_DEFAULTS = Config()
+_DEFAULTS = LookupConfig()
 _COUNT = click.IntRange(min=0)
 _DAY = 86_400
 # More than the service can use, and low enough for every system to grant.
@@ -84,7 +84,7 @@ def api(host: str, port: int, trusted_proxy: tuple[str, ...], **given: Any) -> N
 
     It has a page, routes of its own, and those of mcstatus.io and mcsrvstat.us.
     """
-    config = Config(trusted_proxies=trusted_proxy, **given)
+    config = LookupConfig(trusted_proxies=trusted_proxy, **given)
     with flags.usage_errors():
         Options(timeout=config.timeout, dns=config.dns)
     output.require_extra("api", "cachetools", "jinja2", "prometheus_client", "starlette", "uvicorn")

@@ -26,7 +26,7 @@ _REQUIRED_KEYS = (
 )
 
 
-class Challenge(msgspec.Struct, frozen=True):
+class QueryChallenge(msgspec.Struct, frozen=True):
     """A handshake that was answered: the socket, the reply, and the token that it gave."""
 
     peer: Datagrams
@@ -38,7 +38,7 @@ class Challenge(msgspec.Struct, frozen=True):
         return query.encode_stat_request(SESSION, token or self.token, self.padding)
 
 
-Rule = Callable[[Challenge, float], Conversation[Finding | None]]
+Rule = Callable[[QueryChallenge, float], Conversation[Finding | None]]
 
 
 def ask(peer: Datagrams, request: bytes, until: float) -> Conversation[bytes | None]:
@@ -54,13 +54,13 @@ def ask(peer: Datagrams, request: bytes, until: float) -> Conversation[bytes | N
     return None
 
 
-def shake_hands(peer: Datagrams, until: float) -> Conversation[Challenge | None]:
+def shake_hands(peer: Datagrams, until: float) -> Conversation[QueryChallenge | None]:
     reply = yield from ask(peer, query.encode_handshake(SESSION), until)
     decoded = reply and query.decode_challenge(reply[query.HEADER_SIZE :])
-    return Challenge(peer, reply, *decoded) if reply and decoded else None
+    return QueryChallenge(peer, reply, *decoded) if reply and decoded else None
 
 
-def session_echo(challenge: Challenge, until: float) -> Conversation[Finding | None]:
+def session_echo(challenge: QueryChallenge, until: float) -> Conversation[Finding | None]:
     stat = yield from ask(challenge.peer, challenge.full_request(), until)
     for reply in filter(None, (challenge.reply, stat)):
         if reply[1:5] != SESSION:
@@ -72,7 +72,7 @@ def session_echo(challenge: Challenge, until: float) -> Conversation[Finding | N
     return None
 
 
-def basic_layout(challenge: Challenge, until: float) -> Conversation[Finding | None]:
+def basic_layout(challenge: QueryChallenge, until: float) -> Conversation[Finding | None]:
     reply = yield from ask(
         challenge.peer, query.encode_stat_request(SESSION, challenge.token), until
     )
@@ -88,7 +88,7 @@ def basic_layout(challenge: Challenge, until: float) -> Conversation[Finding | N
     )
 
 
-def full_layout(challenge: Challenge, until: float) -> Conversation[Finding | None]:
+def full_layout(challenge: QueryChallenge, until: float) -> Conversation[Finding | None]:
     reply = yield from ask(challenge.peer, challenge.full_request(), until)
     pairs, found, names = (reply or b"")[query.HEADER_SIZE :].rpartition(query.PLAYERS_START)
     missing = [key for key in _REQUIRED_KEYS if b"\0%b\0" % key.encode() not in pairs]
@@ -112,7 +112,7 @@ def full_layout(challenge: Challenge, until: float) -> Conversation[Finding | No
 
 
 def _answers_other_socket(
-    challenge: Challenge, request: bytes, source: str | None, until: float
+    challenge: QueryChallenge, request: bytes, source: str | None, until: float
 ) -> Conversation[bool]:
     peer = challenge.peer
     try:
@@ -123,7 +123,7 @@ def _answers_other_socket(
     return (yield from ask(other, request, until)) is not None
 
 
-def token_binding(challenge: Challenge, until: float) -> Conversation[Finding | None]:
+def token_binding(challenge: QueryChallenge, until: float) -> Conversation[Finding | None]:
     """Who may use a token. The worst fault is tried first, since it implies the milder ones."""
     now = yield NOW
     third = (until - now) / 3

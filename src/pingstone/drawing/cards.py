@@ -6,7 +6,7 @@ from functools import cache
 from pingstone._common import favicon
 from pingstone.drawing import sprites
 from pingstone.drawing.canvas import Canvas
-from pingstone.drawing.entry import Entry, entry_of
+from pingstone.drawing.entry import CardEntry, entry_of
 from pingstone.drawing.glyph import DOTS_PER_PIXEL
 from pingstone.drawing.layout import shorten, width_of
 from pingstone.drawing.player_list import Cell, cells_of
@@ -100,7 +100,7 @@ def default_icon() -> bytes:
     return canvas.to_png(DOTS_PER_PIXEL)
 
 
-def _draw(report: Report, entry: Entry, cells: list[Cell], scale: int) -> bytes:
+def _draw(report: Report, entry: CardEntry, cells: list[Cell], scale: int) -> bytes:
     height = _HEIGHT
     if cells:
         height = _PANEL_TOP + (cells[-1].row + 1) * _PANEL_LINE_HEIGHT + _PADDING

@@ -12,7 +12,7 @@ from pingstone.report import Report, rejection_of
 from pingstone.text import Text, one_line
 
 
-class Entry(NamedTuple):
+class CardEntry(NamedTuple):
     """The words and the sprite of one row of the server list."""
 
     name: Text
@@ -35,13 +35,13 @@ _LOOKS: dict[str, tuple[str, sprites.Sprite | None]] = {
 _FAILURE_COLOR = "#FF0000"
 
 
-def entry_of(report: Report, name: str | None, words: Words, *, is_public: bool) -> Entry:
+def entry_of(report: Report, name: str | None, words: Words, *, is_public: bool) -> CardEntry:
     """What the card says. A public one has no address, and no cause in the error's own words."""
     name = name or report.name or ("" if is_public else shown_address(report.address))
     title = Text(name) if name else words.text("name")
     condition = report.condition or "unknown"
     if condition == "running":
-        return Entry(title, _count(report), _bars(report), _running_lines(report, words))
+        return CardEntry(title, _count(report), _bars(report), _running_lines(report, words))
 
     color, sprite = _LOOKS[condition]
     detail = words.text(f"{condition}_detail", _FAILURE_COLOR if condition == "down" else "gray")
@@ -51,7 +51,7 @@ def entry_of(report: Report, name: str | None, words: Words, *, is_public: bool)
         # A gateway's reply for a missing server often quotes the address that was asked for.
         hides_motd = is_public and condition == "stopped"
         lines = _with_spare_line([] if hides_motd else _motd_lines(report), detail)
-    return Entry(title, words.text(condition, color), sprite or _bars(report), lines)
+    return CardEntry(title, words.text(condition, color), sprite or _bars(report), lines)
 
 
 def _count(report: Report) -> Text:

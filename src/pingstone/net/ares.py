@@ -61,7 +61,7 @@ class _Query(msgspec.Struct, eq=False):
     asked_at: float
 
 
-class Channel:
+class AresChannel:
     """One c-ares channel: it asks `name_server`, or else the system's name servers.
 
     `on_slow` is told of each question that is not answered at once. A channel without it is a

@@ -14,7 +14,7 @@ from pingstone.conversations.steps import LookUp, OnAnswer, Records
 from pingstone.net.loop import Loop
 
 if TYPE_CHECKING:
-    from pingstone.net.ares import Channel
+    from pingstone.net.ares import AresChannel
 
 
 class NameServers:
@@ -22,8 +22,8 @@ class NameServers:
 
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
-        self._channels: dict[tuple[str | None, bool], Channel] = {}
-        self._retired: list[Channel] = []
+        self._channels: dict[tuple[str | None, bool], AresChannel] = {}
+        self._retired: list[AresChannel] = []
 
     def ask(self, step: LookUp, on_answer: OnAnswer) -> None:
         """`on_answer` is called later, from the loop. A slow question may get several answers."""
@@ -58,16 +58,16 @@ class NameServers:
             return
         channel.ask(step, on_real_answer)
 
-    def _channel(self, name_server: str | None, is_patient: bool) -> Channel:
+    def _channel(self, name_server: str | None, is_patient: bool) -> AresChannel:
         key = name_server, is_patient
         channel = self._channels.get(key)
         if channel is None or channel.needs_replacing:
             # c-ares is imported on first use, since a check of an IP address never needs it.
-            from pingstone.net.ares import Channel
+            from pingstone.net.ares import AresChannel
 
             self._retire(key)
             on_slow = None if is_patient else self._ask_patiently
-            channel = self._channels[key] = Channel(self._loop, name_server, on_slow)
+            channel = self._channels[key] = AresChannel(self._loop, name_server, on_slow)
         return channel
 
     def _retire(self, key: tuple[str | None, bool]) -> None:

@@ -29,7 +29,7 @@ from pingstone.responder.files import read_file
 from pingstone.responder.joins import JoinAttempt
 from pingstone.responder.logs import RateLimitedLog, logger
 from pingstone.responder.properties import ServerProperties, parse_properties, read_properties
-from pingstone.responder.user_lists import Entry, UserList, parse_user_list
+from pingstone.responder.user_lists import ListEntry, UserList, parse_user_list
 from pingstone.text import Text, one_line
 
 _LARGEST_FILE = 32 * 2**20
@@ -188,13 +188,13 @@ class _Player:
         # A modded server may be behind no proxy after all, and then it goes by this.
         self._offline_id = None if rules.properties.online_mode else offline_id(name)
 
-    def entries_in(self, users: UserList) -> list[Entry]:
+    def entries_in(self, users: UserList) -> list[ListEntry]:
         by_id = users.with_id(self._id)
         if self._id_is_known:
             return by_id
         return by_id + users.with_id(self._offline_id) + users.with_name(self._name)
 
-    def bans_in(self, users: UserList) -> list[Entry]:
+    def bans_in(self, users: UserList) -> list[ListEntry]:
         # A stored name goes stale when its player renames, and someone else may have it now. So a
         # client that names a Mojang account is judged by that alone.
         if self._id and self._id.version == _MOJANG_UUID_VERSION:
@@ -202,11 +202,11 @@ class _Player:
         return self.entries_in(users)
 
 
-def _first_in_force(bans: list[Entry], now: datetime) -> Entry | None:
+def _first_in_force(bans: list[ListEntry], now: datetime) -> ListEntry | None:
     return next((ban for ban in bans if ban.expires is None or ban.expires >= now), None)
 
 
-def _ban_message(who_is: str, ban: Entry) -> Text:
+def _ban_message(who_is: str, ban: ListEntry) -> Text:
     reason = ban.reason or "Banned by an operator."
     lines = [f"{who_is} banned from this server.", f"Reason: {reason[:_LONGEST_REASON]}"]
     if ban.expires:

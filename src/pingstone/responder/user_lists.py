@@ -48,7 +48,7 @@ _DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _FLOODGATE_PREFIX = re.compile(r"^\W+")
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class ListEntry(msgspec.Struct, frozen=True, kw_only=True):
     """One player or IP address in a list."""
 
     id: UUID | None = None
@@ -63,10 +63,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 class UserList:
     """The entries of one file, indexed so that a long list costs a join no more than a short."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._by_id: dict[UUID | None, list[Entry]] = defaultdict(list)
-        self._by_name: dict[str, list[Entry]] = defaultdict(list)
-        self._by_ip: dict[str, list[Entry]] = defaultdict(list)
+    def __init__(self, entries: Iterable[ListEntry] = ()) -> None:
+        self._by_id: dict[UUID | None, list[ListEntry]] = defaultdict(list)
+        self._by_name: dict[str, list[ListEntry]] = defaultdict(list)
+        self._by_ip: dict[str, list[ListEntry]] = defaultdict(list)
         for entry in entries:
             if entry.ip:
                 self._by_ip[entry.ip].append(entry)
@@ -75,13 +75,13 @@ class UserList:
                 for name in _names_at_login(entry.name, entry.id):
                     self._by_name[name.casefold()].append(entry)
 
-    def with_id(self, player_id: UUID | None) -> list[Entry]:
+    def with_id(self, player_id: UUID | None) -> list[ListEntry]:
         return self._by_id.get(player_id, [])
 
-    def with_name(self, name: str) -> list[Entry]:
+    def with_name(self, name: str) -> list[ListEntry]:
         return self._by_name.get(name.casefold(), [])
 
-    def with_ip(self, ip: str) -> list[Entry]:
+    def with_ip(self, ip: str) -> list[ListEntry]:
         """Addresses match as exact text, so there are no ranges."""
         # The game cuts an address at its first colon, so none of its IPv6 bans ever matches.
         return [] if ":" in ip else self._by_ip.get(ip, [])
@@ -99,13 +99,13 @@ def parse_user_list(data: bytes) -> UserList:
     return UserList(entries)
 
 
-def _read_entry(fields: dict[str, Any]) -> Entry:
+def _read_entry(fields: dict[str, Any]) -> ListEntry:
     def text(key: str) -> str:
         return lenient.string(fields.get(key), key, []) or ""
 
     # The game needs both the id and the name, though it matches by the id alone.
     is_player = _DASHED_UUID.fullmatch(text("uuid")) and "name" in fields
-    return Entry(
+    return ListEntry(
         id=UUID(text("uuid")) if is_player else None,
         name=text("name"),
         ip=text("ip"),

@@ -18,7 +18,7 @@ from pingstone._common.callers import caller_of
 from pingstone._common.connections import most_busy
 from pingstone.apps.lookup.cache import AnswerCache
 from pingstone.apps.lookup.checker import Checker
-from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.config import LookupConfig
 from pingstone.apps.lookup.limits import MinuteCounter
 from pingstone.apps.lookup.responses import Renderer
 from pingstone.apps.lookup.routes import mcsrvstat, mcstatus_io, openapi, operations, page, v1
@@ -53,7 +53,7 @@ _LONGEST_IP = 64
 OnError = Callable[[Request, HTTPException], Response]
 
 
-async def run(config: Config, listener: socket.socket, stop: asyncio.Event) -> None:
+async def run(config: LookupConfig, listener: socket.socket, stop: asyncio.Event) -> None:
     """Serve on a listening socket until `stop` is set."""
     # A quarter of the descriptors go to connections. A check in flight holds one of those and up
     # to three of its own, and a third of the requests are left for answers from the cache.
@@ -83,7 +83,9 @@ async def run(config: Config, listener: socket.socket, stop: asyncio.Event) -> N
                 cache.cancel_checks()
 
 
-def build_app(config: Config, checker: Checker, cache: AnswerCache, renderer: Renderer) -> ASGIApp:
+def build_app(
+    config: LookupConfig, checker: Checker, cache: AnswerCache, renderer: Renderer
+) -> ASGIApp:
     refusals = Counter(dict.fromkeys((400, 429, 503), 0))
     handlers: dict[Any, Any] = error_handlers(page.PAGES)
     show_error: OnError = handlers[HTTPException]

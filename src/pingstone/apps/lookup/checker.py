@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from pingstone._common.options import Options
 from pingstone.apps.lookup import privacy
-from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.config import LookupConfig
 from pingstone.apps.lookup.handover import Handover
-from pingstone.apps.lookup.limits import DialPermit, MinuteCounter
+from pingstone.apps.lookup.limits import DialAllowance, MinuteCounter
 from pingstone.apps.lookup.outcomes import Examination, Outcome, ShareSpentError, UnavailableError
 from pingstone.apps.lookup.questions import Question
 from pingstone.apps.lookup.trimming import trimmed
@@ -41,7 +41,7 @@ class _ServiceOptions(Options, frozen=True):
 class Checker:
     """Runs the cache's questions, within the cap on each target and the rules of `privacy`."""
 
-    def __init__(self, config: Config, concurrency: int) -> None:
+    def __init__(self, config: LookupConfig, concurrency: int) -> None:
         self._config = config
         self._is_public = not config.allow_private
         limits = Limits(concurrency=concurrency)
@@ -68,7 +68,7 @@ class Checker:
         if not self.is_healthy:
             raise UnavailableError("this service has stopped checking")
         started = monotonic()
-        permit = DialPermit(self._dials, self._config.dial_limit, caller)
+        permit = DialAllowance(self._dials, self._config.dial_limit, caller)
         options = _ServiceOptions(
             timeout=timeout * _SHARE_OF_TIMEOUT,
             edition=question.edition,
@@ -98,13 +98,13 @@ class Checker:
             return replace(outcome, srv=None)
         return outcome
 
-    async def _check(self, address: str, options: Options, permit: DialPermit) -> Outcome:
+    async def _check(self, address: str, options: Options, permit: DialAllowance) -> Outcome:
         report: asyncio.Future[Report] = asyncio.get_running_loop().create_future()
         on_report = partial(self._handover.deliver, report)
         self._engine.submit(address, options, on_report, permit.before_dial)
         return trimmed(await report)
 
-    async def _examine(self, address: str, options: Options, permit: DialPermit) -> Outcome:
+    async def _examine(self, address: str, options: Options, permit: DialAllowance) -> Outcome:
         steps: list[Progress] = []
         conversation = examine(address, options, False, steps.append)
         diagnosis = await asyncio.wrap_future(self._engine.run(conversation, permit.before_dial))

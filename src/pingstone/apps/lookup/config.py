@@ -5,7 +5,7 @@ import msgspec
 from pingstone._common.options import DEFAULT_TIMEOUT
 
 
-class Config(msgspec.Struct, frozen=True, kw_only=True):
+class LookupConfig(msgspec.Struct, frozen=True, kw_only=True):
     """Each field up to `trusted_proxies` is the flag of the same name."""
 
     cache: float = 60.0

@@ -53,7 +53,7 @@ class MinuteCounter:
         return 0
 
 
-class DialPermit:
+class DialAllowance:
     """One check's use of the cap on each target IP address. The engine asks it before each dial.
 
     A caller may dial only while they have used less of the target's minute than is left of it.

@@ -24,7 +24,7 @@ _COST_OF_A_CODE = 16
 
 _STRINGS = ("version", "software", "map", "game_type", "game_id", "host_ip", "contact")
 
-Entry = TypeVar("Entry", Player, Mod, Plugin)
+Listed = TypeVar("Listed", Player, Mod, Plugin)
 
 
 def trimmed(report: Report) -> Report:
@@ -60,7 +60,7 @@ def _beginning(text: Text | None) -> Text | None:
     return None if text is None else beginning(text, LONGEST_MOTD, MOST_LINES)
 
 
-def _first_entries(entries: tuple[Entry, ...]) -> tuple[Entry, ...]:
+def _first_entries(entries: tuple[Listed, ...]) -> tuple[Listed, ...]:
     room = LONGEST_LIST
     for count, entry in enumerate(entries):
         text = "".join(filter(None, astuple(entry)))

@@ -96,7 +96,7 @@ class Check(msgspec.Struct, frozen=True, gc=False):
     """Time that was counted as sleep, and has now turned out to be downtime."""
 
 
-class Route(NamedTuple):
+class TypedRoute(NamedTuple):
     """Where a row sends its checks, as typed. No two targets share one."""
 
     address: str
@@ -149,7 +149,7 @@ class Target:
                 problems += (one_line(f"maintenance {typed!r} is ignored: {error}"),)
         self.server, self.settings, self._windows = server, settings, windows
         virtual_host = None if edition == "bedrock" else options_for(server, defaults).virtual_host
-        self.route = Route(server.address, edition, virtual_host or "")
+        self.route = TypedRoute(server.address, edition, virtual_host or "")
         self.problems = problems
         """A sentence for each bad value in its row."""
         self._maintenance: tuple[float, Occurrence | None] = inf, None

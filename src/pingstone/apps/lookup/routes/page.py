@@ -18,7 +18,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from pingstone.apps.lookup.cache import Answer, AnswerCache
-from pingstone.apps.lookup.config import Config
+from pingstone.apps.lookup.config import LookupConfig
 from pingstone.apps.lookup.outcomes import UnavailableError
 from pingstone.apps.lookup.questions import (
     LONGEST_ADDRESS,
@@ -51,7 +51,7 @@ async def page(request: Request) -> Response:
         return PAGES.render(request, "lookup.html", **values)
     question = v1.read_question(request, request.query_params["address"].strip())
     wants_doctor = read_switch(request, "doctor", False)
-    config: Config = request.app.state.config
+    config: LookupConfig = request.app.state.config
     answer = await _ask(request, question, config.timeout, monotonic() - config.recheck)
     try:
         # If the doctor disagrees, the server has probably just started or stopped.

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from pingstone._common.options import Options
-from pingstone.apps.monitor.target import Route, Target
+from pingstone.apps.monitor.target import Target, TypedRoute
 from pingstone.errors import AddressError
 from pingstone.lists import ListError, read_list
 from pingstone.server import Identity, Server, identify
@@ -33,7 +33,7 @@ class ListState(msgspec.Struct, frozen=True):
 class LoadedList(msgspec.Struct, frozen=True):
     """The rows of one version of the list, as targets."""
 
-    targets: dict[Route, Target]
+    targets: dict[TypedRoute, Target]
     """In the list's order. Their ids are not settled yet."""
     notes: tuple[RowNote, ...]
 
@@ -44,7 +44,7 @@ class ListFile:
     def __init__(self, path: str, encoding: str | None, options: Options) -> None:
         self._path, self._encoding, self._options = path, encoding, options
         self._good_bytes = b""
-        self._good_routes: set[Route] = set()
+        self._good_routes: set[TypedRoute] = set()
 
     def load(self) -> LoadedList:
         """Raises `ListError` if the file is not fit to replace the last good list."""
@@ -86,7 +86,7 @@ class ListFile:
 
 
 def targets_of(rows: Iterable[Server], options: Options) -> LoadedList:
-    targets: dict[Route, Target] = {}
+    targets: dict[TypedRoute, Target] = {}
     notes: list[RowNote] = []
     first_spellings: dict[tuple[Identity, str], Target] = {}
     for row in rows:

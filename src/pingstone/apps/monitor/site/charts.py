@@ -103,7 +103,7 @@ class HistoryFigures(Figures, kw_only=True):
         self.bars.append(bar)
 
 
-class Line(msgspec.Struct, frozen=True):
+class ChartLine(msgspec.Struct, frozen=True):
     """A line of the comparison. The one without a colour is the total."""
 
     label: str
@@ -114,7 +114,7 @@ class Line(msgspec.Struct, frozen=True):
 class ComparisonFigures(Figures, kw_only=True):
     """Several lines on one axis of time, as compare.js draws them."""
 
-    lines: list[Line]
+    lines: list[ChartLine]
     missing: Sequence[float | None]
     """At each time, how many of the servers the total lacks."""
 
@@ -168,14 +168,14 @@ def comparison_figures(comparison: Compared, measure: str) -> ComparisonFigures:
     lines = []
     if comparison.shows_total:
         label = "Total of the means" if measure == "peak" else "Total"
-        lines.append(Line(label, None, _merged(history.total, size, fmean)))
+        lines.append(ChartLine(label, None, _merged(history.total, size, fmean)))
     for series in history.series:
         if measure == "peak":
             pairs = zip(series.means, series.peaks, strict=True)
             values = _merged([peak or mean for mean, peak in pairs], size, max)
         else:
             values = _merged(series.means, size, fmean)
-        lines.append(Line(series.entry.row.title, comparison.colors[series.entry.id], values))
+        lines.append(ChartLine(series.entry.row.title, comparison.colors[series.entry.id], values))
     ends = [start + history.step for start in history.times[::-size]]
     return ComparisonFigures(
         start=span.start,
