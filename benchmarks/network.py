@@ -45,7 +45,8 @@ def run(directory):
             metrics = [_get(port, "/metrics") for port in (PLAIN_PORT, FULL_PORT)]
             time.sleep(max(0, started + done * INTERVAL - time.time()))
         used = [h.cpu_seconds(pid) - cpu for pid, cpu in zip(pids, before, strict=True)]
-        checks = [_checks_since(directory, port, started) for port in (PLAIN_PORT, FULL_PORT)]
+        ended = time.time()
+    checks = [_checks_between(directory, port, started, ended) for port in (PLAIN_PORT, FULL_PORT)]
     plain, full = (seconds / count * 1e6 for seconds, count in zip(used, checks, strict=True))
     h.row("checks, without and with", f"{checks[0]:,}", f"{checks[1]:,}; due: {ROUNDS * SERVERS:,}")
     h.row("CPU for a check, without", f"{plain:.0f} µs")
@@ -57,9 +58,12 @@ def run(directory):
     assert min(checks) >= 0.95 * ROUNDS * SERVERS, "the machine is too busy for a fair comparison"
 
 
-def _checks_since(directory, port, start):
+def _checks_between(directory, port, start, end):
     ((count,),) = sql(
-        directory / f"network-{port}.db", "SELECT count(*) FROM checks WHERE time > ?", start
+        directory / f"network-{port}.db",
+        "SELECT count(*) FROM checks WHERE time BETWEEN ? AND ?",
+        start,
+        end,
     )
     return count
 
