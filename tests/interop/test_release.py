@@ -1,4 +1,4 @@
-"""The first release's own examples and manual still work, with its tests, against this checkout."""
+"""Each release's own examples and manual still work, with its tests, against this checkout."""
 
 import re
 import shutil
@@ -12,8 +12,9 @@ from tests.support import release
 pytestmark = pytest.mark.interop
 
 
-def test_its_examples_and_the_code_in_its_manual(tmp_path):
-    tree = release.unpack(tmp_path)
+@pytest.mark.parametrize("commit", [release.FIRST, release.LATEST])
+def test_its_examples_and_the_code_in_its_manual(tmp_path, commit):
+    tree = release.unpack(tmp_path, commit)
     shutil.rmtree(tree / "src")
     paths = ["examples", "tests/project/test_examples.py", "tests/project/test_docs.py"]
     command = [sys.executable, "-m", "pytest", "-q", "-k", "not test_links", *paths]
