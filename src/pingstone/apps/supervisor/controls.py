@@ -16,6 +16,9 @@ WAKE, RESTART, EXIT = "wake", "restart", "exit"
 CONTROL_WORDS = (WAKE, RESTART, EXIT, *Mode)
 """A console line that is one of these is for us, and not for the game."""
 
+HOOK_VARIABLE = "PINGSTONE_HOOK_OF"
+"""In a hook, this names the folder of the server that is waiting for it."""
+
 _POLL = 0.05
 _TIME_TO_OBEY = 20.0
 
@@ -41,7 +44,7 @@ def send(config: Config, line: str, give_up_after: float | None = None) -> None:
     _deliver(folder, line)
     if word == Mode.KEEP_DOWN:
         _check_ending(before, _wait_until_down(folder, deadline, needs_mode=True))
-    elif word == EXIT:
+    elif word == EXIT and HOOK_VARIABLE not in os.environ:
         while is_claimed(folder.supervisor_lock):
             _pause(deadline)
         if before.phase is not Phase.ASLEEP and not config.is_always_on:
@@ -112,6 +115,8 @@ def _pause(deadline: float) -> None:
 
 
 def _wait_until_down(folder: StateFolder, deadline: float, *, needs_mode: bool) -> Memory:
+    if os.environ.get(HOOK_VARIABLE) == str(folder.path.resolve()):
+        raise NotDoneError("a hook cannot wait until its server is down, since that waits for it")
     while True:
         is_supervised = is_claimed(folder.supervisor_lock)
         memory = folder.load_memory()

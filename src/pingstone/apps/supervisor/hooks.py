@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from pingstone.apps.supervisor.context import Context
+from pingstone.apps.supervisor.controls import HOOK_VARIABLE
 from pingstone.apps.supervisor.jobs import Job
 from pingstone.apps.supervisor.locks import is_claimed
 
@@ -31,6 +32,7 @@ async def run_command(context: Context, job: Job, label: str, command: str, **de
     and both `cmd.exe` and `eval` read a variable's value as code.
     """
     variables = {name: _UNSAFE_IN_A_SHELL.sub("_", value) for name, value in details.items()}
+    variables[HOOK_VARIABLE] = str(context.folder.path.resolve())
     try:
         if job.was_started:
             context.log.info("an earlier supervisor ran the %s command; waiting for it", label)

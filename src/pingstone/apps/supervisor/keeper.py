@@ -52,6 +52,7 @@ def main() -> int:
 
 def _record(key: object, number: int) -> None:
     with suppress(OSError):
+        os.lseek(_RECORD, 0, os.SEEK_END)  # On Windows, a file that is inherited does not append.
         os.write(_RECORD, f"{key} {number}\n".encode())
 
 

@@ -221,7 +221,7 @@ class LocalGame:
             each for each in suspects if processes.listens_on(each, layout.server_port)
         ) or processes.oldest(filter(processes.has_world_open, suspects))
         game = holder or processes.oldest(filter(self._looks_like_game, suspects))
-        if game and game != self._process:
+        if game and not (self._process and self._process.pid == game.pid):
             self._note_launch(game)
         self._process, self._is_certain = game, holder is not None
         if holder:

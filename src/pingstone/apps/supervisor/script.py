@@ -30,6 +30,8 @@ from pingstone.apps.supervisor.processes import ask, command_line, is_alive, is_
 from pingstone.apps.supervisor.script_text import is_last_pause_of_loop, read_script
 
 _IDLE_BEFORE_FIRST_KEY = 2.0
+# A script is ended only after this many looks too, since on a slow machine one can take long.
+_IDLE_LOOKS = 5
 # Waits until the game ($1) is a zombie, records its exit status in a file ($3), and lets its shell
 # ($2) go on. This is a process of its own, so that the script finishes even if we are killed.
 _THAW = """
@@ -61,6 +63,8 @@ class Script:
         self._bystanders: set[Process] = set()
         self._is_quiet = False
         self._last_worked_at = monotonic()
+        self._last_cpu: object = None
+        self._idle_looks = 0
         self._last_key_at = -inf
 
     @property
@@ -143,12 +147,17 @@ class Script:
 
         workers = {each for each in foreground if not is_shell(each)}
         pauses = {each for each in workers if _is_last_pause(each, ended_game)}
+        # A script of many short commands can look idle each time, but its CPU time counts theirs.
+        cpu = {each: ask(each.cpu_times, None) for each in foreground}
+        last_cpu, self._last_cpu = self._last_cpu, cpu
         if pauses and (ended_game is not None or pauses == workers):
             self._end((foreground - workers) | pauses)
-        elif workers:
-            self._last_worked_at = now
+        elif workers or cpu != last_cpu:
+            self._last_worked_at, self._idle_looks = now, 0
+        elif self._idle_looks < _IDLE_LOOKS:
+            self._idle_looks += 1
         elif now - self._last_worked_at >= self._pace.repeat_stop:
-            self._last_worked_at = now
+            self._last_worked_at, self._idle_looks = now, 0
             if frozen := next(filter(_is_frozen, foreground), None):
                 ask(frozen.resume, None)  # Whatever should have thawed it was killed.
             else:
