@@ -12,13 +12,14 @@ from pathlib import Path
 from PIL import Image
 
 import pingstone
-from benchmarks.harness import PINGSTONE, ROUNDS, cpu_seconds, heading, python, row, running
+from benchmarks.harness import PINGSTONE, cpu_seconds, heading, python, row, running
 from pingstone.protocol.framing import encode_string, prefixed
 from pingstone.protocol.status import encode_handshake
 
 OURS, HAPROXY, GAME = 25565, 25566, 25567
 PLAYERS, BYTES_A_SECOND, TICK = 200, 100_000, 0.05
-ASLEEP_SECONDS, PLAY_SECONDS, STALL_SECONDS = 20, 5, 5
+ASLEEP_SECONDS, PLAY_SECONDS, STALL_SECONDS = 20, 3, 5
+PLAY_ROUNDS = 9
 ROUND_TRIPS = 3000
 
 
@@ -103,7 +104,7 @@ def compare_round_trips(relays):
 def compare_play(relays):
     heading(f"{PLAYERS} players at 100 KB/s each (target: at most 1.3 times haproxy's CPU)")
     results = {name: [] for name in relays}
-    for _ in range(ROUNDS):
+    for _ in range(PLAY_ROUNDS):
         for name, (port, pid) in relays.items():
             results[name].append(play(port, pid))
     shares = {}

@@ -1,6 +1,7 @@
 """No harm to a world: full disks, torn saves, hooks and backups, whenever we are killed."""
 
 import json
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -186,6 +187,15 @@ def test_a_failed_stop_hook_holds_back_the_next_start(hand_over, supervise, reme
         (hand_over.path / "room").touch()
         hand_over.status_when("sleeping")
         assert len(hand_over.events("started")) == 1
+
+
+def test_a_hook_that_would_wait_for_itself_is_told_so(hand_over, supervise):
+    hook = f"{shlex.join(PINGSTONE)} supervise --send keep-down 2> told || true"
+    supervisor = supervise(hand_over, idle=0.01, on_stop=hook)
+    hand_over.join().expect_play().close()
+    supervisor.wait_for_log("asleep")
+    assert "a hook cannot wait" in (hand_over.path / "told").read_text()
+    assert memory(hand_over)["mode"] == "keep-down"
 
 
 def test_a_game_that_cannot_start_is_stopped_until_one_does(relay, supervise):
