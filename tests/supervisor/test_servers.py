@@ -274,3 +274,16 @@ def test_each_bedrock_port_belongs_to_one_server(file, supervise_file):
     red.port = port
     red.join_from_bedrock("nethernet")
     red.status_when("running")
+
+
+def test_an_external_bedrock_server_gets_its_port_handed_over(file, supervise_file):
+    reef = file.add_external("reef", hosts=[], directory="reef", idle=0.01)
+    for key in ("start", "stop"):
+        file.tables["reef"][key] = "cd ..; " + file.tables["reef"][key]
+    (reef.path / "bedrock_server").touch()
+    reef.set_game(bedrock="nethernet", lock=False)
+    supervisor = supervise_file(file)
+    reef.port, reef.address = reef.game_port, f"127.0.0.1:{reef.game_port}"
+    reef.join_from_bedrock("nethernet")
+    supervisor.wait_for_log("[reef] asleep")
+    assert reef.status_when("sleeping", bedrock=True).protocol == 860 and reef.events("saved")

@@ -224,6 +224,8 @@ def main():
         in_background(obey_console)
     if settings.get("flood"):
         in_background(flood)
+    while endings.empty():
+        time.sleep(0.01)  # A signal that reaches another thread would not end a wait on the queue.
     ending = endings.get()
     if ending == "signal":
         note("signalled")

@@ -26,7 +26,7 @@ from pingstone.apps.supervisor.game import Ending, Sighting
 from pingstone.apps.supervisor.jobs import Job, describe_exit
 from pingstone.apps.supervisor.locks import is_world_open
 from pingstone.apps.supervisor.memory import Phase
-from pingstone.apps.supervisor.probe import answers, is_port_taken
+from pingstone.apps.supervisor.probe import answers, is_port_closed, is_port_taken
 from pingstone.apps.supervisor.processes import ask, command_line, is_alive, signature
 from pingstone.apps.supervisor.script import Script
 from pingstone.apps.supervisor.script_text import port_in_arguments
@@ -61,6 +61,7 @@ class LocalGame:
         """Whether `look` has yet to report that a new process has taken the game's place."""
         self._launches: Counter[processes.Signature | None] = Counter()
         self._is_known_by_port_alone = False
+        """Whether it has answered and its port is still open, though we see no process."""
         self._was_killed = False
 
     @property
@@ -106,6 +107,8 @@ class LocalGame:
         if error is None and not is_known:
             async with self._looking:
                 await asyncio.to_thread(self._note_first_answer)
+        if error is None or is_port_closed(error):
+            self._is_known_by_port_alone = error is None and self._process is None
 
     async def connections(self) -> Set[Hashable]:
         if not (self._process and self._is_certain):
@@ -201,7 +204,8 @@ class LocalGame:
     def _judge_without_game(self) -> Sighting:
         if is_world_open(self._context.layout.world):
             return Sighting.PRESENT
-        if self._is_known_by_port_alone and self._is_port_taken():
+        if self._is_known_by_port_alone:
+            self._script.game_is_there()
             return Sighting.PRESENT
         if not self._script.is_at_work(self._command):
             return Sighting.GONE
@@ -282,7 +286,6 @@ class LocalGame:
         if self._process and self._is_certain and not is_failure_kept:
             self._follow_exit_of(self._process)
         self._has_answered = True
-        self._is_known_by_port_alone = self._process is None
 
     def _ask_to_stop(self) -> bool:
         self._identify()

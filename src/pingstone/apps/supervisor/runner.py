@@ -13,7 +13,7 @@ from pingstone.apps.supervisor.layout import read_layout
 from pingstone.apps.supervisor.local_game import LocalGame
 from pingstone.apps.supervisor.memory import WITH_GAME, Phase
 from pingstone.apps.supervisor.probe import ask_game, is_port_closed, is_port_open, players_online
-from pingstone.errors import Error
+from pingstone.errors import Error, RefusedError
 from pingstone.protocol.status import CURRENT_PROTOCOL, FALLBACK_PROTOCOL
 from pingstone.results import Status
 from pingstone.text import one_line
@@ -151,7 +151,7 @@ class GameRunner:
             # The port is ours until we have freed it for a game that was started by hand, and
             # again once a stopping game has closed it. Our own answer must not pass for the game's.
             if self._context.has_game_port():
-                await game.polled(Error("we have its port", "connect"))
+                await game.polled(RefusedError("we have its port", "connect"))
             else:
                 await self._poll_once(game)
             failure = self.poll_failure
