@@ -56,7 +56,7 @@ class Script:
         self._press_enter = press_enter
         self._keeper: Process | None = None
         self.members: set[Process] = set()
-        """Its living processes at the last `refresh`, without the keeper, screen and tmux."""
+        """Its living processes at the last `refresh`, without the keeper and any terminals."""
         self._parents: dict[Process, int] = {}
         self._launchers: set[Process] = set()
         """The game's parent, and that one's parents."""
@@ -82,7 +82,7 @@ class Script:
         keepers = set(filter(_is_keeper, family))
         self._keeper = processes.oldest(keepers)
         self.members = {
-            each for each in family - keepers if is_alive(each) and not _is_screen(each)
+            each for each in family - keepers if is_alive(each) and not _is_terminal(each)
         }
 
     def game_is(self, game: Process) -> None:
@@ -152,8 +152,10 @@ class Script:
         last_cpu, self._last_cpu = self._last_cpu, cpu
         if pauses and (ended_game is not None or pauses == workers):
             self._end((foreground - workers) | pauses)
-        elif workers or cpu != last_cpu:
+        elif workers:
             self._last_worked_at, self._idle_looks = now, 0
+        elif cpu != last_cpu:
+            self._idle_looks = 0
         elif self._idle_looks < _IDLE_LOOKS:
             self._idle_looks += 1
         elif now - self._last_worked_at >= self._pace.repeat_stop:
@@ -205,8 +207,8 @@ def _is_frozen(process: Process) -> bool:
     return ask(process.status, None) == psutil.STATUS_STOPPED
 
 
-def _is_screen(process: Process) -> bool:
-    return processes.program_name(command_line(process)) in ("screen", "tmux")
+def _is_terminal(process: Process) -> bool:
+    return processes.program_name(command_line(process)) in ("screen", "tmux", "conhost")
 
 
 def _leads_session(process: Process) -> bool:
