@@ -10,7 +10,7 @@ from time import time
 import pytest
 
 from pingstone.apps.monitor.alerts.alert import Alert
-from pingstone.apps.monitor.alerts.channel import Source
+from pingstone.apps.monitor.alerts.channel import ChannelContext
 from pingstone.apps.monitor.alerts.destination import Destination
 from pingstone.apps.monitor.alerts.discord_webhook import parse_webhook
 from pingstone.apps.monitor.alerts.notifier import Notifier
@@ -34,7 +34,7 @@ def running(path, *urls):
     """A notifier that is opened, stored and closed as the recorder does it."""
     notifier = Notifier(read_recipients(urls))
     with closing(HistoryWriter(path / "db")) as writer:
-        notifier.open(Source(writer, dict, time, lambda: None))
+        notifier.open(ChannelContext(writer, dict, time, lambda: None))
         notifier.drop_orphans()
         notifier.start()
         notifier.release()

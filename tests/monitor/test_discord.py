@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from pingstone import Player, Server, Text
-from pingstone.apps.monitor.alerts.channel import Source
+from pingstone.apps.monitor.alerts.channel import ChannelContext
 from pingstone.apps.monitor.alerts.discord import DiscordStatus
 from pingstone.apps.monitor.alerts.discord_message import compose
 from pingstone.apps.monitor.alerts.discord_webhook import parse_webhook
@@ -42,7 +42,9 @@ class Channel:
         config = MonitorConfig(db=bench.path, discord_status=self.url, interval=interval)
         self.status = DiscordStatus(config, lambda: self.time)
         self.status.open(
-            Source(bench.writer, lambda: by_id(bench), lambda: bench.watching_since, lambda: None)
+            ChannelContext(
+                bench.writer, lambda: by_id(bench), lambda: bench.watching_since, lambda: None
+            )
         )
 
     def run(self, seconds=20):

@@ -13,7 +13,7 @@ import pytest
 from pingstone._common.options import Options
 from pingstone.apps.monitor.checking.instances import Instance
 from pingstone.apps.monitor.checking.second_opinion import (
-    Question,
+    OpinionRequest,
     SecondOpinions,
     Silence,
 )
@@ -186,7 +186,9 @@ def instance_of(answer):
 
 
 def ask(instance, address="a.test"):
-    silence = Silence(Question(address, "java", 30), monotonic() - 30, waits_for={instance.url})
+    silence = Silence(
+        OpinionRequest(address, "java", 30), monotonic() - 30, waits_for={instance.url}
+    )
     instance.ask(silence)
     return silence
 

@@ -16,7 +16,7 @@ Options = dict[str, Any]
 """The arguments of a `DecidingResponder` that say where it listens."""
 
 
-class Listener:
+class PortGroup:
     """Some ports, on which a responder answers while they are wanted."""
 
     def __init__(

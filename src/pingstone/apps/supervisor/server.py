@@ -18,7 +18,7 @@ from pingstone.apps.supervisor.controls import EXIT, RESTART, WAKE
 from pingstone.apps.supervisor.folder import StateFolder
 from pingstone.apps.supervisor.layout import read_layout
 from pingstone.apps.supervisor.lifecycle import Lifecycle
-from pingstone.apps.supervisor.listeners import Listener, Options
+from pingstone.apps.supervisor.listeners import Options, PortGroup
 from pingstone.apps.supervisor.memory import WITH_GAME, Mode, Phase, Trouble
 from pingstone.apps.supervisor.players import HeldPlayer
 from pingstone.apps.supervisor.runner import GameRunner
@@ -30,15 +30,15 @@ class Host(Protocol):
     """What a server needs of the supervisor that it is part of."""
 
     places: Places
-    java_port: Listener
+    java_port: PortGroup
 
-    def act(self, server: "Server") -> None: ...
+    def act(self, server: "SupervisedServer") -> None: ...
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]: ...
     def exit(self) -> None: ...
     async def adjust_java_port(self) -> None: ...
 
 
-class Server:
+class SupervisedServer:
     """Raises `ValueError` for a folder that cannot be supervised, and `LocalError` if it is."""
 
     def __init__(self, config: Config, host: Host) -> None:
@@ -61,8 +61,8 @@ class Server:
         )
         self._runner = GameRunner(self.context)
         self.clients = Clients(self.context, host.places, self._runner.poll_soon, self.look)
-        self._side_ports = Listener(self.clients.answer_ping, self.clients.decide_join, self.log)
-        self._ipv6_port = Listener(self.clients.answer_ping, self.clients.decide_join, self.log)
+        self._side_ports = PortGroup(self.clients.answer_ping, self.clients.decide_join, self.log)
+        self._ipv6_port = PortGroup(self.clients.answer_ping, self.clients.decide_join, self.log)
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: asyncio.Task[None] | None = None
         self._looking: asyncio.Task[None] | None = None

@@ -16,11 +16,11 @@ from pingstone.apps.supervisor.config import Config, Setup
 from pingstone.apps.supervisor.config_file import LISTENING_KEYS, claims
 from pingstone.apps.supervisor.controls import EXIT
 from pingstone.apps.supervisor.layout import read_layout
-from pingstone.apps.supervisor.listeners import Listener, Options
+from pingstone.apps.supervisor.listeners import Options, PortGroup
 from pingstone.apps.supervisor.memory import Phase
 from pingstone.apps.supervisor.processes import reap_children
 from pingstone.apps.supervisor.routing import route
-from pingstone.apps.supervisor.server import Server
+from pingstone.apps.supervisor.server import SupervisedServer
 from pingstone.responder.joins import Decision, Forward, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
 from pingstone.responder.logs import RateLimitedLog, logger
@@ -40,10 +40,10 @@ class Supervisor:
     def __init__(self, setup: Setup, edits: AsyncIterator[Setup] | None = None) -> None:
         self._setup = setup
         self._edits = edits
-        self._servers: list[Server] = []
-        self._routes: dict[str, Server] = {}
+        self._servers: list[SupervisedServer] = []
+        self._routes: dict[str, SupervisedServer] = {}
         self.places = Places()
-        self.java_port = Listener(self._answer_ping, self._decide_join, logger)
+        self.java_port = PortGroup(self._answer_ping, self._decide_join, logger)
         self._tasks = asyncio.TaskGroup()
         self._is_acting = False
         self._early_lines: list[bytes] = []
@@ -105,7 +105,7 @@ class Supervisor:
         self._stops_every_game = True
         self.shut_down()
 
-    def act(self, server: Server | None = None) -> None:
+    def act(self, server: SupervisedServer | None = None) -> None:
         """Carry out one server's actions, or all servers'."""
         if not self._is_acting:
             return
@@ -149,7 +149,7 @@ class Supervisor:
         stopping = (each for each in self._servers if each.lifecycle.phase is Phase.STOPPING)
         return any(not each.context.layout.relays for each in stopping)
 
-    def _route(self, request: Request) -> Server | None:
+    def _route(self, request: Request) -> SupervisedServer | None:
         if request.edition == "java":
             return route(self._routes, request.virtual_host)
         return next((each for each in self._servers if each.context.layout.shares_port), None)
@@ -171,7 +171,7 @@ class Supervisor:
     async def _open(self) -> None:
         """Every game that runs already is found before any other may start."""
         for config in self._setup.servers:
-            self._servers.append(Server(config, self))
+            self._servers.append(SupervisedServer(config, self))
         await asyncio.gather(*(each.open() for each in self._servers))
         self._update_routes()
         for server in self._servers:
@@ -214,7 +214,7 @@ class Supervisor:
                 async with asyncio.timeout(tick):
                     await self._tick_now.wait()
 
-    async def _close(self, server: Server) -> None:
+    async def _close(self, server: SupervisedServer) -> None:
         self._has_failed |= server.lifecycle.has_ended_badly
         await server.clients.close()
         await server.close()
@@ -267,7 +267,7 @@ class Supervisor:
         try:
             if self._predecessor_of(config):
                 return
-            server = Server(config, self)
+            server = SupervisedServer(config, self)
         except (OSError, ValueError) as error:
             logger.error("[%s] cannot be added: %s", config.name, one_line(str(error)))
             return
@@ -279,7 +279,7 @@ class Supervisor:
         if self._is_shutting_down:
             server.shut_down(even_if_not_ours=self._stops_every_game)
 
-    def _predecessor_of(self, config: Config) -> Server | None:
+    def _predecessor_of(self, config: Config) -> SupervisedServer | None:
         """The retiring server that still has this one's name, folder or port."""
         needs = {claim for key, claim in claims(config, read_layout(config)) if key != "hosts"}
         for server in self._servers:

@@ -10,7 +10,7 @@ from pingstone.apps.monitor.target import Target
 from pingstone.engine.blame.trouble import Trouble
 
 
-class Source(msgspec.Struct, frozen=True):
+class ChannelContext(msgspec.Struct, frozen=True):
     """What the recorder offers its channels. Any thread may use it."""
 
     writer: HistoryWriter
@@ -33,7 +33,7 @@ class Channel(Protocol):
     def trouble(self) -> Trouble | None:
         """Why people are not being told at the moment."""
 
-    def open(self, source: Source) -> None:
+    def open(self, source: ChannelContext) -> None:
         """Pick up what the last run left in the database."""
 
     def start(self) -> None: ...

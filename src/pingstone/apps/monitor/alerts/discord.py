@@ -6,7 +6,7 @@ from collections.abc import Callable
 from hashlib import sha256
 
 from pingstone.apps.monitor.alerts.discord_message import StatusMessage, compose
-from pingstone.apps.monitor.alerts.discord_webhook import Answer, call, parse_webhook
+from pingstone.apps.monitor.alerts.discord_webhook import WebhookReply, call, parse_webhook
 from pingstone.apps.monitor.alerts.live import SHORTEST_PAUSE, LiveMessage
 from pingstone.apps.monitor.board import Board
 from pingstone.apps.monitor.config import MonitorConfig
@@ -52,7 +52,7 @@ class DiscordStatus(LiveMessage):
         except DatabaseError:
             return None  # The recorder tells of this, and mends it.
 
-    def _call_if_needed(self, message: StatusMessage) -> Answer | None:
+    def _call_if_needed(self, message: StatusMessage) -> WebhookReply | None:
         message_id, digest = self._message_id, message.digest()
         if not message_id or self.note != f"{message_id} {digest}":
             method = "PATCH" if message_id else "POST"
@@ -66,7 +66,7 @@ class DiscordStatus(LiveMessage):
             answer = call(self._webhook, "DELETE", self._abandoned_id)
             if answer.status != 429:
                 self._abandoned_id = ""
-            return Answer(200, wait=answer.wait)
+            return WebhookReply(200, wait=answer.wait)
         elif self.clock() >= self._look_at:
             answer = call(self._webhook, "GET", message_id)
         else:
@@ -74,7 +74,7 @@ class DiscordStatus(LiveMessage):
         self._look_at = self.clock() + _LOOK_EVERY
         return answer
 
-    def _pause_after(self, answer: Answer) -> float | None:
+    def _pause_after(self, answer: WebhookReply) -> float | None:
         if answer.succeeded and self._message_id:
             self.succeed()
             return max(self.usual_pause, answer.wait)
@@ -94,7 +94,7 @@ class DiscordStatus(LiveMessage):
         return max(self.fail(_describe(answer)), answer.wait)
 
 
-def _describe(answer: Answer) -> str:
+def _describe(answer: WebhookReply) -> str:
     if not answer.status:
         return "Discord cannot be reached"
     if answer.code in _ADVICE:

@@ -38,7 +38,7 @@ class Webhook(msgspec.Struct, frozen=True):
         return "Webhook(...)"
 
 
-class Answer(msgspec.Struct, frozen=True):
+class WebhookReply(msgspec.Struct, frozen=True):
     """What Discord said to one call."""
 
     status: int
@@ -87,7 +87,7 @@ def call(
     message_id: str | None,
     payload: Mapping[str, Any] | None = None,
     picture: bytes | None = None,
-) -> Answer:
+) -> WebhookReply:
     """POST a new message, or GET, PATCH or DELETE the one with this id."""
     # Without `wait`, Discord would not tell us the new message's id.
     query = {} if message_id else {"wait": "true"}
@@ -113,7 +113,7 @@ def _body(payload: Mapping[str, Any], picture: bytes | None) -> dict[str, Any]:
     return {"files": parts}
 
 
-def _read_answer(response: Response) -> Answer:
+def _read_answer(response: Response) -> WebhookReply:
     status, headers, body = response
     try:
         fields = msgspec.json.decode(body, type=dict[str, Any])
@@ -124,7 +124,7 @@ def _read_answer(response: Response) -> Answer:
     if headers.get("X-RateLimit-Remaining") == "0":
         wait = max(wait, as_wait(headers.get("X-RateLimit-Reset-After")))
     code, message_id = fields.get("code"), str(fields.get("id"))
-    return Answer(
+    return WebhookReply(
         status,
         code if isinstance(code, int) else None,
         message_id if _ID.fullmatch(message_id) else None,

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 
-from pingstone.apps.monitor.alerts.channel import Channel, Source
+from pingstone.apps.monitor.alerts.channel import Channel, ChannelContext
 from pingstone.apps.monitor.board import Board
 from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.engine.blame.trouble import Trouble
@@ -57,7 +57,7 @@ class LiveMessage(Channel):
     def trouble(self) -> Trouble | None:
         return self._trouble
 
-    def open(self, source: Source) -> None:
+    def open(self, source: ChannelContext) -> None:
         self.source = source
         self.note = self._stored_note = source.writer.note(self._note_key) or ""
 

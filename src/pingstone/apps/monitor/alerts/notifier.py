@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 from msgspec.structs import replace
 
 from pingstone.apps.monitor.alerts.alert import ABOUT_THE_MONITOR, Alert, AlertKind
-from pingstone.apps.monitor.alerts.channel import Channel, Source
+from pingstone.apps.monitor.alerts.channel import Channel, ChannelContext
 from pingstone.apps.monitor.alerts.destination import Destination
 from pingstone.apps.monitor.storage.outbox import Message
 from pingstone.engine.blame.trouble import Trouble
@@ -42,7 +42,7 @@ class Notifier(Channel):
                 return Trouble("alerts", message, since)
         return None
 
-    def open(self, source: Source) -> None:
+    def open(self, source: ChannelContext) -> None:
         self._outbox, self._wake = source.writer.outbox, source.wake
         for destination in self._destinations:
             key = destination.recipient.key

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pingstone.apps.monitor import outside
 from pingstone.apps.monitor.alerts.announcer import Announcer
-from pingstone.apps.monitor.alerts.channel import Source
+from pingstone.apps.monitor.alerts.channel import ChannelContext
 from pingstone.apps.monitor.alerts.notifier import Notifier
 from pingstone.apps.monitor.checking.history import HistoryKeeper
 from pingstone.apps.monitor.checking.roster import Roster
@@ -74,7 +74,9 @@ class Recorder:
         self._opinions = SecondOpinions(self._instances, config.options)
         self.writer = HistoryWriter(config.db)
         try:
-            source = Source(self.writer, lambda: self.targets, self.stale_before, self._news.set)
+            source = ChannelContext(
+                self.writer, lambda: self.targets, self.stale_before, self._news.set
+            )
             for channel in self._channels:
                 channel.open(source)
             self._history = HistoryKeeper(config.db, self.writer, self._notifier)

@@ -32,7 +32,7 @@ _LONGEST_PAUSE = 3600.0
 _INTERNAL_DOMAINS = (".internal", ".lan", ".home", ".corp", ".home.arpa", ".localhost")
 
 
-class Question(NamedTuple):
+class OpinionRequest(NamedTuple):
     """All that an instance learns of a server."""
 
     address: str
@@ -53,7 +53,7 @@ class Opinion(NamedTuple):
 class Silence:
     """A server's run of silent checks. An instance's threads change only their own entries."""
 
-    question: Question
+    question: OpinionRequest
     since: float
     """An answer that an instance has kept from before this time says nothing of now."""
     opinions: dict[str, Opinion] = field(default_factory=dict)
@@ -196,7 +196,7 @@ def _is_reached(silence: Silence, instance: Asker, time: float) -> bool:
     return opinion.is_reached and time <= opinion.fresh_until
 
 
-def _question(target: Target, report: Report, defaults: Options) -> Question | None:
+def _question(target: Target, report: Report, defaults: Options) -> OpinionRequest | None:
     """None unless the server was silent, and others may be told of it and can check it."""
     if report.error is None or report.error.kind not in SILENT_KINDS:
         return None
@@ -215,7 +215,9 @@ def _question(target: Target, report: Report, defaults: Options) -> Question | N
     if edition == "auto" and target.memory.edition == "java":
         edition = "java"
     host = f"[{host}]" if ":" in host else host
-    return Question(f"{host}:{address.port}" if address.port else host, edition, options.timeout)
+    return OpinionRequest(
+        f"{host}:{address.port}" if address.port else host, edition, options.timeout
+    )
 
 
 def _as_unknown(event: Event, hosts: Sequence[str]) -> Event:
