@@ -30,7 +30,8 @@ def run(directory):
             h.heading(f"A list of IP addresses, default options, a {motd} MOTD: CPU per check")
             compare(directory, lists, _ip, verify_reports, rounds=ROUNDS_BESIDE_RELEASE)
 
-    with h.fast_server(directory), h.name_server():
+    # The peers send a request in two pieces, which the server in C would answer twice.
+    with h.responder(directory), h.name_server():
         h.heading("The same beside peers: CPU per check")
         contenders = {OURS: lists[OURS], "mcstatus, which sends no ping": program("mcstatus list")}
         compare(directory, contenders | {"craftping": craftping}, _ip, verify_reports)
@@ -39,7 +40,6 @@ def run(directory):
         contenders = lists | {"mcstatus async_lookup": program("mcstatus names")}
         compare(directory, contenders, h.host_name, verify_reports)
 
-    with h.responder(directory):
         for call in ("status", "query"):
             h.heading(f"aio.{call} on uvloop, 200 at a time: CPU per call")
             contenders = {name: program(f"{name} {call}") for name in ("pingstone", "mcstatus")}

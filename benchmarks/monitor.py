@@ -43,6 +43,8 @@ def run(directory):
                 beside_release(directory, count, interval, "a gradient" if gradient else "a plain")
     with h.fast_server(directory):
         _pages(directory, 1_000)
+    with h.fast_server(directory, gradient=False):
+        beside_release(directory, 50_000, 300, "a plain", seconds=30)
 
 
 def beside_release(directory, count, interval, motd, seconds=15):
