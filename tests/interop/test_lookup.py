@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from tests.support import servers, wire
 from tests.support.browser import chromium
 from tests.support.lookup import fetch
+from tests.support.nginx import write_config
 from tests.support.ports import unused_port
 from tests.support.servers import eventually
 
@@ -98,21 +99,13 @@ def test_two_services_behind_nginx(service, start, program, tmp_path, own_ip):
     backends = [service("--trusted-proxy", "127.0.0.1", "--rate-limit", 40) for _ in range(2)]
     port = unused_port()
     site = NGINX_CONF.read_text()
-    for shipped, ours in {
+    replacements = {
         "127.0.0.1:8766;": f"{backends[0].address};",
         "127.0.0.1:8767;": f"{backends[1].address};",
         "listen 80;": f"listen 127.0.0.1:{port};",
         "/var/cache/pingstone-api": f"{tmp_path}/cache",
-    }.items():
-        assert shipped in site
-        site = site.replace(shipped, ours)
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    temporary = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
-    user = "user root;" if os.geteuid() == 0 else ""
-    (tmp_path / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {tmp_path}/pid; {user} events {{}}"
-        f"http {{ access_log off; {temporary}\n{site} }}"
-    )
+    }
+    write_config(tmp_path, site, replacements)
 
     def lookups():
         lines = [line for each in backends for line in each.text("/metrics").splitlines()]

@@ -2,7 +2,6 @@
 
 import base64
 import http.client
-import os
 import re
 import shlex
 import socket
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import servers
+from tests.support.nginx import write_config
 from tests.support.ports import unused_port
 from tests.support.site import Site
 
@@ -65,23 +65,15 @@ def front(program, spawn, start, tmp_path):
         site.write_list({"name": "Lobby", "address": front.backend})
         private = site.start(*shlex.split(flags))
         config = SHIPPED
-        for shipped, ours in {
+        replacements = {
             "listen 80;": f"listen 127.0.0.1:{front.http_port};",
             "listen 443 ": f"listen 127.0.0.1:{front.https_port} ",
             "127.0.0.1:8080;": f"{site.public.address};",
             "127.0.0.1:8765;": f"{private.address};",
             f"/etc/letsencrypt/live/{PUBLIC}": str(tmp_path),
             "/etc/nginx": str(tmp_path),
-        }.items():
-            assert shipped in config
-            config = config.replace(shipped, ours)
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        temporary = "".join(f"{kind}_temp_path {tmp_path}/{kind};" for kind in kinds)
-        user = "user root;" if os.geteuid() == 0 else ""
-        (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {tmp_path}/pid; {user} events {{}}"
-            f"http {{ access_log off; {temporary}\n{config} }}"
-        )
+        }
+        write_config(tmp_path, config, replacements)
         spawn([program("nginx"), "-e", "stderr", "-c", tmp_path / "nginx.conf"], front.https_port)
         yield front
 
