@@ -55,7 +55,7 @@ def test_it_saves_sleeps_and_wakes(hand_over, supervise, kind):
     text = (SCRIPTS | MORE_SCRIPTS)[kind]
     # A game that leaves its script has only this long to show itself. Java is known by its name at
     # once, but the stand-in only when it has the lock.
-    pace = {"loading_poll": 5} if kind == "new session" else None
+    pace = {"loading_poll": 5} if text.endswith("&") else None
     supervisor = supervise(hand_over, hand_over.script(text), idle=0.01, pace=pace)
     with hand_over.holding("helper"):
         for times in (1, 2):
