@@ -53,10 +53,7 @@ def processes_in(folder):
 @pytest.mark.parametrize("kind", SCRIPTS | MORE_SCRIPTS)
 def test_it_saves_sleeps_and_wakes(hand_over, supervise, kind):
     text = (SCRIPTS | MORE_SCRIPTS)[kind]
-    # A game that leaves its script has only this long to show itself. Java is known by its name at
-    # once, but the stand-in only when it has the lock.
-    pace = {"loading_poll": 5} if text.endswith("&") else None
-    supervisor = supervise(hand_over, hand_over.script(text), idle=0.01, pace=pace)
+    supervisor = supervise(hand_over, hand_over.script(text), idle=0.01)
     with hand_over.holding("helper"):
         for times in (1, 2):
             cycle(hand_over, supervisor, times)
@@ -199,6 +196,23 @@ def test_keep_down_waits_for_a_game_that_was_started_by_hand(relay, supervise, l
         controls.send(config, "keep-down")
         assert game.wait(20) == 128 + signal.SIGTERM
     assert relay.steps() == ["started", "bound", "login", "signalled", "saved"]
+
+
+def test_a_game_that_another_program_starts_late_is_waited_for(hand_over, supervise):
+    """A running tmux does this for `tmux new-window`, which itself ends at once."""
+    text = "echo asked >> events.log; until [ -e has-window ]; do sleep 0.02; done"
+    supervisor = supervise(hand_over, hand_over.script(text))
+    player = hand_over.join()
+    hand_over.wait_for("asked")
+    window = ["sh", "-c", 'touch has-window; read line; exec "$@"', "sh", *GAME]
+    with subprocess.Popen(window, cwd=hand_over.path, stdin=subprocess.PIPE) as game:
+        for _ in range(20):
+            player.expect_hold()
+        game.stdin.write(b"go on\n")
+        game.stdin.flush()
+        player.expect_play()
+        assert "ERROR" not in supervisor.log
+        supervisor.stop()
 
 
 def is_closed(port):

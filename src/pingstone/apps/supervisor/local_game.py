@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Hashable, Set
 from contextlib import suppress
 
-from psutil import Process
+from psutil import Process, pids
 
 from pingstone.apps.supervisor import checks, keeper, processes
 from pingstone.apps.supervisor.console import GameInput, last_lines
@@ -63,6 +63,8 @@ class LocalGame:
         self._is_known_by_port_alone = False
         """Whether it has answered and its port is still open, though we see no process."""
         self._was_killed = False
+        self._pids_before_start: Set[int] = frozenset()
+        self._has_newcomers = False
 
     @property
     def can_stop(self) -> bool:
@@ -88,6 +90,7 @@ class LocalGame:
         context = self._context
         command = checks.check_game_can_start(context.config, context.layout)
         context.folder.create()
+        self._pids_before_start = frozenset(pids())
         self._input, reading_end = GameInput.create(context.folder.game_input)
         try:
             self._job.start(command, stdin=reading_end)
@@ -207,7 +210,7 @@ class LocalGame:
         if self._is_known_by_port_alone:
             self._script.game_is_there()
             return Sighting.PRESENT
-        if not self._script.is_at_work(self._command):
+        if not self._script.is_at_work(self._command, self._has_newcomers):
             return Sighting.GONE
         return Sighting.PRESENT if self._command is None else Sighting.ONLY_SCRIPT
 
@@ -221,6 +224,7 @@ class LocalGame:
         folder = self._context.config.working_directory
         in_folder = (each for each in everyone if processes.works_in(each, folder))
         suspects = [each for each in script.members.union(in_folder) if is_alive(each)]
+        self._has_newcomers = any(each.pid not in self._pids_before_start for each in suspects)
         holder = processes.oldest(
             each for each in suspects if processes.listens_on(each, layout.server_port)
         ) or processes.oldest(filter(processes.has_world_open, suspects))

@@ -61,7 +61,9 @@ class Script:
         self._launchers: set[Process] = set()
         """The game's parent, and that one's parents."""
         self._bystanders: set[Process] = set()
+        self._has_seen_game = False
         self._is_quiet = False
+        """Whether the last look showed that the command had ended, and left only bystanders."""
         self._last_worked_at = monotonic()
         self._last_cpu: object = None
         self._idle_looks = 0
@@ -89,6 +91,7 @@ class Script:
         """Sort the members by how they stand to a game that is running."""
         self._launchers = self.members.intersection(ask(game.parents, []))
         self._bystanders = self.members - self._launchers - {game}
+        self.game_is_there()
 
     def game_was_missed(self) -> None:
         """The game came and went under an earlier supervisor, so any strays are its leftovers."""
@@ -126,22 +129,27 @@ class Script:
         for each in self.members:
             ask(each.kill, None)
 
-    def is_at_work(self, ended_game: Sequence[str] | None) -> bool:
-        """With no game in sight, must we wait? `ended_game` is None if none was ever seen."""
+    def is_at_work(self, ended_game: Sequence[str] | None, has_newcomers: bool) -> bool:
+        """With no game in sight, must we wait? `ended_game` is None if none was ever certain.
+
+        Newcomers are anyone's processes in the server's folder that are younger than our command.
+        """
         now = monotonic()
         foreground = self._foreground() - self._bystanders
-        was_quiet, self._is_quiet = self._is_quiet, self.members <= self._bystanders
+        was_quiet, self._is_quiet = self._is_quiet, False
         if not foreground:
             if self._keeper and self._job.status is None:
                 self._last_worked_at = now  # The keeper has yet to start the command.
                 return True
-            # A stray may be a game that `/restart` or a script's `&` has only just started. One
-            # look can miss it, since the list of processes is older than our questions about them.
-            has_strays = not self._is_quiet or (self._job.is_in_use and not was_quiet)
-            # The command may also have asked another program, such as tmux, to start the game.
-            is_awaited = ended_game is None and self._job.is_new and self._job.status == 0
+            # A command that ends well before any game shows may have had tmux start one.
+            is_awaited = not self._has_seen_game and self._job.is_new and self._job.status == 0
+            # A stray may be a game that `/restart` or a script's `&` has only just started.
+            has_strays = bool(self.members - self._bystanders) or (is_awaited and has_newcomers)
+            self._is_quiet = not has_strays
+            # One look can miss a stray, since its list of processes is older than its questions.
+            may_have_missed = not was_quiet and (self._job.is_in_use or is_awaited)
             waited = now - self._last_worked_at
-            if has_strays:
+            if has_strays or may_have_missed:
                 return waited < self._pace.patience
             return is_awaited and waited < self._pace.loading_poll
 
@@ -172,6 +180,7 @@ class Script:
         return True
 
     def game_is_there(self) -> None:
+        self._has_seen_game, self._is_quiet = True, False
         self._last_worked_at = monotonic()
 
     def _foreground(self) -> set[Process]:
