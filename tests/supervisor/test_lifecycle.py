@@ -12,7 +12,7 @@ from pingstone.apps.supervisor.actions import Reason
 from pingstone.apps.supervisor.capacity import share_room
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.lifecycle import Lifecycle
-from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Trouble
+from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Setback
 
 IDLE, MAX_HELD, LOGIN = 600, 3, 35
 
@@ -199,7 +199,7 @@ class World:
         self.operator("operator_paused", is_paused)
 
     def operator(self, method, *arguments):
-        if method == "operator_woke" and self.lifecycle.trouble is Trouble.STOP_HOOK_FAILED:
+        if method == "operator_woke" and self.lifecycle.trouble is Setback.STOP_HOOK_FAILED:
             self.owes_stop_hook = False
         getattr(self.lifecycle, method)(*arguments)
         self.settle(may_stop=method == "operator_stopped_game")
@@ -338,7 +338,7 @@ def test_a_failed_stop_hook_is_run_again_but_never_beside_a_restore():
     world.pause(True)
     world.end_hook(succeeded=False)
     world.wait(300)
-    assert not world.hook and world.lifecycle.trouble is Trouble.STOP_HOOK_FAILED
+    assert not world.hook and world.lifecycle.trouble is Setback.STOP_HOOK_FAILED
     world.pause(False)
     assert world.hook is actions.RunStopHook
 
@@ -349,7 +349,7 @@ def test_a_game_that_hangs_while_closing_is_trouble_and_a_slow_backup_is_not():
     world.operator("operator_stopped_game")
     player = world.join()
     world.wait(30)
-    assert world.lifecycle.trouble is Trouble.SLOW_STOP and world.held
+    assert world.lifecycle.trouble is Setback.SLOW_STOP and world.held
     world.wait(90)
     assert world.turned_away[player] is Reason.HUNG
     world.lifecycle.only_script_left()

@@ -13,7 +13,7 @@ from pingstone.results import Status
 
 @dataclass
 class Context:
-    """`Server` makes one, and gives it to its parts."""
+    """`SupervisedServer` makes one, and gives it to its parts."""
 
     lifecycle: Lifecycle
     folder: StateFolder

@@ -10,7 +10,7 @@ from math import inf
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.folder import StateFolder, is_pending
 from pingstone.apps.supervisor.locks import claim, is_claimed
-from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Trouble
+from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Setback
 
 WAKE, RESTART, EXIT = "wake", "restart", "exit"
 CONTROL_WORDS = (WAKE, RESTART, EXIT, *Mode)
@@ -132,7 +132,7 @@ def _wait_until_down(folder: StateFolder, deadline: float, *, needs_mode: bool) 
 def _check_ending(before: Memory, after: Memory) -> None:
     if after.is_unsaved:
         raise NotDoneError("the game is down, but it died before it had saved its world")
-    if after.trouble is Trouble.STOP_HOOK_FAILED:
+    if after.trouble is Setback.STOP_HOOK_FAILED:
         raise NotDoneError("the game is down, but the --on-stop command has failed")
     if before.was_ready and after.has_failed:
         raise NotDoneError("the game did not stop as it was asked to; see the supervisor's log")

@@ -44,7 +44,7 @@ from pingstone.apps.supervisor.actions import (
     TurnAway,
 )
 from pingstone.apps.supervisor.config import Config
-from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Trouble
+from pingstone.apps.supervisor.memory import WITH_GAME, Memory, Mode, Phase, Setback
 from pingstone.apps.supervisor.occupancy import Occupancy
 
 # After a failure the next start waits, and twice as long after each further one, up to this.
@@ -112,10 +112,10 @@ class Lifecycle:
         return is_wanted or self.phase in (Phase.PREPARING, Phase.STARTING)
 
     @property
-    def trouble(self) -> Trouble | None:
+    def trouble(self) -> Setback | None:
         """Why the server must not be shown as merely asleep."""
         if self._clock() - self._saving_since >= self.config.pace.patience:
-            return Trouble.SLOW_STOP
+            return Setback.SLOW_STOP
         return self.memory.trouble
 
     @property
@@ -155,7 +155,7 @@ class Lifecycle:
     def needs_room(self) -> bool:
         """Whether nothing but room is lacking for a start."""
         is_wanted = self._woken_by is not None or self._held or self.memory.mode is Mode.KEEP_UP
-        is_held_back = self.back_off_left or self.memory.trouble is Trouble.STOP_HOOK_FAILED
+        is_held_back = self.back_off_left or self.memory.trouble is Setback.STOP_HOOK_FAILED
         is_barred = is_held_back or self.reason_to_refuse or self.is_retiring
         return self.phase is Phase.ASLEEP and bool(is_wanted) and not is_barred
 
@@ -296,7 +296,7 @@ class Lifecycle:
         elif was_watched and not was_asked:
             self._delay_next_start()
             if not memory.was_ready:
-                memory.trouble = Trouble.START_FAILED
+                memory.trouble = Setback.START_FAILED
             # Whoever is held by a game that was ready came while it was closing, as after a /stop
             # in the game. That is a join like any other, so it waits for the next start.
             if not memory.was_ready or self._back_off > _LONGEST_HELD_BACK_OFF:
@@ -315,11 +315,11 @@ class Lifecycle:
             return
         if not succeeded:
             # No stop hook follows a failed start hook: it might copy half a world over a whole one.
-            trouble = Trouble.START_HOOK_FAILED if is_start_hook else Trouble.STOP_HOOK_FAILED
+            trouble = Setback.START_HOOK_FAILED if is_start_hook else Setback.STOP_HOOK_FAILED
             self.memory.trouble = trouble
             self._delay_next_start()
             self._turn_held_away(Reason.GAME_FAILED if is_start_hook else Reason.STOP_HOOK_FAILED)
-        elif self.memory.trouble is Trouble.STOP_HOOK_FAILED:
+        elif self.memory.trouble is Setback.STOP_HOOK_FAILED:
             self.memory.trouble = None
         self.has_ended_badly = self.shutting_down and (self.memory.has_failed or not succeeded)
         self._enter(Phase.EXITED if self.shutting_down else Phase.ASLEEP)
@@ -330,7 +330,7 @@ class Lifecycle:
         """Start the game now, in spite of a back-off, a failed stop hook or `keep-down`."""
         if self.memory.mode is Mode.KEEP_DOWN:
             self.memory.mode = Mode.AUTO
-        if self.memory.trouble is Trouble.STOP_HOOK_FAILED:
+        if self.memory.trouble is Setback.STOP_HOOK_FAILED:
             self.memory.trouble = None
         self._no_start_before = -inf
         self.occupancy.restart_idle_time()
@@ -415,7 +415,7 @@ class Lifecycle:
     def _leave_sleep_if_due(self) -> None:
         if self.is_retiring:
             self.shut_down()
-        elif self.memory.trouble is Trouble.STOP_HOOK_FAILED:
+        elif self.memory.trouble is Setback.STOP_HOOK_FAILED:
             if not (self.back_off_left or self.reason_to_refuse):
                 self._finish(self.memory.has_failed)
         elif self.has_room and self.needs_room:

@@ -29,7 +29,7 @@ class Mode(StrEnum):
     KEEP_DOWN = "keep-down"
 
 
-class Trouble(StrEnum):
+class Setback(StrEnum):
     """Why a server that is not running may not be woken by a join."""
 
     START_FAILED = auto()
@@ -51,7 +51,7 @@ class Memory(msgspec.Struct, kw_only=True):
     """Whether the present game has ever given a status with `players`."""
     is_paused: bool = False
     """Whether `--while-down` has asked for the game to stay down."""
-    trouble: Trouble | None = None
+    trouble: Setback | None = None
     has_failed: bool = False
     """Whether the last game's outcome was `failed`."""
     is_unsaved: bool = False

@@ -5,23 +5,23 @@ from math import ceil
 
 from pingstone.apps.supervisor.actions import Reason
 from pingstone.apps.supervisor.context import Context
-from pingstone.apps.supervisor.memory import Phase, Trouble
+from pingstone.apps.supervisor.memory import Phase, Setback
 from pingstone.responder.listing import Listing
 from pingstone.responder.mirror import reflect, with_notice
 from pingstone.responder.replies import as_text
 from pingstone.results import Condition
 
-_STOPPED_NOTICES: dict[Reason | Trouble, str] = {
+_STOPPED_NOTICES: dict[Reason | Setback, str] = {
     Reason.KEPT_DOWN: "§cStopped by its operator.",
     Reason.PAUSED: "§cStopped for maintenance.",
     Reason.BACKING_OFF: "§cStopped, because it keeps failing.",
     Reason.HUNG: "§cStopped, because it hangs while closing.",
     Reason.AWAY: "§cStopped. It does not answer.",
     Reason.SHUTTING_DOWN: "§cStopped.",
-    Trouble.START_FAILED: "§cStopped, because it failed to start.",
-    Trouble.START_HOOK_FAILED: "§cStopped, because its start hook failed.",
-    Trouble.STOP_HOOK_FAILED: "§cStopped, because its stop hook failed.",
-    Trouble.SLOW_STOP: "§cStopped, because it hangs while closing.",
+    Setback.START_FAILED: "§cStopped, because it failed to start.",
+    Setback.START_HOOK_FAILED: "§cStopped, because its start hook failed.",
+    Setback.STOP_HOOK_FAILED: "§cStopped, because its stop hook failed.",
+    Setback.SLOW_STOP: "§cStopped, because it hangs while closing.",
 }
 _REFUSALS = {
     Reason.TOO_MANY_HELD: "The server is starting, and too many are waiting. Join again in {wait}.",

@@ -19,7 +19,7 @@ from pingstone.apps.supervisor.folder import StateFolder
 from pingstone.apps.supervisor.layout import read_layout
 from pingstone.apps.supervisor.lifecycle import Lifecycle
 from pingstone.apps.supervisor.listeners import Options, PortGroup
-from pingstone.apps.supervisor.memory import WITH_GAME, Mode, Phase, Trouble
+from pingstone.apps.supervisor.memory import WITH_GAME, Mode, Phase, Setback
 from pingstone.apps.supervisor.players import HeldPlayer
 from pingstone.apps.supervisor.runner import GameRunner
 from pingstone.responder.logs import logger
@@ -113,7 +113,7 @@ class SupervisedServer:
             if self.config.file is None:
                 raise
             self.log.error("%s", one_line(str(error)))
-            lifecycle.memory.trouble = lifecycle.trouble or Trouble.START_FAILED
+            lifecycle.memory.trouble = lifecycle.trouble or Setback.START_FAILED
         if self.config.file is None and lifecycle.phase is not Phase.STOPPING:
             await self._side_ports.hold(self._wanted_side_ports())
         await self._adjust_side_ports()
