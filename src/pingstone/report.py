@@ -43,10 +43,11 @@ LIST_FIELDS = tuple(name for name in FIELDS if name not in ("favicon", "motd_leg
 
 # The fields of a status whose text is the server's own. A MOTD's renderings are clean already.
 _AS_SENT = (
-    *("version", "players", "mods", "plugins", "software", "map", "game_type", "game_id"),
+    *("version", "mods", "plugins", "software", "map", "game_type", "game_id"),
     *("host_ip", "warnings", "evidence", "contact"),
 )
 _get_as_sent = attrgetter(*_AS_SENT)
+_BACKSLASH = ord("\\")
 _encode_json = msgspec.json.Encoder().encode
 
 T = TypeVar("T")
@@ -228,11 +229,14 @@ def row_maker(*fields: str) -> Callable[[Report], msgspec.Struct]:
 
 def report_of(address: str, status: Status) -> Report:
     """The report of a check that got a status."""
-    if _may_hold_nul(status):
-        status = replace(status, **{name: without_nul(getattr(status, name)) for name in _AS_SENT})
-    motd = None if status.motd is NO_MOTD else status.motd
     players = status.players
     knows_players = players.online is not None or players.sample is not None
+    is_complete = players.complete if knows_players else None
+    # Only an escape can stand for a NUL in JSON, and a complete list has none.
+    if _BACKSLASH in _encode_json((_get_as_sent(status), is_complete or players)):
+        status = replace(status, **{name: without_nul(getattr(status, name)) for name in _AS_SENT})
+        players = without_nul(players)
+    motd = None if status.motd is NO_MOTD else status.motd
     online = status.condition in ONLINE_CONDITIONS
     return Report(
         address=address,
@@ -249,7 +253,7 @@ def report_of(address: str, status: Status) -> Report:
         players_online=players.online,
         players_max=players.max,
         players=players.sample,
-        players_complete=players.complete if knows_players else None,
+        players_complete=is_complete,
         favicon=status.favicon,
         enforces_secure_chat=status.enforces_secure_chat,
         mods=status.mods,
@@ -268,10 +272,6 @@ def report_of(address: str, status: Status) -> Report:
         contact=status.contact,
         _raw=status._raw,
     )
-
-
-def _may_hold_nul(status: Status) -> bool:
-    return b"\\u0000" in _encode_json(_get_as_sent(status))
 
 
 def without_nul(value: T) -> T:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from pingstone._common.favicon import to_png
-from pingstone._common.player_names import ANONYMOUS, are_ordinary_accounts, is_player
+from pingstone._common.player_names import ANONYMOUS, LONGEST_NAME, are_ordinary_accounts, is_player
 from pingstone._common.player_names import NIL_UUID as NIL_UUID
 from pingstone.text import Text
 
@@ -75,10 +75,11 @@ class Players(msgspec.Struct, frozen=True, gc=False):
         sample = self.sample or ()
         if len(sample) != self.online:
             return False
-        names, uuids = {p.name for p in sample}, "".join([p.id or "" for p in sample])
-        if len(names) != len(sample):
-            return False
-        return are_ordinary_accounts(names, uuids) or len(self.names) == len(sample)
+        names = {p.name for p in sample if 0 < len(p.name) <= LONGEST_NAME}
+        uuids = "".join([p.id or "" for p in sample])
+        if len(names) == len(sample) and are_ordinary_accounts(len(sample), "".join(names), uuids):
+            return True
+        return len(set(self.names)) == len(sample)
 
 
 class Mod(msgspec.Struct, frozen=True, gc=False):

@@ -111,6 +111,13 @@ def test_no_field_of_a_report_holds_a_nul_and_raw_keeps_it(start):
     assert report.raw["version"]["name"] == nul
 
 
+@pytest.mark.parametrize("uuid", [None, "226bef80-8599-34c0-ae75-e18b045d28da"])
+def test_a_nul_in_one_name_of_an_otherwise_sound_reply_is_found(start, uuid):
+    players = {"online": 1, "max": 9, "sample": [{"name": "a\0b", "id": uuid}]}
+    report = pingstone.check(start(servers.java(players=players)).address)
+    assert (report.players[0].name, report.players_complete) == ("a\ufffdb", False)
+
+
 def test_a_bedrock_player_behind_floodgate_is_a_player(start):
     entries = [(".Bedrock Kid", FLOODGATE_ID), ("Steve", ORDINARY_ID), ("Vote now", ORDINARY_ID)]
     sample = [{"name": name, "id": id} for name, id in entries]

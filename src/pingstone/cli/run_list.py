@@ -1,6 +1,5 @@
 """Runs a list for `pingstone check`: results on standard output, progress on standard error."""
 
-import gc
 import os
 import shutil
 import signal
@@ -10,9 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from typing import TYPE_CHECKING
 
 from pingstone._common.options import Options
 from pingstone.cli import formats, output
@@ -23,10 +20,12 @@ from pingstone.lists import ListError
 from pingstone.report import Report
 from pingstone.server import Server
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 _Row = tuple[str, bool | None, str]
 """A report's state in one word, its `online`, and its line of output."""
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 _READER_LEFT = 141  # This is what a shell reports for SIGPIPE.
 
 
@@ -71,8 +70,6 @@ def check_list(
     quiet: bool = False,
 ) -> int:
     """Check every row, write its report unless `quiet`, and give the exit status."""
-    # Checks leave few cycles, but the many that are in flight would be searched again and again.
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     tally, format = Tally(), _choose_format(format_name, fields)
 
     def to_row(report: Report) -> _Row:
@@ -113,32 +110,40 @@ def check_list(
 
 
 def _write_rows(batches: Batches[_Row], header: str, tally: Tally, expected: int | None) -> None:
-    is_drawn = sys.stderr.isatty()
-    bar = Progress(
-        *(BarColumn(), MofNCompleteColumn(" of "), "({task.description})", TimeRemainingColumn()),
-        console=Console(stderr=True),
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=False,
-        disable=not is_drawn,
-    )
-    task = bar.add_task("", total=expected)
+    bar = _new_bar() if sys.stderr.isatty() else None
     try:
         for batch in batches:
-            if is_drawn and sys.stdout.isatty():
+            if bar and sys.stdout.isatty():
                 bar.stop()  # The rows go where the bar was.
             # The header waits for the first rows, so that an unreadable list prints nothing.
             print(header + "".join([line for _, _, line in batch]), end="", flush=True)
             header = ""
             tally.add(batch)
-            done, online = tally.outcomes.total(), f"{tally.online:,} online"
-            bar.update(task, completed=done, total=tally.total(expected), description=online)
-            bar.start()
-            bar.refresh()
+            if bar:
+                done, total = tally.outcomes.total(), tally.total(expected)
+                online = f"{tally.online:,} online"
+                bar.update(bar.task_ids[0], completed=done, total=total, description=online)
+                bar.start()
+                bar.refresh()
     finally:
-        if is_drawn:
+        if bar:
             bar.stop()
     print(header, end="", flush=True)
+
+
+def _new_bar() -> "Progress":
+    # Loading rich takes as long as two hundred checks, which a list in a pipe is spared.
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    bar = Progress(
+        *(BarColumn(), MofNCompleteColumn(" of "), "({task.description})", TimeRemainingColumn()),
+        console=output.console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar.add_task("", total=None)
+    return bar
 
 
 def _choose_format(name: str | None, fields: Sequence[str] | None) -> formats.Format:

@@ -10,6 +10,7 @@ from pingstone.conversations.editions import DialPermit, find_status
 from pingstone.conversations.route import Trail
 from pingstone.conversations.steps import NOW, UNIX_TIME, CloseAll, Conversation, Wait
 from pingstone.errors import Error, ForbiddenError
+from pingstone.protocol.document import sharing_icon
 from pingstone.report import Report, report_of, report_of_failure, without_nul
 from pingstone.results import ONLINE_CONDITIONS, Status
 
@@ -45,6 +46,13 @@ def report_on(
         report = report_of_failure(typed, outcome)
     srv = trail.srv and without_nul(trail.srv)
     return replace(report, srv=srv, tried=tuple(trail.tried), checked_at=checked_at, **labels)
+
+
+def compacted(report: Report) -> Report:
+    """The same report in half the memory, for where many are kept."""
+    if report.favicon is None:
+        return report
+    return replace(report, _raw=sharing_icon(report._raw, report.favicon))
 
 
 def _wait_until_up(

@@ -7,8 +7,9 @@ from queue import SimpleQueue
 from typing import Unpack
 
 from pingstone._common.options import CheckOptions, Options
+from pingstone.conversations.check import compacted
 from pingstone.engine.limits import Limits
-from pingstone.engine.list_run import ListRun, unchanged
+from pingstone.engine.list_run import ListRun
 from pingstone.engine.many import LONGEST_WAIT, refuse_string
 from pingstone.report import Report
 from pingstone.server import Server
@@ -57,7 +58,7 @@ async def _reports(
     if isinstance(addresses, AsyncIterable):
         addresses = async_input = _AsyncInput(addresses)
     try:
-        run = ListRun(addresses, options, limits, news.announce, unchanged)
+        run = ListRun(addresses, options, limits, news.announce, compacted)
         try:
             while (batch := run.take()) is not None:
                 for report in batch:

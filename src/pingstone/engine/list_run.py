@@ -157,11 +157,6 @@ class ListRun(Generic[Result]):
             self._reader_may_go_on.clear()
 
 
-def unchanged(report: Report) -> Report:
-    """The `digest` for a consumer that wants the reports themselves."""
-    return report
-
-
 def _refuse_wrong_type(row: object) -> None:
     address = row.address if isinstance(row, Server) else row
     if not isinstance(address, str):

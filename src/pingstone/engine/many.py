@@ -7,8 +7,9 @@ from time import sleep
 from typing import Generic, Unpack
 
 from pingstone._common.options import CheckOptions, Options
+from pingstone.conversations.check import compacted
 from pingstone.engine.limits import Limits
-from pingstone.engine.list_run import ListRun, Result, unchanged
+from pingstone.engine.list_run import ListRun, Result
 from pingstone.report import Report
 from pingstone.server import Server
 
@@ -79,7 +80,7 @@ def check_many(
 def _reports(
     addresses: Iterable[str | Server], options: Options, limits: Limits
 ) -> Generator[Report, None, None]:
-    batches = Batches(addresses, options, limits, unchanged)
+    batches = Batches(addresses, options, limits, compacted)
     with closing(batches.run):
         for batch in batches:
             for report in batch:

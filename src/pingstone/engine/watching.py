@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from pingstone._common.options import Options
 from pingstone.address import parse_service_address
+from pingstone.conversations.check import compacted
 from pingstone.engine.blame.trouble import Trouble
 from pingstone.engine.core import Engine
 from pingstone.engine.events import Event
@@ -185,6 +186,7 @@ class WatcherCore:
         checked_at = report.checked_at or time()
         events, previous = [], None
         if row.announced:
+            report = compacted(report)
             machine, wake = row.announced
             previous, had_names = machine.previous, machine.state.names is not None
             grace = start_grace_of(row.server, self._settings.start_grace)

@@ -7,7 +7,7 @@ mended into a `_Document` one field at a time, which is far slower.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Self, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 
@@ -84,14 +84,6 @@ class _Raw(msgspec.Struct, frozen=True, gc=False):
     favicon_at: int = 0
     """Where `_without_padding(favicon)` has been cut from `encoded`."""
 
-    @classmethod
-    def sharing(cls, favicon: str, encoded: Buffer) -> Self:
-        """The icon is most of a reply, and a report that is kept should not hold it twice."""
-        start, cut = encoded.find(_FAVICON_START), _without_padding(favicon)
-        if start < 0 or not encoded.startswith(cut, start):
-            return cls(encoded)
-        return cls(encoded[:start] + encoded[start + len(cut) :], favicon, start)
-
     def __call__(self) -> dict[str, Any]:
         rest, start = self.encoded, self.favicon_at
         encoded = rest[:start] + _without_padding(self.favicon) + rest[start:]
@@ -100,6 +92,16 @@ class _Raw(msgspec.Struct, frozen=True, gc=False):
         except MalformedError:
             # The JSON is nested so deeply that it fitted the decoder's stack, but not the caller's.
             return {}
+
+
+def sharing_icon(raw: object, favicon: str) -> Any:
+    """The same `_raw` without its own copy of the icon, which is most of a reply."""
+    if not isinstance(raw, _Raw) or raw.favicon:
+        return raw
+    start, cut = raw.encoded.find(_FAVICON_START), _without_padding(favicon)
+    if start < 0 or not raw.encoded.startswith(cut, start):
+        return raw
+    return _Raw(raw.encoded[:start] + raw.encoded[start + len(cut) :], favicon, start)
 
 
 def _without_padding(favicon: str) -> bytes:
@@ -146,7 +148,7 @@ def decode_status(body: Buffer, most_values: int = 0) -> Status:
         mods_truncated=mods_truncated,
         warnings=tuple(dict.fromkeys(warnings)) if warnings else (),
         contact=document.contact or None,
-        _raw=_Raw.sharing(favicon, encoded) if favicon else _Raw(encoded),
+        _raw=_Raw(encoded),
     )
     return with_condition(status, document.pingstone.condition)
 

@@ -24,7 +24,7 @@ _PLACEHOLDER = re.compile(r"%(?:([0-9]{1,9})\$)?(.?)", re.DOTALL)
 _CONTENT_KEYS = {"text": "text", "translatable": "translate", "keybind": "keybind"}
 
 
-class Component(msgspec.Struct, frozen=True, gc=False):
+class Component(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """A well-formed component of plain text, into which a status's JSON decodes directly."""
 
     text: str
