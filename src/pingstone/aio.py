@@ -3,7 +3,7 @@
 Importing this module loads all that they and `card` can need, so that no call imports anything.
 """
 
-from pingstone._common import preloading as _preloading
+from pingstone import _preloading
 from pingstone.conversations import calls as _calls
 from pingstone.doctor import examination as _examination
 from pingstone.engine.async_many import check_many
