@@ -49,14 +49,12 @@ def check(
     json: bool,
     quiet: bool,
     card: Path | None,
-    bedrock: bool,
     **given: Any,
 ) -> None:
     """Check one server or a million, of any edition.
 
     ADDRESS is HOST, HOST:PORT or [IPV6]:PORT. The exit status is 0 only if every server is online.
     """
-    given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, limits = flags.options_and_limits(given)
     chosen_fields = _parse_fields(fields)
     if not addresses and file is None:

@@ -48,13 +48,12 @@ _RUNNING_VERDICTS = {
 @flags.json
 @flags.bedrock
 @flags.shared("timeout", "edition", "query_port", "dns", "public_only")
-def doctor(address: str, conformance: bool, json: bool, bedrock: bool, **given: Any) -> None:
+def doctor(address: str, conformance: bool, json: bool, **given: Any) -> None:
     """Say why a server shows offline, and what to do.
 
     --timeout bounds each probe, and ten times that the whole run. The exit status is 1 if a
     finding is an error.
     """
-    given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, _ = flags.options_and_limits(given)
     if json:
         diagnosis = run(examine(address, options, conformance, lambda _: None))

@@ -157,7 +157,9 @@ def choose_edition(edition: Chosen, bedrock: bool) -> Chosen:
 
 
 def options_and_limits(given: dict[str, Any]) -> tuple[Options, Limits]:
-    """Validate the values of the `shared` flags."""
+    """Validate the values of the `shared` flags, and of `--bedrock`."""
+    if given.pop("bedrock", False):
+        given["edition"] = choose_edition(given["edition"], bedrock=True)
     limits = {name: given.pop(name, None) for name in Limits.__struct_fields__}
     with usage_errors():
         return Options(**given), Limits(**limits)

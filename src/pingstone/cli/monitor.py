@@ -89,14 +89,13 @@ def require_extra() -> None:
 @switch("--probe-private", help="Let /probe reach addresses that are not public.")
 @flags.bedrock
 @flags.shared()
-def monitor(file: str | None, canary: tuple[str, ...], bedrock: bool, **given: Any) -> None:
+def monitor(file: str | None, canary: tuple[str, ...], **given: Any) -> None:
     """Keep history, and serve a dashboard, metrics and alerts.
 
     FILE lists the servers, as for check, and edits to it apply at once. Its rows may also have the
     columns group, color, behind, join, note, hidden, notify, muted, maintenance and start_grace.
     """
     own = {name: given.pop(name) for name in MonitorConfig.__struct_fields__ if name in given}
-    given["edition"] = flags.choose_edition(given["edition"], bedrock)
     options, limits = flags.options_and_limits(given)
     config = MonitorConfig(list_file=file, canaries=canary, options=options, limits=limits, **own)
     _check_usage(config)
