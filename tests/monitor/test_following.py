@@ -85,7 +85,7 @@ def test_a_moved_server_keeps_its_open_outage_and_public_id_but_not_its_edition(
     target = monitor.recorder.targets[key]
     assert (target.server.address, target.public_id) == ("b.test", public_id)
     assert (target.memory.edition, target.memory.has_public_address) == (None, False)
-    assert "green" in target.memory.motd
+    assert "green" in target.motd
     monitor.see(key, down(), START + 60)
     query = (
         "SELECT address, record_players, start, end FROM servers JOIN outages ON server = number"

@@ -4,6 +4,8 @@ The recorder feeds a `Target` its reports. The writer stores the `Check`s that c
 site reads the target's latest figures.
 """
 
+import zlib
+from collections.abc import Mapping
 from hashlib import sha256
 from math import inf
 from typing import Literal, NamedTuple
@@ -30,6 +32,8 @@ State = Literal["up", "down", "unknown"]
 _LONGEST_MOTD, _LONGEST_VERSION, _LARGEST_FAVICON = 1000, 64, 100_000
 _NO_SETTINGS = ListedServer("")
 _USUAL_OPTIONS = Options()
+_NOT_LOOKED_UP = inf, None
+_NO_FAILURES: Mapping[str, int] = {}
 
 
 class TargetState(EventState, omit_defaults=True):
@@ -42,7 +46,7 @@ class TargetState(EventState, omit_defaults=True):
     edition: Edition | None = None
     version: str = ""
     motd: str | None = None
-    """A text component. The writer stores it apart from the rest."""
+    """A text component, only until `Target.recall` takes it. It is stored apart from the rest."""
     icon: str | None = None
     """The icon's digest."""
     outage: Outage | None = None
@@ -124,10 +128,12 @@ class Target:
         self.behind: str | None = None
         """The id of the row that already counts this one's players."""
         self.memory = TargetState()
+        self.packed_motd: bytes | None = None
+        """A gradient's JSON would double a server's memory, so it is kept compressed."""
         self.latest: Latest | None = None
         """None until this process has checked it."""
-        self.failures: dict[str, int] = {}
-        """This process's failed checks, by kind."""
+        self.failures: Mapping[str, int] = _NO_FAILURES
+        """This process's failed checks, by kind. It is replaced, and never changed."""
         # The instant of the last check, unless its verdict was unknown.
         self._last_seen: Stretch | None = None
         # The last MOTD, icon and IP address, or quick hashes of them. They seldom change.
@@ -152,7 +158,11 @@ class Target:
         self.route = TypedRoute(server.address, edition, virtual_host or "")
         self.problems = problems
         """A sentence for each bad value in its row."""
-        self._maintenance: tuple[float, Occurrence | None] = inf, None
+        self._maintenance: tuple[float, Occurrence | None] = _NOT_LOOKED_UP
+
+    def recall(self, memory: TargetState) -> None:
+        """Go on from what an earlier run stored."""
+        self.memory, self.packed_motd = replace(memory, motd=None), _packed(memory.motd)
 
     def forget_address(self) -> None:
         """Drop what was only true of the address or edition that the row had before."""
@@ -165,6 +175,11 @@ class Target:
     @property
     def title(self) -> str:
         return self.server.name or self.server.address
+
+    @property
+    def motd(self) -> str | None:
+        """A text component: the last that the server sent."""
+        return zlib.decompress(self.packed_motd).decode() if self.packed_motd else None
 
     @property
     def group(self) -> str | None:
@@ -211,7 +226,7 @@ class Target:
         memory.state = "unknown" if online is None else "up" if online else "down"
         memory.checked_at, memory.answers_from = time, answers_from
         if error:
-            self.failures[error.kind] = self.failures.get(error.kind, 0) + 1
+            self.failures = {**self.failures, error.kind: self.failures.get(error.kind, 0) + 1}
         before, self._last_seen = self._last_seen, None
         if online is None:
             return Check(report, time, "unknown", in_maintenance=in_maintenance)
@@ -277,7 +292,7 @@ class Target:
         text = report.motd_text if len(motd) <= _LONGEST_MOTD else Text(motd[:_LONGEST_MOTD])
         seen = None if text is None else fingerprint(text)
         if seen is None or seen != self._motd_seen:
-            memory.motd = None if text is None else text.json()
+            self.packed_motd = None if text is None else _packed(text.json())
             self._motd_seen = seen
         favicon = report.favicon if len(report.favicon or "") <= _LARGEST_FAVICON else None
         if memory.icon and hash(favicon) == self._icon_seen:
@@ -285,6 +300,10 @@ class Target:
         previous, self._icon_seen = memory.icon, hash(favicon)
         memory.icon = sha256(favicon.encode()).hexdigest()[:32] if favicon else None
         return favicon if memory.icon != previous else None
+
+
+def _packed(text: str | None) -> bytes | None:
+    return zlib.compress(text.encode()) if text else None
 
 
 def _stretches_since(before: Stretch | None, now: Stretch) -> tuple[Stretch, ...]:

@@ -58,6 +58,8 @@ class _Server:
     """None if its address needs no resolver."""
     place: Place | None = None
     """Where it last answered."""
+    dialled: str | None = None
+    """The address from which `place` was worked out, which is slow."""
     silent_on: Path | None = None
     """The path of its latest check, if that met silence."""
     answers: bool | None = None
@@ -192,11 +194,13 @@ class OutageJudge(Generic[Key]):
 
     def _note_answer(self, key: Key, report: Report, started: float) -> bool:
         """If the report is of an answer, keep it as proof and return True."""
-        place = place_of(report) if _was_answered(report) else None
+        if not _was_answered(report):
+            return False
+        server, dialled = self._servers[key], report.ip or next(iter(report.tried), None)
+        place = server.place if dialled and dialled == server.dialled else place_of(report)
         if place is None:
             return False
-        server = self._servers[key]
-        server.place = place
+        server.place, server.dialled = place, dialled
         self._hear(PROVES[place.path], started)
         if server.name:
             self._hear(("names",), started)

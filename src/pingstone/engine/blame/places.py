@@ -1,6 +1,5 @@
 """Where a server is, as far as that matters for telling our outage from theirs."""
 
-from functools import lru_cache
 from ipaddress import ip_address
 from typing import Literal, NamedTuple
 
@@ -38,7 +37,6 @@ def place_of(report: Report) -> Place | None:
     return None
 
 
-@lru_cache(maxsize=65_536)
 def _place_of_ip(text: str) -> Place | None:
     try:
         ip = ip_address(text)

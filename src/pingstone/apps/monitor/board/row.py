@@ -5,6 +5,8 @@ server's own words may name a player or an address in any disguise, so they are 
 row has a `join` address, at which anyone could read them anyway.
 """
 
+from collections.abc import Mapping
+
 import msgspec
 
 from pingstone.address import join_address, parse_address
@@ -111,7 +113,7 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     @property
     def motd(self) -> str | None:
         """A text component: the last that the server sent."""
-        return self._target.memory.motd if self.shows_own_words else None
+        return self._target.motd if self.shows_own_words else None
 
     @property
     def version(self) -> str:
@@ -164,9 +166,9 @@ class Row(msgspec.Struct, frozen=True, gc=False):
         return self._reworded(error) if error and not is_expected else None
 
     @property
-    def failures(self) -> dict[str, int]:
+    def failures(self) -> Mapping[str, int]:
         """This process's failed checks, by kind."""
-        return dict(self._target.failures) if self._target.failures else {}
+        return self._target.failures
 
     @property
     def answers_from(self) -> tuple[str, ...]:

@@ -87,10 +87,10 @@ class Roster:
         targets = {}
         for row in rows:
             target = targets[row.id] = self.targets.get(row.id, row)
-            if target is row:
-                target.memory = memories.get(row.id, target.memory)
-            else:
+            if target is not row:
                 target.set_row(row.server, row.edition, self._config.options)
+            elif row.id in memories:
+                target.recall(memories.pop(row.id))
             before = known.get(row.id)
             if before and (before.address, before.edition) != (row.server.address, row.edition):
                 target.forget_address()

@@ -60,7 +60,7 @@ class Batch:
             self._first_seen.setdefault(number, check.time)
         self._latest[number] = (
             *(number, check.time, check.players, memory.icon),
-            msgspec.json.encode(replace(memory, motd=None)).decode(),
+            msgspec.json.encode(memory).decode(),
             check.report.to_json(LIST_FIELDS),
             *(self._first_seen.get(number), memory.answered_at),
         )
