@@ -210,10 +210,8 @@ def test_our_own_trouble_is_a_503_and_is_not_cached(start, service, allow_privat
     assert api.get(f"/v1/check/mc.test:{server.port}").json["online"] is allow_private
 
 
-def test_a_check_that_is_held_up_is_a_503_and_frees_its_place(start, service, monkeypatch):
-    monkeypatch.setattr(checker, "_EXTRA_SECONDS", 0.05)
-    monkeypatch.setitem(checker._MOST_TIMEOUTS, "check", 0)
-    api = service(timeout=60)
+def test_a_check_that_is_held_up_is_a_503_and_frees_its_place(start, service):
+    api = service(timeout=60, longest_wait=0.05)
     reply = api.get(f"/v1/check/{start(servers.silent).address}")
     assert (reply.status, reply.text) == (503, "the check could not be finished in time")
     assert api.get("/health").json["checks_in_flight"] == 0

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pingstone import Server
-from pingstone.apps.monitor.storage import files, inspector
+from pingstone.apps.monitor.storage import files
 from pingstone.apps.monitor.storage.outbox import Message
 from pingstone.apps.monitor.storage.reader import HistoryReader
 from pingstone.apps.monitor.storage.schema import DAY, DatabaseError
@@ -37,10 +37,8 @@ def old(path):
 
 
 @pytest.fixture
-def bench(path, monkeypatch):
+def bench(path):
     """A running monitor with 2,000 days of history, an alert that waits, and a note."""
-    monkeypatch.setattr(inspector, "_SHORTEST_PAUSE", 0.01)
-    monkeypatch.setattr(inspector, "_USUAL_PAUSE_FACTOR", 1)
     with closing(Bench(path)) as bench:
         days = [Sums(START - n * DAY, DAY, 0, 1, 1, 1, 5, 5) for n in range(1, 2001)]
         bench.writer.add_sums(bench.targets[0].id, DAY, days)
@@ -114,7 +112,7 @@ def test_a_database_of_format_3_opens_whole(path):
             30,
             "26.2",
         )
-        assert "green" in bench.targets[0].memory.motd and bench.icon().startswith(b"\x89PNG")
+        assert "green" in bench.targets[0].motd and bench.icon().startswith(b"\x89PNG")
         assert (bench.writer.note("message"), bench.writer.outbox.counts()) == ("17", {"x": 1})
         bench.see(down("timeout"))
         outages = [
@@ -244,7 +242,7 @@ def test_a_file_put_in_its_place_is_kept(bench, path):
 
 
 @deletes_an_open_file
-def test_without_its_folder_the_monitor_says_so_and_loses_nothing(bench, path, monkeypatch):
+def test_without_its_folder_the_monitor_says_so_and_loses_nothing(bench, path):
     shutil.rmtree(path.parent)
     bench.writer.heal()
     bench.see(up(1))
@@ -252,7 +250,6 @@ def test_without_its_folder_the_monitor_says_so_and_loses_nothing(bench, path, m
     with pytest.raises(DatabaseError), HistoryReader.open(path) as reader:
         reader.ids()
     path.parent.mkdir()
-    monkeypatch.setattr(bench.writer._live, "_retry_at", 0)
     heal(bench)
     assert [point.players_online for point in bench.read("history", "hour")] == [7, 1]
 

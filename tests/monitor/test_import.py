@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from pingstone import Server
-from pingstone.apps.monitor.storage import files, minetrack
+from pingstone.apps.monitor.storage import files
 from pingstone.apps.monitor.storage.importer import Importer
 from pingstone.apps.monitor.storage.reader import HistoryReader
 from pingstone.apps.monitor.storage.schema import DAY, HOUR
@@ -28,7 +28,6 @@ LIST = [{"name": "A", "ip": "a.test", "type": "PC"}, {"name": "B", "ip": "b.test
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(minetrack, "_BATCH_SIZE", 50)
     Path("servers.json").write_text(json.dumps(LIST))
 
 
@@ -36,8 +35,9 @@ def pings(counts, host="a.test", start=LONG_AGO, step=3):
     return [((start + n * step) * 1000, host, count) for n, count in enumerate(counts)]
 
 
-def run(*sources, status=0, db="pingstone.db"):
+def run(*sources, status=0, db="pingstone.db", batch_size=50):
     arguments = ["history", "import", *sources, "--list", "servers.json", "--db", db]
+    arguments += ["--batch-size", str(batch_size)]
     result = CliRunner().invoke(pingstone, arguments, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
@@ -91,10 +91,9 @@ def test_pings_go_to_the_server_of_that_name_after_it_has_moved():
     ]
 
 
-def test_the_monitor_finds_the_history_in_every_range(monkeypatch):
-    monkeypatch.setattr(minetrack, "_BATCH_SIZE", 1000)
+def test_the_monitor_finds_the_history_in_every_range():
     write_minetrack(".", servers=1, days=100, step=1800)
-    run(".")
+    run(".", batch_size=1000)
     servers = [Server("127.0.1.1:1", edition="java")]
     with closing(Bench(Path("pingstone.db"), servers, now=time.time())) as bench:
         sizes = [len(bench.read("history", name)) for name in ("hour", "day", "week", "all")]

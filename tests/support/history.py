@@ -49,12 +49,12 @@ class Bench:
 
     def restart(self):
         self.close()
-        self.writer = HistoryWriter(self.path)
+        self.writer = HistoryWriter(self.path, inspection_pause=0.01)
         self.watching_since = self.now + 1
         self.targets = [Target(server, server.edition or "auto") for server in self.servers]
         memories = self.writer.memories()
         for target in self.targets:
-            target.memory = memories.get(target.id, target.memory)
+            target.recall(memories.get(target.id, target.memory))
         self.writer.set_list(self.targets)
 
     def close(self):

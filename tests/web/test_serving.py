@@ -197,9 +197,7 @@ def test_uvicorn_leaves_signals_to_the_command(run):
     run(main())
 
 
-def test_a_stop_ends_requests_that_do_not_finish(run, monkeypatch, caplog):
-    monkeypatch.setattr(serving, "_SECONDS_TO_FINISH", 0.05)
-
+def test_a_stop_ends_requests_that_do_not_finish(run, caplog):
     async def main():
         async with served() as site:
             await site.ask("/held")

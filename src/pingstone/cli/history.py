@@ -44,8 +44,11 @@ def history() -> None:
 @click.argument("sources", metavar="FILE...", nargs=-1, required=True, type=Path)
 @option("--list", "list_file", metavar="FILE", required=True, help="Minetrack's servers.json.")
 @flags.encoding
+@option("--batch-size", default=minetrack.BATCH_SIZE, hidden=True, help="Pings in a transaction.")
 @_db
-def import_(sources: Sequence[Path], list_file: str, encoding: str | None, db: Path) -> None:
+def import_(
+    sources: Sequence[Path], list_file: str, encoding: str | None, batch_size: int, db: Path
+) -> None:
     """Add Minetrack's history and records.
 
     FILE is its database.sql, a daily copy, or the folder that holds them. It is only read. The
@@ -64,7 +67,7 @@ def import_(sources: Sequence[Path], list_file: str, encoding: str | None, db: P
         with access.writing(db) as database:
             importer = Importer(database, servers, now)
             try:
-                _import_files(importer, sizes, now)
+                _import_files(importer, sizes, now, batch_size)
             except KeyboardInterrupt:
                 output.warn("interrupted; what was imported stays, and the same command goes on")
                 raise
@@ -141,7 +144,7 @@ def _usable_servers(list_file: str, encoding: str | None) -> Iterator[Server]:
             yield server
 
 
-def _import_files(importer: Importer, sizes: dict[Path, int], now: float) -> None:
+def _import_files(importer: Importer, sizes: dict[Path, int], now: float, batch_size: int) -> None:
     from rich.progress import Progress
 
     console = output.console(stderr=True)
@@ -149,5 +152,5 @@ def _import_files(importer: Importer, sizes: dict[Path, int], now: float) -> Non
         bar = progress.add_task("Importing", total=sum(sizes.values()))
         for path in sizes:
             with closing(minetrack.open_file(path, now)) as source:
-                for pings in importer.add_file(source):
+                for pings in importer.add_file(source, batch_size):
                     progress.advance(bar, pings)

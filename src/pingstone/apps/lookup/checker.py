@@ -77,8 +77,9 @@ class Checker:
             public_only=self._is_public,
         )
         run = self._check if question.kind == "check" else self._examine
+        patience = timeout * _MOST_TIMEOUTS[question.kind] + _EXTRA_SECONDS
         try:
-            async with asyncio.timeout(timeout * _MOST_TIMEOUTS[question.kind] + _EXTRA_SECONDS):
+            async with asyncio.timeout(min(patience, self._config.longest_wait)):
                 outcome = await run(question.address, options, permit)
         except TimeoutError:
             permit.is_withdrawn = True

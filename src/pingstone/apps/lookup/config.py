@@ -1,5 +1,7 @@
 """The settings of the look-up service, which `pingstone api` fills from its flags."""
 
+from math import inf
+
 import msgspec
 
 from pingstone._common.options import DEFAULT_TIMEOUT
@@ -26,5 +28,7 @@ class LookupConfig(msgspec.Struct, frozen=True, kw_only=True):
     """Like `cache`, for the page, whose reader may just have mended their server."""
     hold: float = 1.0
     """An answer that might reveal an internal name takes a multiple of this many seconds."""
+    longest_wait: float = inf
+    """No caller waits longer for a check, however long its timeout."""
     most_unread: int = 8 * 2**20
     """The bytes of all answers that wait to be read."""

@@ -81,7 +81,7 @@ async def serve(
         server_header=False,
     )
     config.load()
-    server = _Server(config)
+    server = _SignalFreeServer(config)
 
     def new_connection() -> Connection:
         return Connection(server, site.connections)
@@ -111,7 +111,7 @@ def _in_both_families(networks: Sequence[str]) -> list[str]:
     return [*networks, *mapped]
 
 
-class _Server(uvicorn.Server):
+class _SignalFreeServer(uvicorn.Server):
     """uvicorn's server, which leaves signals to the command that runs it."""
 
     @contextmanager

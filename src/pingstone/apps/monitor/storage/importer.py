@@ -10,7 +10,7 @@ from pingstone.address import parse_address
 from pingstone.apps.monitor.storage import listing, sums
 from pingstone.apps.monitor.storage.imported_server import ImportedServer
 from pingstone.apps.monitor.storage.matching import assign_ids
-from pingstone.apps.monitor.storage.minetrack import CEILING, MinetrackFile
+from pingstone.apps.monitor.storage.minetrack import BATCH_SIZE, CEILING, MinetrackFile
 from pingstone.apps.monitor.target import Target
 from pingstone.errors import AddressError
 from pingstone.server import Server
@@ -51,10 +51,10 @@ class Importer:
         self._bad_records: set[str] = set()
         self._misdated = 0
 
-    def add_file(self, source: MinetrackFile) -> Iterator[int]:
+    def add_file(self, source: MinetrackFile, batch_size: int = BATCH_SIZE) -> Iterator[int]:
         """Import a file, and yield the number of pings in each batch once it is committed."""
         servers: dict[str, ImportedServer] = {}
-        for batch in source.batches():
+        for batch in source.batches(batch_size):
             with self._transaction():
                 for host, pings in batch:
                     if target := self._place(host, len(pings.times)):

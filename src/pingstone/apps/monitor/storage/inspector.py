@@ -13,10 +13,10 @@ from weakref import WeakValueDictionary
 
 from pingstone.apps.monitor.storage import files
 
-# The pause is a multiple of what the last inspection cost, so that a large file takes no larger a
-# share of the processor than a small one. A reader's failure shortens it.
-_SHORTEST_PAUSE = 2.0
-_USUAL_PAUSE_FACTOR, _SUSPICIOUS_PAUSE_FACTOR = 2000, 10
+SHORTEST_PAUSE = 2.0
+# The pause grows with each second that the last inspection cost, so that a large file takes no
+# larger a share of the processor than a small one. A reader's failure shortens it.
+_USUAL_PAUSE_FACTOR, _SUSPICIOUS_PAUSE_FACTOR = 1000, 5
 
 _inspectors: WeakValueDictionary[Path, "Inspector"] = WeakValueDictionary()
 
@@ -30,10 +30,10 @@ def suspect(path: Path) -> None:
 class Inspector:
     """Sets `found_damage`, and ends, when the file at a path fails SQLite's own check."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, pause: float) -> None:
         self.found_damage = False
         self.is_suspicious = False
-        self._path = path
+        self._path, self._pause = path, pause
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="pingstone", daemon=True)
         self._database: sqlite3.Connection | None = None
@@ -56,9 +56,9 @@ class Inspector:
                 self.found_damage = True
                 return
             cost, ended = thread_time() - started, monotonic()
-            while not self._stopped.wait(_SHORTEST_PAUSE):
+            while not self._stopped.wait(self._pause):
                 factor = _SUSPICIOUS_PAUSE_FACTOR if self.is_suspicious else _USUAL_PAUSE_FACTOR
-                if monotonic() - ended >= factor * cost:
+                if monotonic() - ended >= self._pause * factor * cost:
                     break
 
     def _is_damaged(self) -> bool:

@@ -36,8 +36,8 @@ class Recovery(msgspec.Struct, frozen=True):
 class LiveDatabase:
     """The monitor's one writing connection. Any thread may use it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, inspection_pause: float) -> None:
+        self.path, self._inspection_pause = path, inspection_pause
         self.trouble: str | None = None
         """Why history is not being kept at the moment."""
         self.recovery: Recovery | None = None
@@ -76,7 +76,7 @@ class LiveDatabase:
     def heal(self) -> bool:
         """Replace the file if it is lost, and return whether that was done."""
         with self._mutex:
-            self._inspector = self._inspector or Inspector(self.path)
+            self._inspector = self._inspector or Inspector(self.path, self._inspection_pause)
             fault = self._fault()
             if fault is None:
                 self._loss = None

@@ -26,7 +26,7 @@ CEILING = 250_000
 # Stands for the count of a ping that was answered, with a number that we do not believe.
 DISBELIEVED = -1
 
-_BATCH_SIZE = 100_000
+BATCH_SIZE = 100_000
 _DAMAGED_INDEX = "its index of times is damaged"
 _HALF_WRITTEN = (
     "Minetrack was stopped in the middle of a write, and undoing that would change the file; "
@@ -106,7 +106,7 @@ class MinetrackFile:
             )
             return [(_text(host), players, time) for host, players, time in rows]
 
-    def batches(self) -> Iterator[list[tuple[str, Pings]]]:
+    def batches(self, size: int) -> Iterator[list[tuple[str, Pings]]]:
         """All pings in order of time, a batch at a time, and within a batch by host.
 
         Each batch is a short query of its own, since a long one would lock a running Minetrack out.
@@ -119,7 +119,7 @@ class MinetrackFile:
             while after < self._latest:
                 row = self._database.execute(
                     f"SELECT timestamp FROM {table} WHERE {_IN_BATCH} "
-                    f"ORDER BY timestamp LIMIT 1 OFFSET {_BATCH_SIZE}",
+                    f"ORDER BY timestamp LIMIT 1 OFFSET {size}",
                     (after, self._latest),
                 ).fetchall()
                 until = row[0][0] if row else self._latest

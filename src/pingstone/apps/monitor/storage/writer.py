@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from pingstone.apps.monitor.storage import listing, retention, sums
+from pingstone.apps.monitor.storage import inspector, listing, retention, sums
 from pingstone.apps.monitor.storage.batch import Batch
 from pingstone.apps.monitor.storage.counts import SpikeFilter
 from pingstone.apps.monitor.storage.live import LiveDatabase, Recovery
@@ -26,13 +26,13 @@ class HistoryWriter:
     works again.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._live = LiveDatabase(path)
+    def __init__(self, path: Path, inspection_pause: float = inspector.SHORTEST_PAUSE) -> None:
+        self._live = LiveDatabase(path, inspection_pause)
         self.outbox = Outbox(self._live.transaction)
         self._targets: list[Target] = []
         self._is_list_stored = True
         # A MOTD can be long and seldom changes, so it is stored apart, and only when it has.
-        self._motds: dict[int, str | None] = {}
+        self._motds: dict[int, bytes | None] = {}
         self._filters: defaultdict[str, SpikeFilter] = defaultdict(SpikeFilter)
         with self._live.transaction() as database:
             for key, players in database.execute("SELECT id, players FROM servers WHERE players"):
@@ -84,12 +84,12 @@ class HistoryWriter:
     ) -> None:
         """Store checks together with the alerts that they caused, so a crash keeps both or none."""
         self._store_list()
-        batch = Batch()
+        batch, motds = Batch(), {}
         for target, check in checks:
             if number := target.number:
                 batch.add(number, target.memory, check, self._filters[target.id])
-                if self._motds.get(number, "") is not target.memory.motd:
-                    batch.motds[number] = target.memory.motd
+                if self._motds.get(number, b"") != target.packed_motd:
+                    batch.motds[number], motds[number] = target.motd, target.packed_motd
         with self._live.transaction() as database:
             batch.write(database)
             insert_messages(database, messages)
@@ -97,7 +97,7 @@ class HistoryWriter:
                 database.execute("DELETE FROM notes WHERE key = ?", (key,))
                 if text is not None:
                     database.execute("INSERT INTO notes VALUES (?, ?)", (key, text))
-        self._motds |= batch.motds
+        self._motds |= motds
 
     def add_sums(self, key: str, width: int, rows: Sequence[Sums]) -> None:
         """Add ready-made history of one width to a listed server, as the demo does."""
