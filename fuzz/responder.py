@@ -10,7 +10,7 @@ from pingstone.protocol.framing import MalformedError
 from pingstone.protocol.handshake_host import connection_id, virtual_host
 from pingstone.protocol.login import decode_login_start, decode_old_login
 from pingstone.protocol.nethernet_requests import NetherNetParser, Offer
-from pingstone.protocol.raknet import Challenge, ProvenJoin, RakNetServer
+from pingstone.protocol.raknet import ProvenJoin, RakNetServer, UnprovenJoin
 from pingstone.protocol.tokens import Tokens
 from pingstone.responder.admission import Rules, judge
 from pingstone.responder.joins import JoinAttempt
@@ -30,7 +30,7 @@ PROPERTIES = parse_properties(b"white-list=true")
 
 def raknet_request(data):
     event = RAKNET.read(data, PEER, 0)
-    if isinstance(event, Challenge):
+    if isinstance(event, UnprovenJoin):
         assert len(event.reply) <= 2 * len(data)  # A forger gains little by aiming it at someone.
     if isinstance(event, ProvenJoin):
         # The fuzzer sees our comparisons, so it can learn any cookie. A join must carry its own.

@@ -16,6 +16,8 @@ from pingstone.errors import AddressError
 JAVA_PORT = 25565
 BEDROCK_PORT = 19132
 
+HostAndPort = tuple[str, int]
+
 _LONGEST_ADDRESS = 1024
 _LONGEST_NAME = 253
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -137,6 +139,12 @@ def is_ip(host: str) -> bool:
 def join_address(host: str, port: int) -> str:
     """`host:port`, with the brackets that an IPv6 address needs."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def split_address(joined: str) -> HostAndPort:
+    """Undo `join_address`. An SRV record may hold a name or a port that `parse_address` refuses."""
+    host, _, port = joined.rpartition(":")
+    return host.strip("[]"), int(port)
 
 
 def handshake_host(address: Address) -> str:

@@ -11,6 +11,9 @@ ANONYMOUS = "Anonymous Player"
 is_admitted = re.compile(rf"[!-~]{{1,{LONGEST_NAME}}}").fullmatch
 """Whether an unmodified server lets this name log in."""
 
+is_dashed_uuid = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}").fullmatch
+"""Whether the game takes this for an id, in a sample or in its own lists."""
+
 # Lists are read more widely. Offline mode allows other scripts, and a Bedrock bridge puts one
 # character before a gamertag, which may hold spaces.
 _is_one_word = re.compile(rf"[^\s\0§:/]{{1,{LONGEST_NAME + 1}}}").fullmatch

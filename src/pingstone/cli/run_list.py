@@ -23,7 +23,7 @@ from pingstone.server import Server
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_Row = tuple[str, bool | None, str]
+_Result = tuple[str, bool | None, str]
 """A report's state in one word, its `online`, and its line of output."""
 
 _READER_LEFT = 141  # This is what a shell reports for SIGPIPE.
@@ -45,7 +45,7 @@ class Tally:
             yield server
         self._read_all = True
 
-    def add(self, rows: Sequence[_Row]) -> None:
+    def add(self, rows: Sequence[_Result]) -> None:
         self.outcomes.update([state for state, _, _ in rows])
         self.online += [online for _, online, _ in rows].count(True)
 
@@ -72,7 +72,7 @@ def check_list(
     """Check every row, write its report unless `quiet`, and give the exit status."""
     tally, format = Tally(), _choose_format(format_name, fields)
 
-    def to_row(report: Report) -> _Row:
+    def to_row(report: Report) -> _Result:
         return formats.state_of(report), report.online, "" if quiet else format.line(report)
 
     try:
@@ -109,7 +109,7 @@ def check_list(
     return 0 if tally.online == tally.outcomes.total() else output.NOT_ONLINE
 
 
-def _write_rows(batches: Batches[_Row], header: str, tally: Tally, expected: int | None) -> None:
+def _write_rows(batches: Batches[_Result], header: str, tally: Tally, expected: int | None) -> None:
     bar = _new_bar() if sys.stderr.isatty() else None
     try:
         for batch in batches:

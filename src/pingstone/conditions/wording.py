@@ -101,7 +101,7 @@ def _rewrites() -> list[tuple[re.Pattern[str], str]]:
     rewrites = (
         # The words inside a web address or a command say nothing.
         (r"(?<![\w./:@-])(?:[\w./:@-]*?\w\.[a-z]{2,}|/\w)[\w./:@?=-]*", "url"),
-        # A question states nothing, and nor does a case: "Server down => tell Robin".
+        # A question states nothing, and nor does a case: "Server down => tell the staff".
         (r"(?<![^.!?,\n])[^.!?,\n]*(?:[?？]|(?<=\w) (?:=>?|->|→) )", BREAK),
         # Hours or a date make a timetable of their clause: "Offline: 2am-8am", "Down on 12 May".
         (rf"(?i)[:(]? ?\b{_TIME} ?(?:-|–|to) ?{_TIME}", " daily "),

@@ -24,7 +24,7 @@ from pingstone.conversations.stream import Stream
 from pingstone.errors import ClosedError, DNSError, Error, ForbiddenError, RejectedError
 from pingstone.results import Player, Players, Status, with_warning
 
-_Answer = tuple[Status, Stream | None]
+_Found = tuple[Status, Stream | None]
 """A status, and the stream on which a ping can follow it."""
 
 _JAVA_HEAD_START = 1.0
@@ -80,12 +80,12 @@ def find_status(
     return status
 
 
-def ask_server(route: Route, deadline: float) -> Conversation[_Answer]:
+def ask_server(route: Route, deadline: float) -> Conversation[_Found]:
     """Ask in the route's edition, without a ping or Query."""
     return _ASK_BY_EDITION[route.options.edition](route, deadline)
 
 
-def _ask_either(route: Route, deadline: float) -> Conversation[_Answer]:
+def _ask_either(route: Route, deadline: float) -> Conversation[_Found]:
     bedrock_at = (yield NOW) + min(_JAVA_HEAD_START, route.options.timeout / 4)
     java, bedrock = _ask_java(route, deadline), _ask_bedrock_beside(route, deadline)
     answer, failure = yield from prefer(java, bedrock, bedrock_at, _GRACE, _tells_condition)
@@ -98,7 +98,7 @@ def _tells_condition(error: Error) -> bool:
     return isinstance(error, RejectedError) and judge_message(error.reason)[0] != "down"
 
 
-def _ask_bedrock(route: Route, deadline: float) -> Conversation[_Answer]:
+def _ask_bedrock(route: Route, deadline: float) -> Conversation[_Found]:
     try:
         return (yield from bedrock_status(route, deadline)), None
     except Error as error:
@@ -106,7 +106,7 @@ def _ask_bedrock(route: Route, deadline: float) -> Conversation[_Answer]:
         raise (unless_outdone(java_failure, error) if java_failure else error) from None
 
 
-def _ask_bedrock_beside(java: Route, deadline: float) -> Conversation[_Answer]:
+def _ask_bedrock_beside(java: Route, deadline: float) -> Conversation[_Found]:
     """Bedrock at the address that was typed: it has a port of its own and no SRV records."""
     address, trail = java.address, java.trail
     if address.port not in (None, JAVA_PORT):
@@ -116,11 +116,11 @@ def _ask_bedrock_beside(java: Route, deadline: float) -> Conversation[_Answer]:
     return (yield from bedrock_status(route, deadline, on_java_port)), None
 
 
-def _ask_java(route: Route, deadline: float) -> Conversation[_Answer]:
+def _ask_java(route: Route, deadline: float) -> Conversation[_Found]:
     """A modern status, or a legacy one if the server behaves like an old one."""
     stream = yield from request_status(route, deadline)
     route.trail.java_took_connection = True
-    modern: Conversation[_Answer] = read_or_retry(route, stream, deadline)
+    modern: Conversation[_Found] = read_or_retry(route, stream, deadline)
     halfway = (stream.sent_at + deadline) / 2
     if not (stream.buffer or (yield from stream.receive(halfway)) or stream.ended):
         # An old server may take our handshake for the start of some longer packet, and wait.
@@ -149,7 +149,7 @@ def _ask_java(route: Route, deadline: float) -> Conversation[_Answer]:
 _ASK_BY_EDITION = {"auto": _ask_either, "java": _ask_java, "bedrock": _ask_bedrock}
 
 
-def _ask_legacy(route: Route, deadline: float) -> Conversation[_Answer]:
+def _ask_legacy(route: Route, deadline: float) -> Conversation[_Found]:
     return (yield from legacy_status(route, deadline)), None
 
 

@@ -6,16 +6,14 @@ from pingstone.address import JAVA_PORT, handshake_host
 from pingstone.conversations.dial import dial
 from pingstone.conversations.racing import race
 from pingstone.conversations.route import Route
-from pingstone.conversations.status import milliseconds
+from pingstone.conversations.status import milliseconds, name_other_service
 from pingstone.conversations.steps import NOW, Conversation
 from pingstone.conversations.stream import Stream
 from pingstone.errors import Error
 from pingstone.protocol import legacy
-from pingstone.protocol.services import BANNER_SIZE, other_service
 from pingstone.results import Status
 
 _PATIENCE_PER_FORM = 0.7
-_BANNER_PATIENCE = 0.25
 
 
 def legacy_status(route: Route, deadline: float) -> Conversation[Status]:
@@ -42,8 +40,7 @@ def ask_legacy(stream: Stream, request: bytes, deadline: float) -> Conversation[
     yield from stream.send(request)
     buffer = stream.buffer
     if (yield from stream.fill(1, deadline)) and buffer[0] != legacy.KICK:
-        yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _BANNER_PATIENCE))
-        raise other_service(buffer, "legacy")
+        raise (yield from name_other_service(stream, deadline, "legacy"))
     if not (yield from stream.fill(legacy.KICK_HEADER_SIZE, deadline)):
         raise stream.failure("legacy", "it may not answer legacy pings")
     is_whole = yield from stream.fill(legacy.kick_size(buffer), deadline)

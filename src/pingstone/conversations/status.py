@@ -116,8 +116,7 @@ def read_response(stream: Stream, deadline: float) -> Conversation[bytearray | S
         is_pong = packet_id == PING_ID and end - start == _PING_PAYLOAD_SIZE
         if not (packet_id == STATUS_ID or is_pong or packet_id in _DISCONNECT_IDS):
             # We do not wait for the frame, since its length is only a letter of some banner.
-            yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _BANNER_PATIENCE))
-            raise other_service(buffer, "status")
+            raise (yield from name_other_service(stream, deadline, "status"))
         if len(buffer) < end and not (yield from stream.fill(end, deadline)):
             if packet_id == STATUS_ID:
                 raise stream.failure("status")
@@ -127,6 +126,12 @@ def read_response(stream: Stream, deadline: float) -> Conversation[bytearray | S
         if not is_pong:
             return stream.take_body(start, end)
         del buffer[:end]
+
+
+def name_other_service(stream: Stream, deadline: float, step: str) -> Conversation[Error]:
+    """The error for a reply that is not the game's, once there is enough of it to say whose."""
+    yield from stream.fill(BANNER_SIZE, min(deadline, (yield NOW) + _BANNER_PATIENCE))
+    return other_service(stream.buffer, step)
 
 
 def _packet_header(buffer: bytearray) -> tuple[int, int, int] | None:

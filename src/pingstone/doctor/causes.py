@@ -27,13 +27,12 @@ from pingstone.doctor.findings import Finding
 from pingstone.doctor.networks import with_network_advice
 from pingstone.doctor.run import DoctorRun
 from pingstone.errors import Error, ProtocolError, RejectedError
+from pingstone.protocol.legacy import NO_LEGACY_PROTOCOL
 from pingstone.protocol.services import NotMinecraftError, OtherServiceError
 from pingstone.protocol.status import FALLBACK_PROTOCOL
 from pingstone.results import Status
 
 _MODERN_VERSION = re.compile(r"\b(?:1\.(?:[7-9]|[1-9][0-9])|[2-9][0-9]\.[0-9])")
-# Servers from 1.7 on give this protocol number in their answer to a legacy ping.
-_MODERN_IN_LEGACY = 127
 _BEDROCK_PATIENCE = 2.0
 
 
@@ -150,7 +149,7 @@ def _explain_silence(
 
 
 def _only_legacy_answers(where: str, status: Status, hung_up: bool) -> Finding:
-    if status.protocol == _MODERN_IN_LEGACY and _MODERN_VERSION.search(status.version or ""):
+    if status.protocol == NO_LEGACY_PROTOCOL and _MODERN_VERSION.search(status.version or ""):
         return say.disabled(where) if hung_up else say.silent(where)
     return say.legacy_only(status)
 

@@ -38,7 +38,7 @@ class QueryChallenge(msgspec.Struct, frozen=True):
         return query.encode_stat_request(SESSION, token or self.token, self.padding)
 
 
-Rule = Callable[[QueryChallenge, float], Conversation[Finding | None]]
+QueryRule = Callable[[QueryChallenge, float], Conversation[Finding | None]]
 
 
 def ask(peer: Datagrams, request: bytes, until: float) -> Conversation[bytes | None]:
@@ -153,7 +153,7 @@ def token_binding(challenge: QueryChallenge, until: float) -> Conversation[Findi
     return None
 
 
-RULES: tuple[tuple[str, Rule], ...] = (
+RULES: tuple[tuple[str, QueryRule], ...] = (
     ("Session id", session_echo),
     ("Basic stat", basic_layout),
     ("Full stat", full_layout),

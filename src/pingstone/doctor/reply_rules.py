@@ -4,20 +4,19 @@
 """
 
 import base64
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from pingstone._common import favicon
+from pingstone._common.player_names import is_dashed_uuid
 from pingstone.doctor.exchange import StatusExchange
 from pingstone.doctor.findings import Finding, error, info, warning
 from pingstone.doctor.motd_rules import judge_description
 from pingstone.protocol.document import PARTLY_READ
 from pingstone.protocol.framing import MAX_STRING_UNITS, read_varint, utf16_units
 
-_DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _SOURCE = "The plugin or proxy that sets it is at fault."
 
 
@@ -99,7 +98,7 @@ def _sample_fault(sample: object) -> str | None:
         if not (isinstance(entry, dict) and isinstance(entry.get("name"), str)):
             return f"[{index}].name is missing or not a string"
         uuid = entry.get("id")
-        if not (isinstance(uuid, str) and _DASHED_UUID.fullmatch(uuid)):
+        if not (isinstance(uuid, str) and is_dashed_uuid(uuid)):
             return f"[{index}].id is not a UUID with dashes"
     return None
 

@@ -13,7 +13,7 @@ from pingstone.doctor.findings import Finding, info, warning
 from pingstone.errors import Error
 from pingstone.protocol.status import STATUS_REQUEST, encode_ping
 
-Rule = Callable[[Stream, StatusExchange, float], Conversation[Finding | None]]
+StatusRule = Callable[[Stream, StatusExchange, float], Conversation[Finding | None]]
 
 _SPLIT_PAUSE = 0.02
 _LAST_1_7_PROTOCOL = 5
@@ -122,7 +122,7 @@ def second_request(
 
 # Each row is a name, a rule, and whether keeping the rule completes a ping. The rules that do come
 # first, because a throttle does not count their connections.
-RULES: tuple[tuple[str, Rule, bool], ...] = (
+RULES: tuple[tuple[str, StatusRule, bool], ...] = (
     ("Split packets", split_packets, True),
     ("Exact echo", exact_echo, True),
     ("Pipelining", pipelined_packets, True),

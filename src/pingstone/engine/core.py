@@ -27,7 +27,7 @@ from typing import Self
 from pingstone._common.options import Options
 from pingstone.conversations.failures import local_failure
 from pingstone.conversations.steps import Conversation, T
-from pingstone.engine.dispatcher import Dispatcher, Job
+from pingstone.engine.dispatcher import Dispatcher, Queued
 from pingstone.engine.limits import Limits
 from pingstone.engine.retries import RetryingChecker
 from pingstone.net.loop import SelectorLoop
@@ -141,7 +141,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _enqueue(self, job: Job) -> None:
+    def _enqueue(self, job: Queued) -> None:
         if self.failure:
             raise RuntimeError("the engine has stopped") from self.failure
         self.dispatcher.queue.append(job)

@@ -9,7 +9,7 @@ from pingstone.conversations.steps import Conversation, Park
 from pingstone.net.task import BeforeDial, Scheduler, Task
 
 OnDone = Callable[[Task[Any]], object]
-Job = tuple[Conversation[Any], OnDone, BeforeDial | None]
+Queued = tuple[Conversation[Any], OnDone, BeforeDial | None]
 
 # Checks that start together are sent together, and their replies then queue behind each other.
 # A larger batch costs a little less CPU, and adds that queue to every latency.
@@ -29,7 +29,7 @@ class Dispatcher:
     """The engine's queue. Only `queue` may be touched from another thread."""
 
     def __init__(self, scheduler: Scheduler, concurrency: int, rate: float | None) -> None:
-        self.queue: deque[Job] = deque()
+        self.queue: deque[Queued] = deque()
         self.waiting_for_descriptors = 0
         """Checks that lack a descriptor or a port. While there are any, no new one starts."""
         self.clock, self.loop = scheduler.clock, scheduler.loop

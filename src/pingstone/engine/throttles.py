@@ -17,9 +17,8 @@ from math import inf
 
 import msgspec
 
+from pingstone.address import HostAndPort
 from pingstone.protocol.throttle import THROTTLE_SECONDS
-
-Endpoint = tuple[str, int]
 
 _LONGER_THROTTLE = 10.0
 # For how long a conclusion about a server holds, and an answer counts as recent.
@@ -58,16 +57,16 @@ class Throttles:
     """The throttles of all the servers that the engine checks. It does no I/O."""
 
     def __init__(self) -> None:
-        self._throttles: dict[Endpoint, Throttle] = {}
-        self._answers: dict[Endpoint, _Answer] = {}
+        self._throttles: dict[HostAndPort, Throttle] = {}
+        self._answers: dict[HostAndPort, _Answer] = {}
 
-    def in_force(self, endpoint: Endpoint, now: float) -> Throttle | None:
+    def in_force(self, endpoint: HostAndPort, now: float) -> Throttle | None:
         """The server's throttle, if it has one or may have one."""
         throttle = self._throttles.get(endpoint)
         is_in_force = throttle and now < throttle.forget_at and not throttle.is_disproved
         return throttle if is_in_force else None
 
-    def note_answer(self, endpoint: Endpoint, host: str, was_pinged: bool, now: float) -> None:
+    def note_answer(self, endpoint: HostAndPort, host: str, was_pinged: bool, now: float) -> None:
         if len(self._answers) >= _MOST_REMEMBERED:
             self._answers.clear()
         self._answers[endpoint] = _Answer(now, host, was_pinged)
@@ -81,7 +80,7 @@ class Throttles:
             throttle.next_dial = max(throttle.next_dial, now + gap)
 
     def note_hang_up(
-        self, endpoint: Endpoint, host: str, was_alone: bool, was_trial: bool, now: float
+        self, endpoint: HostAndPort, host: str, was_alone: bool, was_trial: bool, now: float
     ) -> bool:
         """True if a throttle may be the cause, so that the check must be made again."""
         last = self._answers.get(endpoint, _NO_ANSWER)

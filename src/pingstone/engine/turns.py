@@ -12,12 +12,12 @@ from math import inf
 import msgspec
 from msgspec.structs import replace
 
-from pingstone.address import handshake_host
+from pingstone.address import HostAndPort, handshake_host
 from pingstone.conversations.editions import ask_server
 from pingstone.conversations.route import Route, Trail
 from pingstone.conversations.steps import CloseAll, Conversation, Wait
 from pingstone.engine.dispatcher import Dispatcher
-from pingstone.engine.throttles import Endpoint, Throttles
+from pingstone.engine.throttles import Throttles
 from pingstone.errors import ANSWERED_KINDS, Error, TimedOutError
 from pingstone.results import Status
 
@@ -49,9 +49,9 @@ class ServerQueues:
         self.clock = dispatcher.clock
         self._dispatcher = dispatcher
         self._per_server = per_server or inf
-        self._queues: dict[Endpoint, _Queue] = {}
+        self._queues: dict[HostAndPort, _Queue] = {}
 
-    def enter_if_free(self, endpoint: Endpoint, now: float) -> _Queue | None:
+    def enter_if_free(self, endpoint: HostAndPort, now: float) -> _Queue | None:
         """Take a place at the server, unless all are taken or an earlier check waits for one."""
         queue = self._queues.get(endpoint)
         if queue is None:
@@ -61,7 +61,7 @@ class ServerQueues:
         queue.in_flight += 1
         return queue
 
-    def wait_to_enter(self, endpoint: Endpoint, route: Route) -> Conversation[_Queue]:
+    def wait_to_enter(self, endpoint: HostAndPort, route: Route) -> Conversation[_Queue]:
         """Wait for a place at a server that has none free, behind the checks that came earlier."""
         queue = self._queues[endpoint]
         queue.waiting = queue.waiting or deque()
@@ -70,7 +70,7 @@ class ServerQueues:
         yield from self._dispatcher.wait_aside(queue.waiting.append)
         return queue
 
-    def enter_again(self, endpoint: Endpoint, now: float) -> Conversation[None]:
+    def enter_again(self, endpoint: HostAndPort, now: float) -> Conversation[None]:
         """Give a place up and wait for the next, ahead of the checks that have not had one."""
         queue = self._queues[endpoint]
 
@@ -81,7 +81,7 @@ class ServerQueues:
 
         return self._dispatcher.wait_aside(enlist)
 
-    def leave(self, endpoint: Endpoint, now: float) -> None:
+    def leave(self, endpoint: HostAndPort, now: float) -> None:
         queue = self._queues[endpoint]
         queue.in_flight -= 1
         while queue.waiting and queue.in_flight < self._limit(endpoint, now):
@@ -90,7 +90,7 @@ class ServerQueues:
         if not queue.in_flight:
             del self._queues[endpoint]
 
-    def _limit(self, endpoint: Endpoint, now: float) -> float:
+    def _limit(self, endpoint: HostAndPort, now: float) -> float:
         if self._queues[endpoint].is_silent:
             return inf
         return 1 if self.throttles.in_force(endpoint, now) else self._per_server
@@ -107,7 +107,7 @@ class Turn:
     def __init__(self, queues: ServerQueues) -> None:
         self.must_ping = self._is_retry = False
         self._queues = queues
-        self._endpoint: Endpoint | None = None
+        self._endpoint: HostAndPort | None = None
 
     def take(self, route: Route) -> Conversation[float]:
         """Wait until the check may dial, and give the seconds that this took."""

@@ -18,7 +18,7 @@ from pingstone.lists.columns import (
     is_plainly_an_address,
 )
 from pingstone.lists.json_lists import read_json, starts_json
-from pingstone.lists.lines import FORMS, Line, Warn, check_length, read_lines
+from pingstone.lists.lines import FORMS, NumberedLine, Warn, check_length, read_lines
 from pingstone.lists.rows import Wanted
 from pingstone.lists.table import read_header, read_table
 from pingstone.server import BadRow, Server
@@ -80,7 +80,9 @@ def read_list(
         raise ListError(f"cannot read {name}: {error}") from None
 
 
-def read_rows(lines: Iterator[Line], wanted: Wanted, warn: Warn, is_pipe: bool) -> Iterator[Server]:
+def read_rows(
+    lines: Iterator[NumberedLine], wanted: Wanted, warn: Warn, is_pipe: bool
+) -> Iterator[Server]:
     """Find the form of a list, and read it. Raises `ValueError` if it cannot be read at all.
 
     Lines are held back only while they might be a title above a header, so that a plain list of
@@ -88,7 +90,7 @@ def read_rows(lines: Iterator[Line], wanted: Wanted, warn: Warn, is_pipe: bool) 
     """
     # A list that was copied from a chat may still have its code fence.
     lines = (line for line in lines if not line[1].startswith("```"))
-    held: list[Line] = []
+    held: list[NumberedLine] = []
     addresses = 0
     for number, line in lines:
         if not addresses and starts_json(line):
@@ -124,13 +126,13 @@ def _bare(line: str) -> str:
     return text if text.strip("-") else ""
 
 
-def _warn_of_titles(titles: list[Line], warn: Warn) -> None:
+def _warn_of_titles(titles: list[NumberedLine], warn: Warn) -> None:
     for number, text in titles:
         if any(map(is_address, _DELIMITER.split(text))):
             warn(f"line {number}, {text[:80]!r}, is above the header, so it is taken for a title")
 
 
-def _take_heading(held: list[Line], warn: Warn) -> str | None:
+def _take_heading(held: list[NumberedLine], warn: Warn) -> str | None:
     """Remove the heading of a single column, and any title above it. Returns the heading."""
     heading = None
     for place, (number, text) in enumerate(held):
@@ -150,7 +152,7 @@ def _take_heading(held: list[Line], warn: Warn) -> str | None:
     return heading[1] if heading else None
 
 
-def _read_plain(lines: Iterable[Line], heading: str | None) -> Iterator[Server]:
+def _read_plain(lines: Iterable[NumberedLine], heading: str | None) -> Iterator[Server]:
     for number, line in lines:
         address = _bare(check_length(number, line))
         # Files that were joined repeat the heading.

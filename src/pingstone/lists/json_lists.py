@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from pingstone.lists.lines import LONGEST_JSON, Line
+from pingstone.lists.lines import LONGEST_JSON, NumberedLine
 from pingstone.lists.rows import RowReader, Wanted
 from pingstone.server import BadRow, Server
 from pingstone.text import well_formed
@@ -25,7 +25,7 @@ def starts_json(line: str) -> bool:
 
 
 def read_json(
-    above: list[Line], first: Line, rest: Iterable[Line], wanted: Wanted
+    above: list[NumberedLine], first: NumberedLine, rest: Iterable[NumberedLine], wanted: Wanted
 ) -> Iterator[Server]:
     """Read a list from its `first` line of JSON on. `above` is whatever came before that."""
     start, lines = first[1].strip(), chain(above, [first], rest)
@@ -71,7 +71,7 @@ def _without_surrogates(values: list[Any]) -> list[Any]:
     return cleaned
 
 
-def _read_json_lines(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Server]:
+def _read_json_lines(lines: Iterable[NumberedLine], reader: _EntryReader) -> Iterator[Server]:
     for number, line in lines:
         text = line.strip()
         if not text or text.startswith("#"):
@@ -85,7 +85,7 @@ def _read_json_lines(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Se
             yield BadRow(text[:200], None, None, number, problem="its JSON is nested too deeply")
 
 
-def _read_document(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Server]:
+def _read_document(lines: Iterable[NumberedLine], reader: _EntryReader) -> Iterator[Server]:
     text = _join(lines)
     try:
         # All of it is read first: half of a list that an editor is still saving is no list.
@@ -97,7 +97,7 @@ def _read_document(lines: Iterable[Line], reader: _EntryReader) -> Iterator[Serv
     return iter(servers)
 
 
-def _join(lines: Iterable[Line]) -> str:
+def _join(lines: Iterable[NumberedLine]) -> str:
     parts = []
     size, last_number = 0, 1
     for number, line in lines:

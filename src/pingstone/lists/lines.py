@@ -11,7 +11,7 @@ FORMS = "use an address on each line, CSV or TSV with an `address` heading, or J
 _LONGEST_LINE = 65_536
 LONGEST_JSON = 32 * 2**20
 
-Line = tuple[int, str]
+NumberedLine = tuple[int, str]
 """A line's number, and its text. Only a last line may lack its line break."""
 Warn = Callable[[str], None]
 
@@ -41,7 +41,7 @@ def _python_encoding(name: str) -> webencodings.Encoding:
     return webencodings.Encoding(name, codecs.lookup(name))
 
 
-def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Iterator[Line]:
+def read_lines(blocks: Iterable[bytes], encoding: str | None, warn: Warn) -> Iterator[NumberedLine]:
     """Decode a file. A byte-order mark outranks `encoding`, which is UTF-8 by default."""
     chunks, used = webencodings.iter_decode(
         blocks, find_encoding(encoding or "utf-8"), _MARK_BAD_BYTES

@@ -13,7 +13,7 @@ from pingstone.lists.columns import (
     is_plainly_an_address,
 )
 from pingstone.lists.hiding import misalignment
-from pingstone.lists.lines import Line, Warn, check_length
+from pingstone.lists.lines import NumberedLine, Warn, check_length
 from pingstone.lists.rows import RowReader, Wanted
 from pingstone.server import BadRow, Server
 
@@ -59,7 +59,7 @@ def _is_a_value(cell: str) -> bool:
 
 
 def read_table(
-    header: Header, lines: Iterable[Line], wanted: Wanted, warn: Warn
+    header: Header, lines: Iterable[NumberedLine], wanted: Wanted, warn: Warn
 ) -> Iterator[Server]:
     """The servers in the `lines` below a header."""
     headings = header.headings
@@ -92,8 +92,8 @@ def read_table(
             yield reader.read(number, row, column, may_be_hidden=doubt)
 
 
-def _records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow]:
-    pending: list[Line] = []
+def _records(lines: Iterable[NumberedLine], delimiter: str) -> Iterator[_Record | BadRow]:
+    pending: list[NumberedLine] = []
     for number, line in lines:
         # Text that was pasted from a web page has no-break spaces, which would split a group.
         line = check_length(number, line).replace("\xa0", " ")
@@ -105,7 +105,9 @@ def _records(lines: Iterable[Line], delimiter: str) -> Iterator[_Record | BadRow
     yield from _take_quoted(pending, delimiter, is_end=True)
 
 
-def _take_quoted(pending: list[Line], delimiter: str, is_end: bool) -> Iterator[_Record | BadRow]:
+def _take_quoted(
+    pending: list[NumberedLine], delimiter: str, is_end: bool
+) -> Iterator[_Record | BadRow]:
     """Take the whole rows out of `pending`. A quoted cell may go on over several lines.
 
     A quote that is left open costs its own line, and not all those that follow.

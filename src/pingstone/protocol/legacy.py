@@ -21,7 +21,7 @@ REQUEST_1_4 = b"\xfe\x01"
 START_1_6 = b"\xfe\x01\xfa"
 
 _PROTOCOL_1_6 = 78
-_NO_LEGACY_PROTOCOL = 127  # Modern servers report this, so that no old client tries to join.
+NO_LEGACY_PROTOCOL = 127  # Modern servers report this, so that no old client tries to join.
 _MAX_UNITS, _MAX_BETA_UNITS = 256, 100
 _BETA_REPLY = re.compile(r"(.*)§(-?[0-9]+|\?\?\?)§(-?[0-9]+|\?\?\?)", re.DOTALL)
 
@@ -69,7 +69,7 @@ def encode_reply(
     if form == "beta":
         counts = f"§{online}§{maximum}"
         return encode_kick(_cut(_first_line(motd.plain()), _MAX_BETA_UNITS - len(counts)) + counts)
-    head = f"§1\0{_NO_LEGACY_PROTOCOL}\0{_cut(version.replace(chr(0), ''), 64)}\0"
+    head = f"§1\0{NO_LEGACY_PROTOCOL}\0{_cut(version.replace(chr(0), ''), 64)}\0"
     counts = f"\0{online}\0{maximum}"
     room = _MAX_UNITS - utf16_units(head + counts)
     return encode_kick(head + _cut(_first_line(motd.legacy()), room).removesuffix("§") + counts)

@@ -45,7 +45,7 @@ class NotHttp(msgspec.Struct, frozen=True):
     """These bytes are something else, such as the TLS that the game tries first."""
 
 
-Event = ListRequest | Offer | Unwanted | NotHttp
+HttpEvent = ListRequest | Offer | Unwanted | NotHttp
 
 
 class NetherNetParser:
@@ -60,7 +60,7 @@ class NetherNetParser:
         self._body_start = b""
         self._received = 0
 
-    def feed(self, data: bytes) -> Event | None:
+    def feed(self, data: bytes) -> HttpEvent | None:
         """The request, once it is whole. Feed nothing after that."""
         import h11
 
@@ -94,7 +94,7 @@ def encode_response(status: HTTPStatus, content_type: str, body: bytes) -> bytes
     return head.encode() + body
 
 
-def _interpret(request: "h11.Request", body_start: bytes) -> Event:
+def _interpret(request: "h11.Request", body_start: bytes) -> HttpEvent:
     headers = dict(request.headers)
     host = _without_port(headers.get(b"host", b"").decode(errors="replace"))
     path = request.target.partition(b"?")[0]

@@ -2,9 +2,8 @@
 
 from ipaddress import ip_address
 
+from pingstone.address import HostAndPort
 from pingstone.protocol.framing import Buffer, IncompleteError, MalformedError
-
-Endpoint = tuple[str, int]
 
 _V1_START = b"PROXY "
 _V1_LONGEST = 107
@@ -15,7 +14,7 @@ _LOCAL, _PROXY = 0x20, 0x21
 _TCP4, _TCP6 = 0x11, 0x21
 
 
-def encode_header(version: int, endpoints: tuple[Endpoint, Endpoint] | None) -> bytes:
+def encode_header(version: int, endpoints: tuple[HostAndPort, HostAndPort] | None) -> bytes:
     """A header for (source, destination), or one that says that they are unknown."""
     if endpoints is None:
         return b"PROXY UNKNOWN\r\n" if version == 1 else _V2_START + bytes([_LOCAL, 0, 0, 0])
@@ -28,7 +27,7 @@ def encode_header(version: int, endpoints: tuple[Endpoint, Endpoint] | None) -> 
     return _V2_START + bytes([_PROXY, family]) + len(body).to_bytes(2) + body
 
 
-def decode_header(data: Buffer) -> tuple[Endpoint | None, int]:
+def decode_header(data: Buffer) -> tuple[HostAndPort | None, int]:
     """The client that a header names, if any, and the header's size."""
     if _V1_START.startswith(data[: len(_V1_START)]):
         return _decode_v1(data)
@@ -43,7 +42,7 @@ def _plain_ip(ip: str | bytes) -> str:
     return str(getattr(address, "ipv4_mapped", None) or address)
 
 
-def _decode_v1(data: Buffer) -> tuple[Endpoint | None, int]:
+def _decode_v1(data: Buffer) -> tuple[HostAndPort | None, int]:
     end = data.find(b"\r\n", 0, _V1_LONGEST)
     if end < 0:
         problem = IncompleteError if len(data) < _V1_LONGEST else MalformedError
@@ -59,7 +58,7 @@ def _decode_v1(data: Buffer) -> tuple[Endpoint | None, int]:
     raise MalformedError("the PROXY header is malformed")
 
 
-def _decode_v2(data: Buffer) -> tuple[Endpoint | None, int]:
+def _decode_v2(data: Buffer) -> tuple[HostAndPort | None, int]:
     if len(data) < _V2_FIXED_SIZE:
         raise IncompleteError("the PROXY header is cut short")
     command, family = data[12], data[13]

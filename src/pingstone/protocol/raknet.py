@@ -56,7 +56,7 @@ class ListPing(msgspec.Struct, frozen=True):
     time: bytes
 
 
-class Challenge(msgspec.Struct, frozen=True):
+class UnprovenJoin(msgspec.Struct, frozen=True):
     """A join has begun, but its sender is not proven yet. Send `reply`."""
 
     reply: bytes
@@ -75,7 +75,9 @@ class RakNetServer:
         self._id = server_id.to_bytes(8)
         self._cookies = cookies
 
-    def read(self, data: bytes, peer: Any, now: float) -> ListPing | Challenge | ProvenJoin | None:
+    def read(
+        self, data: bytes, peer: Any, now: float
+    ) -> ListPing | UnprovenJoin | ProvenJoin | None:
         """None means that the datagram is to be ignored."""
         if not data:
             return None
@@ -86,7 +88,7 @@ class RakNetServer:
         if not data.startswith(MAGIC, 1):
             return None
         if data[0] == _REQUEST_1 and len(data) >= _SHORTEST_REQUEST_1:
-            return Challenge(self._reply_1(data, peer, now))
+            return UnprovenJoin(self._reply_1(data, peer, now))
         if data[0] == _REQUEST_2:
             return self._read_request_2(data, peer, now)
         return None
@@ -100,21 +102,23 @@ class RakNetServer:
         cookie = self._cookies.issue(peer, now).to_bytes(4)
         return bytes([_REPLY_1]) + MAGIC + self._id + b"\x01" + cookie + mtu.to_bytes(2)
 
-    def _read_request_2(self, data: bytes, peer: Any, now: float) -> Challenge | ProvenJoin | None:
+    def _read_request_2(
+        self, data: bytes, peer: Any, now: float
+    ) -> UnprovenJoin | ProvenJoin | None:
         if len(data) in _PLAIN_REQUEST_2_SIZES:
             details = _UNSPECIFIED_ADDRESS + _LARGEST_MTU.to_bytes(2) + b"\x00"
-            return Challenge(bytes([_REPLY_2]) + MAGIC + self._id + details)
+            return UnprovenJoin(bytes([_REPLY_2]) + MAGIC + self._id + details)
         cookie = data[_AFTER_MAGIC : _AFTER_MAGIC + 4]
         if len(data) > min(_PLAIN_REQUEST_2_SIZES) and self._cookies.accepts(cookie, peer, now):
             return ProvenJoin(bytes([_NO_FREE_CONNECTIONS]) + MAGIC + self._id)
         return None
 
-    def _read_frames(self, data: bytes, peer: Any, now: float) -> Challenge | ProvenJoin | None:
+    def _read_frames(self, data: bytes, peer: Any, now: float) -> UnprovenJoin | ProvenJoin | None:
         for packet in _framed_packets(data):
             if packet[0] == _CONNECTION_REQUEST and len(packet) >= 17:
                 addresses = _UNSPECIFIED_ADDRESS + bytes(2) + _UNSPECIFIED_ADDRESS
                 times = packet[9:17] + self._cookies.issue(peer, now).to_bytes(8)
-                return Challenge(_frame_set(0, bytes([_ACCEPTED]) + addresses + times))
+                return UnprovenJoin(_frame_set(0, bytes([_ACCEPTED]) + addresses + times))
             if packet[0] == _NEW_CONNECTION:
                 # The packet ends with two timestamps, and libraries differ on which one is ours.
                 times_sent = packet[-16:-8], packet[-8:]

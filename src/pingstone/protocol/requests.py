@@ -5,10 +5,11 @@ from uuid import UUID
 
 import msgspec
 
+from pingstone.address import HostAndPort
 from pingstone.protocol import legacy
 from pingstone.protocol.framing import IncompleteError, MalformedError, frame_bounds
 from pingstone.protocol.login import decode_login_start, decode_old_login
-from pingstone.protocol.proxy_header import Endpoint, decode_header
+from pingstone.protocol.proxy_header import decode_header
 from pingstone.protocol.status import INTENT_STATUS, PING_ID, PING_SIZE, Handshake, decode_handshake
 
 # This holds the game's longest host, 1,024 characters of up to three bytes each.
@@ -20,7 +21,7 @@ MAX_FORWARDED_FRAME = 33_000
 class Proxied(msgspec.Struct, frozen=True):
     """A PROXY header named the real client."""
 
-    peer: Endpoint
+    peer: HostAndPort
 
 
 class StatusRequest(msgspec.Struct, frozen=True):
@@ -52,7 +53,7 @@ class Join(msgspec.Struct, frozen=True):
     player_id: UUID | None = None
 
 
-Event = Proxied | StatusRequest | Ping | LegacyPing | Join
+JavaEvent = Proxied | StatusRequest | Ping | LegacyPing | Join
 
 
 class RequestParser:
@@ -85,7 +86,7 @@ class RequestParser:
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
-    def next_event(self) -> Event | None:
+    def next_event(self) -> JavaEvent | None:
         """Raises `MalformedError` if the connection is to be closed."""
         if self._position == len(self._buffer):
             return None
@@ -138,7 +139,7 @@ class RequestParser:
     def _may_be_legacy(self) -> bool:
         return legacy.START_1_6.startswith(self._buffer[:3]) and len(self._buffer) <= MAX_FRAME
 
-    def _read_header(self) -> Event | None:
+    def _read_header(self) -> JavaEvent | None:
         try:
             peer, size = decode_header(self._buffer)
         except IncompleteError:

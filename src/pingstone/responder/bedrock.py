@@ -18,16 +18,16 @@ from pingstone.protocol.nethernet_requests import (
     Unwanted,
     encode_response,
 )
-from pingstone.protocol.raknet import Challenge, ListPing, ProvenJoin, RakNetServer
+from pingstone.protocol.raknet import ListPing, ProvenJoin, RakNetServer, UnprovenJoin
 from pingstone.protocol.tokens import Tokens
 from pingstone.responder.accepted import AcceptedConnection
 from pingstone.responder.connection import JavaConnection
 from pingstone.responder.joins import Detach, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import as_text
-from pingstone.responder.request import Request, Via, plain_endpoint
+from pingstone.responder.request import Request, RequestKind, plain_endpoint
 from pingstone.responder.state import ResponderState
-from pingstone.responder.udp import Answer, SendReply
+from pingstone.responder.udp import DatagramAnswer, SendReply
 
 _PLAIN_TEXT = "text/plain; charset=utf-8"
 # No Java client starts like this: its second byte is a packet id of zero, or part of a length.
@@ -43,13 +43,13 @@ class RakNetHandler:
         self._server_id = secrets.randbits(63)
         self._raknet = RakNetServer(self._server_id, Tokens(secrets.token_bytes(32)))
 
-    def handle(self, data: bytes, peer: Any) -> Answer:
+    def handle(self, data: bytes, peer: Any) -> DatagramAnswer:
         event = self._raknet.read(data, peer, monotonic())
         if isinstance(event, ListPing):
             return partial(self._answer_ping, event, peer)
         if isinstance(event, ProvenJoin):
             return partial(self._answer_join, event, peer)
-        return event.reply if isinstance(event, Challenge) else None
+        return event.reply if isinstance(event, UnprovenJoin) else None
 
     def _answer_ping(self, ping: ListPing, peer: Any, send: SendReply) -> None:
         def use(listing: Listing | None) -> None:
@@ -96,7 +96,7 @@ class NetherNetConnection(AcceptedConnection):
         self._input_ended = True
         return self.busy  # True keeps the transport open for an answer that is on its way.
 
-    def _request(self, via: Via, host: str) -> Request:
+    def _request(self, via: RequestKind, host: str) -> Request:
         return Request(via=via, peer=self._peer, virtual_host=virtual_host(host), edition="bedrock")
 
     def _send_listing(self, listing: Listing | None) -> None:

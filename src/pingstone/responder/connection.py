@@ -43,13 +43,20 @@ from typing import Any
 
 from pingstone.protocol.framing import MalformedError
 from pingstone.protocol.handshake_host import virtual_host
-from pingstone.protocol.requests import Event, Join, LegacyPing, Ping, RequestParser, StatusRequest
+from pingstone.protocol.requests import (
+    JavaEvent,
+    Join,
+    LegacyPing,
+    Ping,
+    RequestParser,
+    StatusRequest,
+)
 from pingstone.protocol.status import encode_ping
 from pingstone.responder.accepted import AcceptedConnection
 from pingstone.responder.joins import Detach, DetachedConnection, JoinAttempt, Refuse
 from pingstone.responder.listing import Listing
 from pingstone.responder.replies import encode_disconnect
-from pingstone.responder.request import Request, Via, plain_endpoint
+from pingstone.responder.request import Request, RequestKind, plain_endpoint
 from pingstone.responder.state import ResponderState
 
 # Old clients write a ping in one piece, so this much silence shows that it is whole.
@@ -130,7 +137,7 @@ class JavaConnection(AcceptedConnection):
         if event:
             self._answer(event)
 
-    def _answer(self, event: Event) -> None:
+    def _answer(self, event: JavaEvent) -> None:
         if isinstance(event, StatusRequest):
             self._answer_status(event)
         elif isinstance(event, Ping):
@@ -180,7 +187,7 @@ class JavaConnection(AcceptedConnection):
         self._wait_for(partial(self._state.ask_about_join, attempt), carry_out)
 
     def _request(
-        self, via: Via, host: str, protocol: int | None, player: str | None = None
+        self, via: RequestKind, host: str, protocol: int | None, player: str | None = None
     ) -> Request:
         return Request(
             via=via,

@@ -15,7 +15,7 @@ from pingstone.responder.connection import JavaConnection
 from pingstone.responder.query import QueryHandler
 from pingstone.responder.state import ResponderState
 from pingstone.responder.tcp import Listener, ProtocolFactory, listen_tcp
-from pingstone.responder.udp import Answer, DatagramHandler, listen_udp
+from pingstone.responder.udp import DatagramAnswer, DatagramHandler, listen_udp
 
 _TCP, _UDP = socket.SOCK_STREAM, socket.SOCK_DGRAM
 _TRIES_FOR_A_FREE_PORT = 20
@@ -130,7 +130,7 @@ class OpenPorts:
         if port != self.query_port:
             return raknet
 
-        def query_or_raknet(data: bytes, peer: Any) -> Answer:
+        def query_or_raknet(data: bytes, peer: Any) -> DatagramAnswer:
             # All of Query's requests start with the same byte, and none of RakNet's with that.
             handle = query if data[:1] == HANDSHAKE_START[:1] else raknet
             return handle(data, peer)

@@ -10,7 +10,7 @@ from pingstone.protocol.tokens import Tokens
 from pingstone.responder.listing import Listing
 from pingstone.responder.request import Request, plain_endpoint
 from pingstone.responder.state import ResponderState
-from pingstone.responder.udp import Answer, SendReply
+from pingstone.responder.udp import DatagramAnswer, SendReply
 
 
 class QueryHandler:
@@ -24,7 +24,7 @@ class QueryHandler:
         self._game = game
         self._tokens = Tokens(secrets.token_bytes(32))
 
-    def handle(self, data: bytes, peer: Any) -> Answer:
+    def handle(self, data: bytes, peer: Any) -> DatagramAnswer:
         start = data[:3]
         if start == query.HANDSHAKE_START and len(data) >= query.HANDSHAKE_SIZE:
             return query.encode_challenge(data[3:7], self._tokens.issue(peer, monotonic()))

@@ -6,7 +6,7 @@ import msgspec
 
 from pingstone.results import Edition
 
-Via = Literal["status", "legacy", "query", "raknet", "nethernet", "join"]
+RequestKind = Literal["status", "legacy", "query", "raknet", "nethernet", "join"]
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,7 +24,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
         ```
     """
 
-    via: Via
+    via: RequestKind
     """What is asked for: `status`, `legacy`, `query`, `raknet`, `nethernet` or `join`."""
     peer: tuple[str, int]
     """The client's IP address and port; behind a PROXY header, those in the header."""

@@ -16,9 +16,9 @@ from typing import Any
 from pingstone.responder.tcp import Listener
 
 SendReply = Callable[[bytes], None]
-Answer = bytes | Callable[[SendReply], None] | None
+DatagramAnswer = bytes | Callable[[SendReply], None] | None
 """A reply; or, where a callback must be asked, a function that will send one; or no reply."""
-DatagramHandler = Callable[[bytes, Any], Answer]
+DatagramHandler = Callable[[bytes, Any], DatagramAnswer]
 """Takes a datagram and its sender's socket address."""
 
 # No request is longer than RakNet's first, which fills one Ethernet frame.
@@ -32,10 +32,8 @@ def listen_udp(sock: socket.socket, handle: DatagramHandler) -> Listener:
     """Take over a bound socket, and pass each datagram to `handle`."""
     sock.setblocking(False)
     if sys.platform == "win32":
-        reader = TaskReader(sock, handle)
-    else:
-        reader = ReadinessReader(sock, handle)
-    return reader
+        return TaskReader(sock, handle)
+    return ReadinessReader(sock, handle)
 
 
 def _send(sock: socket.socket, peer: Any, data: bytes) -> None:

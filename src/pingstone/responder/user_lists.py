@@ -14,6 +14,7 @@ from uuid import UUID
 import msgspec
 import webencodings
 
+from pingstone._common.player_names import is_dashed_uuid
 from pingstone.protocol import lenient
 
 # Java writes an offset, but reads a zone's name too, and ignores whatever follows.
@@ -44,7 +45,7 @@ _HOURS_OF_ZONE = {
     "PDT": -7,
     "PST": -8,
 }
-_DASHED_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
 _FLOODGATE_PREFIX = re.compile(r"^\W+")
 
 
@@ -104,7 +105,7 @@ def _read_entry(fields: dict[str, Any]) -> ListEntry:
         return lenient.string(fields.get(key), key, []) or ""
 
     # The game needs both the id and the name, though it matches by the id alone.
-    is_player = _DASHED_UUID.fullmatch(text("uuid")) and "name" in fields
+    is_player = is_dashed_uuid(text("uuid")) and "name" in fields
     return ListEntry(
         id=UUID(text("uuid")) if is_player else None,
         name=text("name"),

@@ -30,9 +30,8 @@ async def run(
         # Each site's socket, and whether it is public.
         sites = {stack.enter_context(bind(config.host, config.port, SOCK_STREAM)): config.public}
         if config.public_port is not None:
-            sites[
-                stack.enter_context(bind(config.public_host, config.public_port, SOCK_STREAM))
-            ] = True
+            public = stack.enter_context(bind(config.public_host, config.public_port, SOCK_STREAM))
+            sites[public] = True
         recorder = None
         if config.list_file is not None or servers is not None:
             recorder = _start_recorder(config, servers, stop, stack)

@@ -10,7 +10,7 @@ DEFAULT_MAX_HELD = 100
 SLEEPING_MESSAGE = "§7Sleeping. Join to wake it up."
 STARTING_MESSAGE = "§eStarting up"
 
-Seconds = Annotated[float, msgspec.Meta(gt=0)]
+Duration = Annotated[float, msgspec.Meta(gt=0)]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Port = Annotated[int, msgspec.Meta(ge=0, le=0xFFFF)]
 
@@ -55,9 +55,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     address: str | None = None
     start: str | None = None
     stop: str | None = None
-    start_grace: Seconds = 300.0
+    start_grace: Duration = 300.0
     """How long a game that something else runs may give no status before we count it as gone."""
-    idle: Seconds = DEFAULT_IDLE
+    idle: Duration = DEFAULT_IDLE
     host: str | None = None
     port: Port | None = None
     server_port: Annotated[int, msgspec.Meta(ge=1, le=0xFFFF)] | None = None
@@ -67,7 +67,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     bedrock_port: Port | None = None
     max_held: Count = DEFAULT_MAX_HELD
     stop_command: str = "stop"
-    kill_after: Seconds | None = None
+    kill_after: Duration | None = None
     on_start: str | None = None
     on_stop: str | None = None
     sleeping_message: str = SLEEPING_MESSAGE

@@ -12,7 +12,7 @@ from pingstone.errors import LocalError
 from pingstone.responder.joins import JoinDecider
 from pingstone.responder.server import DecidingResponder, ForwardingSource
 
-Options = dict[str, Any]
+PortOptions = dict[str, Any]
 """The arguments of a `DecidingResponder` that say where it listens."""
 
 
@@ -26,15 +26,15 @@ class PortGroup:
         self._decide_join = decide_join
         self._log = log
         self._lock = asyncio.Lock()
-        self._options: Options | None = None
+        self._options: PortOptions | None = None
         self._last_failure: str | None = None
         self.responder: DecidingResponder | None = None
         """None while the ports are not ours."""
 
-    def matches(self, wanted: Options | None) -> bool:
+    def matches(self, wanted: PortOptions | None) -> bool:
         return wanted == self._options and not self._lock.locked()
 
-    async def hold(self, wanted: Options | None) -> None:
+    async def hold(self, wanted: PortOptions | None) -> None:
         """Have these ports, or none. Raises `LocalError` if one is in use."""
         async with self._lock:
             if wanted == self._options:
@@ -49,7 +49,7 @@ class PortGroup:
                 await responder.start()
                 self.responder, self._options, self._last_failure = responder, wanted, None
 
-    async def try_to_hold(self, wanted: Options | None, *, may_be_taken: bool) -> None:
+    async def try_to_hold(self, wanted: PortOptions | None, *, may_be_taken: bool) -> None:
         """The same, but a failure is logged, once, unless a stopping game explains it."""
         try:
             await self.hold(wanted)

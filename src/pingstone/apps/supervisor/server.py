@@ -18,7 +18,7 @@ from pingstone.apps.supervisor.controls import EXIT, RESTART, WAKE
 from pingstone.apps.supervisor.folder import StateFolder
 from pingstone.apps.supervisor.layout import read_layout
 from pingstone.apps.supervisor.lifecycle import Lifecycle
-from pingstone.apps.supervisor.listeners import Options, PortGroup
+from pingstone.apps.supervisor.listeners import PortGroup, PortOptions
 from pingstone.apps.supervisor.memory import WITH_GAME, Mode, Phase, Setback
 from pingstone.apps.supervisor.players import HeldPlayer
 from pingstone.apps.supervisor.runner import GameRunner
@@ -316,7 +316,7 @@ class SupervisedServer:
         listener = self._side_ports if layout.edition == "bedrock" else self._host.java_port
         return listener.responder is not None and not layout.relays
 
-    def _wanted_side_ports(self) -> Options | None:
+    def _wanted_side_ports(self) -> PortOptions | None:
         layout = self.context.layout
         ports = layout.our_ports
         if self.game_needs_its_ports or not (ports.query or layout.bedrock_port is not None):

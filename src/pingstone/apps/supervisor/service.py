@@ -16,7 +16,7 @@ from pingstone.apps.supervisor.config import Config, Setup
 from pingstone.apps.supervisor.config_file import LISTENING_KEYS, claims
 from pingstone.apps.supervisor.controls import EXIT
 from pingstone.apps.supervisor.layout import read_layout
-from pingstone.apps.supervisor.listeners import Options, PortGroup
+from pingstone.apps.supervisor.listeners import PortGroup, PortOptions
 from pingstone.apps.supervisor.memory import Phase
 from pingstone.apps.supervisor.processes import reap_children
 from pingstone.apps.supervisor.routing import route
@@ -129,7 +129,7 @@ class Supervisor:
 
     # The shared port.
 
-    def _wanted_java_port(self) -> Options | None:
+    def _wanted_java_port(self) -> PortOptions | None:
         servers = [each for each in self._servers if each.context.layout.edition == "java"]
         if not servers:
             return None

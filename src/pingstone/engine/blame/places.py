@@ -3,7 +3,7 @@
 from ipaddress import ip_address
 from typing import Literal, NamedTuple
 
-from pingstone.address import is_public, parse_address
+from pingstone.address import is_public, parse_address, split_address
 from pingstone.errors import AddressError
 from pingstone.report import Report
 
@@ -33,7 +33,7 @@ def place_of(report: Report) -> Place | None:
     if report.ip:
         return _place_of_ip(report.ip)
     if report.tried:
-        return _place_of_ip(report.tried[0].rpartition(":")[0].strip("[]"))
+        return _place_of_ip(split_address(report.tried[0])[0])
     return None
 
 

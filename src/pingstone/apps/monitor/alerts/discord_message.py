@@ -15,7 +15,7 @@ from PIL import Image
 from pingstone._common.favicon import to_uri
 from pingstone._common.formatting import count, plural
 from pingstone.apps.monitor.alerts.discord_webhook import PICTURE_NAME
-from pingstone.apps.monitor.board import WORDS, Board, Row, Status
+from pingstone.apps.monitor.board import WORDS, Board, Row, Standing
 from pingstone.apps.monitor.board.totals import Tone
 from pingstone.drawing import public_card
 from pingstone.protocol.framing import utf16_units
@@ -35,7 +35,7 @@ _COLORS: dict[Tone, int] = {
     "unknown": 0x6E7681,
 }
 # Each status has a mark for its line, and a condition for its card.
-_LOOKS: dict[Status, tuple[str, Condition | None]] = {
+_LOOKS: dict[Standing, tuple[str, Condition | None]] = {
     "running": ("🟢", "running"),
     "maintenance": ("🟠", "maintenance"),
     "sleeping": ("💤", "sleeping"),

@@ -35,7 +35,7 @@ _ASSET = apprise.AppriseAsset(async_mode=False, service_timeout=0)
 _waits: ContextVar[list[float]] = ContextVar("waits")
 
 
-class Outcome(NamedTuple):
+class Delivery(NamedTuple):
     """What came of sending one message."""
 
     is_taken: bool
@@ -68,7 +68,7 @@ class Recipient:
             return False
         return bool(size + _ROOM_FOR_TITLE <= service.body_maxlen)
 
-    def send(self, text: str, notify_type: str) -> Outcome:
+    def send(self, text: str, notify_type: str) -> Delivery:
         waits: list[float] = []
         _waits.set(waits)
         sender = apprise.Apprise(self.service, asset=_ASSET)
@@ -77,7 +77,7 @@ class Recipient:
         except Exception:
             # Whatever a service's plugin trips over, later alerts must still be tried.
             is_taken = False
-        return Outcome(is_taken, waits[-1] if waits else 0)
+        return Delivery(is_taken, waits[-1] if waits else 0)
 
 
 def read_recipients(values: Sequence[str]) -> list[Recipient]:

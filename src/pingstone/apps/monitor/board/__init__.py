@@ -7,7 +7,7 @@ decides what the public may learn of it, and `totals` sums many rows up in a hea
 
 from pingstone.apps.monitor.board.board import Board
 from pingstone.apps.monitor.board.row import PrivateRow, Row
-from pingstone.apps.monitor.board.status import WORDS, Status
+from pingstone.apps.monitor.board.status import WORDS, Standing
 from pingstone.apps.monitor.board.totals import Totals
 
-__all__ = ["WORDS", "Board", "PrivateRow", "Row", "Status", "Totals"]
+__all__ = ["WORDS", "Board", "PrivateRow", "Row", "Standing", "Totals"]

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import msgspec
 
 from pingstone.address import join_address, parse_address
-from pingstone.apps.monitor.board.status import CLOSED, Status
+from pingstone.apps.monitor.board.status import CLOSED, Standing
 from pingstone.apps.monitor.maintenance import Occurrence
 from pingstone.apps.monitor.target import Latest, Target
 from pingstone.report import Failure
@@ -58,7 +58,7 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     _latest: Latest
     key: str
     """The id under which it is stored. It is a hash of the address, so it is never shown."""
-    status: Status
+    status: Standing
     players: int | None
     group: str | None
     window: Occurrence | None

@@ -5,10 +5,10 @@ from typing import Literal
 from pingstone.apps.monitor.target import Latest
 from pingstone.results import Condition
 
-Status = Condition | Literal["waking", "elsewhere", "unknown"]
+Standing = Condition | Literal["waking", "elsewhere", "unknown"]
 """A report's condition, or what the monitor knows better from the checks around it."""
 
-WORDS: dict[Status, str] = {
+WORDS: dict[Standing, str] = {
     "down": "offline",
     "stopped": "stopped",
     "starting": "starting",
@@ -21,14 +21,14 @@ WORDS: dict[Status, str] = {
 }
 """The words for each status, the worst first."""
 
-ONLINE: tuple[Status, ...] = ("running", "sleeping", "waking")
+ONLINE: tuple[Standing, ...] = ("running", "sleeping", "waking")
 """A player who joins gets in, if need be after a short wait."""
-FAILING: tuple[Status, ...] = ("down", "stopped")
-CLOSED: tuple[Status, ...] = (*FAILING, "starting", "maintenance")
+FAILING: tuple[Standing, ...] = ("down", "stopped")
+CLOSED: tuple[Standing, ...] = (*FAILING, "starting", "maintenance")
 """A player is known not to get in."""
 
 
-def status_of(latest: Latest, in_window: bool) -> Status:
+def status_of(latest: Latest, in_window: bool) -> Standing:
     """Inside a maintenance window, a server that is away is no fault. One that runs still runs."""
     if latest.online is None:
         return "elsewhere" if latest.answers_from else "unknown"

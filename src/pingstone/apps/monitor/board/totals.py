@@ -7,11 +7,11 @@ from typing import Literal
 from pingstone._common.formatting import count, plural
 from pingstone.apps.monitor.behind import counted_once
 from pingstone.apps.monitor.board.row import Row
-from pingstone.apps.monitor.board.status import FAILING, ONLINE, WORDS, Status
+from pingstone.apps.monitor.board.status import FAILING, ONLINE, WORDS, Standing
 
 Tone = Literal["up", "down", "warn", "maintenance", "unknown"]
 
-_TONES: dict[Status, Tone] = {
+_TONES: dict[Standing, Tone] = {
     "down": "down",
     "stopped": "down",
     "starting": "warn",

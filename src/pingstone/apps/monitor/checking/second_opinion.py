@@ -19,7 +19,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from pingstone._common.options import EditionChoice, Options
-from pingstone.address import is_ip, is_public, parse_address
+from pingstone.address import is_ip, is_public, parse_address, split_address
 from pingstone.apps.monitor.target import Target
 from pingstone.engine.blame.judge import SILENT_KINDS
 from pingstone.engine.events import Event
@@ -200,7 +200,7 @@ def _question(target: Target, report: Report, defaults: Options) -> OpinionReque
     """None unless the server was silent, and others may be told of it and can check it."""
     if report.error is None or report.error.kind not in SILENT_KINDS:
         return None
-    dialled = [each.rpartition(":")[0].strip("[]") for each in report.tried]
+    dialled = [split_address(each)[0] for each in report.tried]
     if not dialled or not all(is_ip(ip) and is_public(ip) for ip in dialled):
         return None
     address, options = parse_address(target.server.address), options_for(target.server, defaults)

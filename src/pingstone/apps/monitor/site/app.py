@@ -19,7 +19,7 @@ from pingstone.apps.monitor.storage.schema import DatabaseError
 from pingstone.apps.web.assets import static_route
 from pingstone.apps.web.errors import error_handlers
 
-View = Callable[[Request, Snapshot], Response]
+SnapshotHandler = Callable[[Request, Snapshot], Response]
 
 _PROGRAM_PATHS = ("/api/", "/health", "/metrics", "/probe")
 
@@ -45,7 +45,7 @@ def build_app(config: MonitorConfig, recorder: Recorder | None, *, public: bool)
         prober = Prober(config.options, config.probe_private, public)
         routes.append(Route("/probe", prober.probe))
     if monitor:
-        views: dict[str, View] = {**pages.ROUTES, **api.ROUTES}
+        views: dict[str, SnapshotHandler] = {**pages.ROUTES, **api.ROUTES}
         routes += [_snapshot_route(path, view, monitor) for path, view in views.items()]
         routes.append(_badge_route(monitor))
     else:
@@ -57,7 +57,7 @@ def build_app(config: MonitorConfig, recorder: Recorder | None, *, public: bool)
     return app
 
 
-def _snapshot_route(path: str, view: View, monitor: MonitorView) -> Route:
+def _snapshot_route(path: str, view: SnapshotHandler, monitor: MonitorView) -> Route:
     def endpoint(request: Request) -> Response:
         try:
             with monitor.snapshot() as snapshot:

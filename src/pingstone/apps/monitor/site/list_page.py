@@ -19,7 +19,7 @@ from pingstone.apps.monitor.storage.reader import Summary
 _SERVERS_PER_PAGE = 50
 
 
-class Line(msgspec.Struct, frozen=True):
+class ServerLine(msgspec.Struct, frozen=True):
     """A server on the page."""
 
     entry: ShownEntry
@@ -36,7 +36,7 @@ class Section(msgspec.Struct, frozen=True):
     group: str | None
     totals: Totals | None
     """Of the whole group, or None if it needs no heading."""
-    lines: list[Line]
+    lines: list[ServerLine]
 
 
 def list_values(request: Request, snapshot: Snapshot) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def list_values(request: Request, snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _lines(rows: Sequence[Row], snapshot: Snapshot, is_nested: bool) -> list[Line]:
+def _lines(rows: Sequence[Row], snapshot: Snapshot, is_nested: bool) -> list[ServerLine]:
     hour, lines = snapshot.span("hour"), []
     present = {row.key for row in rows} if is_nested else set()
     for row in rows:
@@ -82,5 +82,5 @@ def _lines(rows: Sequence[Row], snapshot: Snapshot, is_nested: bool) -> list[Lin
         depth = len(list(takewhile(lambda proxy: proxy.key in present, row.proxies)))
         counts = [(point.time, point.players_online or 0) for point in points]
         day = snapshot.summary(entry, "day")
-        lines.append(Line(entry, depth, day, sparkline(points, hour), counts))
+        lines.append(ServerLine(entry, depth, day, sparkline(points, hour), counts))
     return lines

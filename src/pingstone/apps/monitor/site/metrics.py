@@ -10,7 +10,7 @@ from functools import lru_cache
 import msgspec
 
 from pingstone.address import BEDROCK_PORT, JAVA_PORT, parse_address
-from pingstone.apps.monitor.board import Board, Row, Status
+from pingstone.apps.monitor.board import Board, Row, Standing
 from pingstone.apps.monitor.site.snapshot import MonitorView
 from pingstone.apps.monitor.target import version_label
 from pingstone.engine.blame.trouble import TROUBLE_KINDS
@@ -47,7 +47,7 @@ class _Figures(msgspec.Struct, frozen=True, gc=False):
 
     labels: str
     version: str
-    status: Status
+    status: Standing
     online: bool | None
     latency_ms: float | None
     players: int | None
@@ -91,20 +91,7 @@ def _list_metrics(board: Board) -> Iterator[str]:
         by_labels.setdefault(_row_labels(row), row)
     rows = by_labels.items()
 
-    yield from _status_metrics(
-        [
-            _Figures(
-                own,
-                row.version,
-                row.status,
-                row.online,
-                row.latency_ms,
-                row.players,
-                row.players_max,
-            )
-            for own, row in rows
-        ]
-    )
+    yield from _status_metrics([_figures_of(row, own) for own, row in rows])
     yield _metric("pingstone_server_info", ((f"{own},{_info(row)}", 1) for own, row in rows))
     yield _metric(
         "pingstone_server_counted_by",
@@ -126,6 +113,11 @@ def _list_metrics(board: Board) -> Iterator[str]:
             for kind, total in row.failures.items()
         ),
     )
+
+
+def _figures_of(row: Row, labels: str) -> _Figures:
+    figures = row.latency_ms, row.players, row.players_max
+    return _Figures(labels, row.version, row.status, row.online, *figures)
 
 
 def _status_metrics(servers: Sequence[_Figures]) -> Iterator[str]:
