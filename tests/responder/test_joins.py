@@ -11,10 +11,10 @@ import pytest
 
 import pingstone
 from pingstone import Listing, Responder
+from pingstone.net.binding import bind
 from pingstone.protocol.handshake_host import virtual_host
 from pingstone.protocol.login import LoginStart, decode_login_start, decode_old_login
 from pingstone.responder import callbacks, tcp, udp
-from pingstone.responder.binding import bind
 from pingstone.responder.joins import Forward, Hold, Refuse
 from pingstone.responder.mirror import dump_status, load_status, reflect, with_notice
 from pingstone.responder.server import DecidingResponder

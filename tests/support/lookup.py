@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPMessage
 
 from pingstone.apps.lookup.app import run
 from pingstone.apps.lookup.config import LookupConfig
-from pingstone.responder.binding import bind
+from pingstone.net.binding import bind
 
 
 @dataclass

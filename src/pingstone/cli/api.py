@@ -15,7 +15,7 @@ from pingstone.cli import flags, output
 from pingstone.cli.flags import POSITIVE, option, seconds, switch
 from pingstone.cli.running import run_until_stopped
 from pingstone.errors import Error
-from pingstone.responder.binding import bind
+from pingstone.net.binding import bind
 
 _DEFAULTS = LookupConfig()
 _COUNT = click.IntRange(min=0)

@@ -3,7 +3,7 @@
 A request passes through the modules in this order:
 
     server                      `Responder` starts and stops everything below
-    ports, binding, tcp, udp    open the ports, and take connections and datagrams
+    ports, tcp, udp             open the ports, and take connections and datagrams
     connection, query, bedrock  answer each protocol, which `pingstone.protocol` parses
     state, callbacks            what they share: the program's callbacks, and the caps
     listing, replies, icon      what is said, encoded once

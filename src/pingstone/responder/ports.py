@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from pingstone.errors import LocalError
+from pingstone.net.binding import bind, resolve
 from pingstone.protocol.query import HANDSHAKE_START
 from pingstone.responder.bedrock import NetherNetConnection, RakNetHandler, SharedPortConnection
-from pingstone.responder.binding import bind, resolve
 from pingstone.responder.connection import JavaConnection
 from pingstone.responder.query import QueryHandler
 from pingstone.responder.state import ResponderState

@@ -15,7 +15,7 @@ from pingstone.apps.monitor.config import MonitorConfig
 from pingstone.apps.monitor.site.app import build_app
 from pingstone.apps.web.hosts import only_known_hosts
 from pingstone.apps.web.serving import default_connection_limit, serve
-from pingstone.responder.binding import bind
+from pingstone.net.binding import bind
 from pingstone.server import Server
 
 # A reverse proxy on this machine may say that the visitor used HTTPS.

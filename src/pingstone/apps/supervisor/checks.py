@@ -12,7 +12,7 @@ from pathlib import Path
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.layout import Layout
 from pingstone.errors import LocalError
-from pingstone.responder.binding import bind
+from pingstone.net.binding import bind
 from pingstone.responder.files import read_file
 from pingstone.responder.properties import parse_properties
 

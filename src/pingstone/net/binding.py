@@ -1,7 +1,4 @@
-"""Opens the sockets that a server listens on, with errors that say what to do.
-
-The responder and the monitor's web site both use this.
-"""
+"""Opens the sockets that a server listens on, with errors that say what to do."""
 
 import errno
 import socket
