@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pingstone._common.options import Options
+from pingstone.conversations.check import compacted
 from pingstone.conversations.steps import CloseAll, Conversation
 from pingstone.engine.blame.judge import OutageJudge, Probe
 from pingstone.engine.blame.places import place_of_name
@@ -68,13 +69,14 @@ class Rounds:
         canaries: Sequence[str],
         on_reports: Callable[[list[tuple[Watched, Report]]], object],
         has_room: Callable[[], bool],
+        keeps_raw: bool = True,
     ) -> None:
         self.troubles: tuple[Trouble, ...] = ()
         """Why checks cannot be made now, if they cannot. Their `since` is on the loop's clock."""
         self.oldest_due: float | None = None
         """When the most overdue check was due, on the loop's clock."""
         self._dispatcher, self._checker, self._options = dispatcher, checker, options
-        self._on_reports, self._has_room = on_reports, has_room
+        self._on_reports, self._has_room, self._keeps_raw = on_reports, has_room, keeps_raw
         self._clock = dispatcher.clock
         # The judge has to send its probes early in a check, so a short timeout needs short ticks.
         tick = min(interval / 10, options.timeout / 16)
@@ -147,6 +149,7 @@ class Rounds:
             yield CloseAll()
             options = watched.options(self._options)
             report = yield from self._checker.check_row(watched.server, options)
+        report = compacted(report) if self._keeps_raw else replace(report, _raw=None)
         self._local_troubles.note(watched, report)
         self._judge.finished(watched, report, self._clock())
 

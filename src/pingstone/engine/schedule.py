@@ -22,29 +22,28 @@ class Schedule(Generic[Key]):
 
     def __init__(self, interval: float) -> None:
         self._interval = interval
-        self._keys: set[Key] = set()
+        self._keys: dict[Key, float | None] = {}
+        """Each server, with the time of its second turn until it has had its first."""
         self._turns: list[tuple[float, int, Key]] = []
         """A heap of (when, a tie-breaker, who)."""
         self._serial = count()
-        self._second_turns: dict[Key, float] = {}
         self._last_first_turn = -inf
         self._busy: dict[Key, float] = {}
         """When each server that is being checked became due, the earliest first."""
 
     def add(self, keys: Sequence[Key], now: float) -> None:
         """A key that was removed must not be added again."""
-        self._keys.update(keys)
+        self._keys.update(dict.fromkeys(keys))
         for index, key in enumerate(keys):
             gap = min(1 / _NEW_SERVERS_A_SECOND, self._interval / len(self._keys))
             self._last_first_turn = max(self._last_first_turn, now - 1) + gap
             first = max(now, self._last_first_turn)
             heapq.heappush(self._turns, (first, next(self._serial), key))
             own_moment = now + self._interval * index / len(keys)
-            self._second_turns[key] = max(first, own_moment) + self._interval
+            self._keys[key] = max(first, own_moment) + self._interval
 
     def remove(self, key: Key) -> None:
-        self._keys.remove(key)
-        self._second_turns.pop(key, None)
+        del self._keys[key]
 
     def take(self, now: float, most: float = inf) -> list[Key]:
         """The servers that are due. Call `finish` for each when its check has ended."""
@@ -55,7 +54,7 @@ class Schedule(Generic[Key]):
             if key not in self._keys:
                 heapq.heappop(turns)
                 continue
-            following = self._second_turns.pop(key, due + self._interval)
+            following, self._keys[key] = self._keys[key] or due + self._interval, None
             if following <= now:
                 following += ((now - following) // self._interval + 1) * self._interval
             heapq.heapreplace(turns, (following, serial, key))

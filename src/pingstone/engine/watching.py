@@ -17,7 +17,6 @@ from msgspec.structs import replace
 
 from pingstone._common.options import Options
 from pingstone.address import parse_service_address
-from pingstone.conversations.check import compacted
 from pingstone.engine.blame.trouble import Trouble
 from pingstone.engine.core import Engine
 from pingstone.engine.events import Event
@@ -51,6 +50,8 @@ class WatchSettings(msgspec.Struct, frozen=True, kw_only=True):
     """Whether to give the other kinds. That takes keeping each server's last report in memory."""
     names: bool = True
     """Whether to add Query where a sample is not everyone."""
+    raw: bool = True
+    """Whether reports keep their `raw`."""
     most_waiting: int = 4096
     """While this many events wait, no check starts. Those in flight end as usual."""
 
@@ -109,6 +110,7 @@ class WatcherCore:
                 settings.canaries,
                 on_reports=self._announce,
                 has_room=lambda: len(self._waiting) < settings.most_waiting,
+                keeps_raw=settings.raw,
             )
             self._running = engine, rounds
             for row in self._rows.values():
@@ -186,7 +188,6 @@ class WatcherCore:
         checked_at = report.checked_at or time()
         events, previous = [], None
         if row.announced:
-            report = compacted(report)
             machine, wake = row.announced
             previous, had_names = machine.previous, machine.state.names is not None
             grace = start_grace_of(row.server, self._settings.start_grace)

@@ -6,6 +6,7 @@ site reads the target's latest figures.
 
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import sha256
 from math import inf
 from typing import Literal, NamedTuple
@@ -36,7 +37,7 @@ _NOT_LOOKED_UP = inf, None
 _NO_FAILURES: Mapping[str, int] = {}
 
 
-class TargetState(EventState, omit_defaults=True):
+class TargetState(EventState, omit_defaults=True, gc=False):
     """What outlives a restart. It is stored as JSON, so a new field needs a default."""
 
     state: State = "unknown"
@@ -115,6 +116,12 @@ def target_id(address: str, edition: EditionChoice) -> str:
 
 class Target:
     """A row of the list. The recorder changes it, and any thread may read it."""
+
+    __slots__ = (
+        *("id", "number", "public_id", "public_number", "server", "settings", "route", "problems"),
+        *("behind", "memory", "packed_motd", "latest", "failures", "_windows", "_maintenance"),
+        *("_last_seen", "_motd_seen", "_icon_seen", "_ip_seen"),
+    )
 
     def __init__(
         self, server: Server, edition: EditionChoice, defaults: Options = _USUAL_OPTIONS
@@ -323,4 +330,10 @@ def _begin_outage(time: float, error: Failure, failed_wake: tuple[Stretch, ...])
 
 
 def version_label(report: Report) -> str:
-    return one_line((report.version or "")[:_LONGEST_VERSION])
+    return _shared(one_line((report.version or "")[:_LONGEST_VERSION]))
+
+
+@lru_cache(maxsize=1024)
+def _shared(version: str) -> str:
+    """Most servers have one of a few versions. `sys.intern` would keep a stranger's for ever."""
+    return version

@@ -17,7 +17,7 @@ def start_grace_of(server: Server, default: float) -> float:
     return default if own is None else own
 
 
-class Wake(msgspec.Struct, omit_defaults=True):
+class Wake(msgspec.Struct, omit_defaults=True, gc=False):
     """Follows one server's reports. The monitor stores it, so fields need defaults."""
 
     was_asleep: bool = False

@@ -218,6 +218,7 @@ def _watch_settings(config: MonitorConfig) -> WatchSettings:
         limits=replace(config.limits, concurrency=concurrency),
         reports=True,
         changes=False,
+        raw=False,
         names=config.notify_players,
         most_waiting=_LARGEST_BATCH,
     )
