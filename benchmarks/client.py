@@ -43,9 +43,11 @@ def run(directory):
         for call in ("status", "query"):
             h.heading(f"aio.{call} on uvloop, 200 at a time: CPU per call")
             contenders = {name: program(f"{name} {call}") for name in ("pingstone", "mcstatus")}
-            contenders[RELEASE] = on_release(contenders["pingstone"])
             address = _ip if call == "status" else lambda _: f"127.0.0.1:{h.PORT}"
             compare(directory, contenders, address, _verify_count)
+            ours = contenders["pingstone"]
+            contenders = {"pingstone": ours, RELEASE: on_release(ours)}
+            compare(directory, contenders, address, _verify_count, rounds=ROUNDS_BESIDE_RELEASE)
 
         h.heading("latency_ms with default options: the median")
         _latency(directory)
