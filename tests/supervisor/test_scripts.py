@@ -1,6 +1,7 @@
 """Start scripts as people really write them, and games that someone else started."""
 
 import gc
+import shutil
 import signal
 import socket
 import subprocess
@@ -198,9 +199,11 @@ def test_keep_down_waits_for_a_game_that_was_started_by_hand(relay, supervise, l
     assert relay.steps() == ["started", "bound", "login", "signalled", "saved"]
 
 
-def test_a_game_that_another_program_starts_late_is_waited_for(hand_over, supervise):
+@pytest.mark.parametrize("installer", ["true", "./java 0.3"])
+def test_a_game_that_another_program_starts_late_is_waited_for(hand_over, supervise, installer):
     """A running tmux does this for `tmux new-window`, which itself ends at once."""
-    text = "echo asked >> events.log; until [ -e has-window ]; do sleep 0.02; done"
+    (hand_over.path / "java").symlink_to(shutil.which("sleep"))
+    text = f"{installer}; echo asked >> events.log; until [ -e has-window ]; do sleep 0.02; done"
     supervisor = supervise(hand_over, hand_over.script(text))
     player = hand_over.join()
     hand_over.wait_for("asked")

@@ -61,7 +61,6 @@ class Script:
         self._launchers: set[Process] = set()
         """The game's parent, and that one's parents."""
         self._bystanders: set[Process] = set()
-        self._has_seen_game = False
         self._is_quiet = False
         """Whether the last look showed that the command had ended, and left only bystanders."""
         self._last_worked_at = monotonic()
@@ -142,7 +141,7 @@ class Script:
                 self._last_worked_at = now  # The keeper has yet to start the command.
                 return True
             # A command that ends well before any game shows may have had tmux start one.
-            is_awaited = not self._has_seen_game and self._job.is_new and self._job.status == 0
+            is_awaited = ended_game is None and self._job.is_new and self._job.status == 0
             # A stray may be a game that `/restart` or a script's `&` has only just started.
             has_strays = bool(self.members - self._bystanders) or (is_awaited and has_newcomers)
             self._is_quiet = not has_strays
@@ -180,8 +179,7 @@ class Script:
         return True
 
     def game_is_there(self) -> None:
-        self._has_seen_game, self._is_quiet = True, False
-        self._last_worked_at = monotonic()
+        self._last_worked_at, self._is_quiet = monotonic(), False
 
     def _foreground(self) -> set[Process]:
         """The command and the game's launchers, with all that they are running."""
