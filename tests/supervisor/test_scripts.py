@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from pingstone.apps.supervisor import controls
+from pingstone.apps.supervisor import controls, processes
 from pingstone.apps.supervisor.config import Config
 from pingstone.apps.supervisor.script_text import is_last_pause_of_loop, port_in_script
 from tests.support.ports import unused_port
@@ -47,8 +47,8 @@ def cycle(folder, supervisor, times):
 
 
 def processes_in(folder):
-    found = psutil.process_iter(["cwd", "cmdline"])
-    return [each.info["cmdline"] for each in found if each.info["cwd"] == str(folder.path)]
+    found = (each for each in processes.everyone() if processes.works_in(each, folder.path))
+    return [processes.command_line(each) for each in found]
 
 
 @pytest.mark.parametrize("kind", SCRIPTS | MORE_SCRIPTS)
