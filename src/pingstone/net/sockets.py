@@ -7,6 +7,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+if sys.platform == "win32":
+    import ctypes
+
 Socket = socket.SocketType
 """The built-in type under `socket.socket`. It is quicker to make, and has all that we use."""
 
@@ -65,8 +68,6 @@ def finish_connecting(sock: Socket, request: bytes) -> None:
 
 def _error_for(code: int) -> OSError:
     if sys.platform == "win32":
-        import ctypes
-
         # `os.strerror` has no text for Winsock's codes.
         return ctypes.WinError(code)
     return OSError(code, os.strerror(code))
