@@ -232,7 +232,8 @@ def report_of(address: str, status: Status) -> Report:
     players = status.players
     knows_players = players.online is not None or players.sample is not None
     is_complete = players.complete if knows_players else None
-    # Only an escape can stand for a NUL in JSON, and a complete list has none.
+    # JSON writes a NUL as an escape, so text without a backslash is clean. The players of a
+    # complete list need no search, since a name with a NUL does not count as a player's.
     if _BACKSLASH in _encode_json((_get_as_sent(status), is_complete or players)):
         status = replace(status, **{name: without_nul(getattr(status, name)) for name in _AS_SENT})
         players = without_nul(players)

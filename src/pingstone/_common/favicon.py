@@ -52,8 +52,7 @@ def _is_clean(uri: str) -> bool:
         png = b64decode(uri[len(PREFIX) :], validate=True)
     except ValueError:
         return False
-    is_png = png.startswith(_PNG_START) and png.endswith(_PNG_END, 24)
-    return is_png and uri.startswith(PREFIX)
+    return uri.startswith(PREFIX) and png_size(png) is not None
 
 
 def pixels(png: bytes, side: int) -> bytes | None:
